@@ -1,0 +1,1 @@
+"""Recall: a memory model and review scheduler that learning apps build on."""

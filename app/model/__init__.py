@@ -1,0 +1,1 @@
+"""The memory model. Arrays in, arrays out: no web, database or clock."""

@@ -1,0 +1,93 @@
+"""A learning log as columns: the form in which events reach the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+MICROSECONDS_PER_DAY = 86_400_000_000
+
+
+class Kind(IntEnum):
+    """What an event is. The model reads the first three; the rest only steer the schedule."""
+
+    REVIEW = 0
+    STUDY = 1
+    RESET = 2
+    SUSPEND = 3
+    RESUME = 4
+    RESCHEDULE = 5
+
+
+class Events(NamedTuple):
+    """One row for each event, sorted by learner and then time, with ties in arrival order."""
+
+    learner: NDArray[np.int32]  # counts up from 0; a learner may have no rows
+    item: NDArray[np.int32]  # position in the catalog
+    time_us: NDArray[np.int64]  # microseconds since 1970
+    kind: NDArray[np.int8]
+    quiz: NDArray[np.int32]  # position in the log's quiz types
+    result: NDArray[np.float32]  # 0 to 1; NaN unless a review
+    grade: NDArray[np.int8]  # 1 (again) to 4 (easy); 0 if not given
+    duration_ms: NDArray[np.float32]  # NaN if not given
+    choices: NDArray[np.int16]  # 0 if not given
+    feedback: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Items and their tags. A model that was fitted with an id keeps the tags it had then."""
+
+    ids: NDArray[np.int64]  # unique, in any order
+    tags: Sequence[tuple[str, ...]]
+
+
+class Memories(NamedTuple):
+    """The distinct (learner, item) pairs of a log, by learner and then by first appearance."""
+
+    of_event: NDArray[np.int32]
+    learner: NDArray[np.int32]
+    item: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Log:
+    events: Events
+    catalog: Catalog
+    quiz_types: Sequence[str]
+    learner_count: int
+
+    def __len__(self) -> int:
+        return len(self.events.learner)
+
+    @cached_property
+    def memories(self) -> Memories:
+        columns = _number_memories(self.events.learner, self.events.item, len(self.catalog.ids))
+        return Memories(*columns)
+
+    def take(self, rows: NDArray[np.bool_]) -> Self:
+        """The chosen rows, with learners and items numbered as before."""
+        return replace(self, events=Events._make(column[rows] for column in self.events))
+
+
+@njit(cache=True, nogil=True)
+def _number_memories(
+    learner: NDArray[np.int32], item: NDArray[np.int32], item_count: int
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+    of_event = np.empty_like(item)
+    owners, items = np.empty_like(learner), np.empty_like(item)
+    latest = np.full(item_count, -1, np.int32)
+    count = 0
+    for row in range(len(item)):
+        memory = latest[item[row]]
+        if memory < 0 or owners[memory] != learner[row]:
+            memory = latest[item[row]] = count
+            owners[count], items[count] = learner[row], item[row]
+            count += 1
+        of_event[row] = memory
+    return of_event, owners[:count].copy(), items[:count].copy()
