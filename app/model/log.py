@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from app.model.compiled import kernel
 
 MICROSECONDS_PER_DAY = 86_400_000_000
 
@@ -39,6 +41,9 @@ class Events(NamedTuple):
     feedback: NDArray[np.bool_]
 
 
+_COLUMN_TYPES = tuple(map(np.dtype, ("i4", "i4", "i8", "i1", "i4", "f4", "i1", "f4", "i2", "?")))
+
+
 @dataclass(frozen=True)
 class Catalog:
     """Items and their tags. A model that was fitted with an id keeps the tags it had then."""
@@ -62,6 +67,14 @@ class Log:
     quiz_types: Sequence[str]
     learner_count: int
 
+    def __post_init__(self) -> None:
+        # Every other layout of any column would cost a compilation of its own.
+        columns = [
+            column if column.dtype == dtype and column.flags.carray else np.array(column, dtype)
+            for column, dtype in zip(self.events, _COLUMN_TYPES, strict=True)
+        ]
+        object.__setattr__(self, "events", Events._make(columns))
+
     def __len__(self) -> int:
         return len(self.events.learner)
 
@@ -74,8 +87,23 @@ class Log:
         """The chosen rows, with learners and items numbered as before."""
         return replace(self, events=Events._make(column[rows] for column in self.events))
 
+    def part(self, start: int, stop: int) -> Self:
+        """A range of rows, at least one, with its learners numbered from 0."""
+        events = Events._make(column[start:stop] for column in self.events)
+        learner = events.learner - events.learner[0]
+        count = int(learner[-1]) + 1
+        return replace(self, events=events._replace(learner=learner), learner_count=count)
 
-@njit(cache=True, nogil=True)
+    def runs(self, size: int) -> list[tuple[int, int]]:
+        """Ranges of rows, each of about `size` or more, that divide no learner."""
+        if len(self) <= size:
+            return [(0, len(self))] if len(self) else []
+        learner = self.events.learner
+        starts = np.unique(np.searchsorted(learner, learner[::size])).tolist()
+        return list(pairwise([*starts, len(self)]))
+
+
+@kernel
 def _number_memories(
     learner: NDArray[np.int32], item: NDArray[np.int32], item_count: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:

@@ -1,0 +1,62 @@
+"""Fits a model to a log: item effects and shared parameters in turn, each with the other fixed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from app.model.compiled import in_parallel
+from app.model.fitting.item_effects import ItemEffects
+from app.model.fitting.objective import Objective, Space, tested_quiz_types
+from app.model.fitting.optimise import Descent
+from app.model.fitting.pieces import cut, sample_learners
+from app.model.items import pack_items
+from app.model.log import Log
+from app.model.parameters import Model, default_model
+from app.model.state import ITEM
+
+# Enough events to fix the shared parameters. Item effects use all of them.
+SAMPLE_SIZE = 330_000
+# Passes of the optimiser before each step on the item effects.
+_ROUNDS = (0, 0, 4, 6, 8)
+_FULL_ROUNDS = 2
+
+
+def fit(
+    log: Log, progress: Callable[[float], None] | None = None, *, prior: Model | None = None
+) -> Model:
+    """The same log always gives the same model. With little evidence it stays near `prior`.
+
+    `progress` is told the share of the work done. `prior` is by default the shipped model.
+    """
+    report, prior = progress or (lambda share: None), prior or default_model()
+    tested = tested_quiz_types(log)
+    space = Space(prior, log.quiz_types, tested)
+    descent = Descent(space.centre, space.precision, space.centre)
+    items = pack_items(np.zeros(len(log.catalog.ids), ITEM), log.catalog.tags)
+    sample = sample_learners(log, SAMPLE_SIZE)
+    full_rounds = 0 if sample is log else _FULL_ROUNDS
+
+    # A pass of the optimiser costs about as much as two steps on the item effects.
+    costs = [(1 + 2 * passes) * len(sample) for passes in _ROUNDS] + [len(log)] * full_rounds
+    shares = iter((np.cumsum(costs) / (sum(costs) + 1)).tolist())
+
+    effects = ItemEffects(items, cut(sample, items))
+    for passes in _ROUNDS:
+        if passes and tested:
+            left_out = in_parallel(effects.left_out, range(len(effects.pieces)))
+            descent.descend(Objective(space, effects.pieces, left_out), passes)
+        effects = effects.refreshed(*space.records(descent.point))
+        report(next(shares))
+
+    if full_rounds:
+        effects = ItemEffects(
+            items._replace(effects=effects.served()), cut(log, items), effects.prior
+        )
+    for _ in range(full_rounds):
+        effects = effects.refreshed(*space.records(descent.point))
+        report(next(shares))
+
+    quiz_type = log.quiz_types[tested[0]] if tested else prior.quiz_type
+    model = Model(*space.named(descent.point), effects.table(log.catalog), quiz_type)
+    report(1.0)
+    return model

@@ -1,0 +1,1 @@
+"""The parts of a fit. Nothing on the serving path imports them."""

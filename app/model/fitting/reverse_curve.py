@@ -1,0 +1,104 @@
+"""The derivative of `forgetting.py`, function for function.
+
+`d_x` is the derivative of the loss with respect to `x`, and has the same layout. Each function is
+given that of its forward twin's result, and adds to those of its inputs.
+"""
+
+import math
+
+from app.model.compiled import Floats, Record, inner
+from app.model.forgetting import (
+    SLOW_DECAY_DAYS,
+    decays,
+    forgotten,
+    form_left,
+    has_been_seen,
+)
+from app.model.state import Term
+from app.model.step import Subject
+
+
+@inner
+def fill_terms_back(
+    d_x: Floats, memory: Record, d: Subject, d_shared: Record, share: float
+) -> None:
+    """Goes back through `average_skills` too, in which each tag has the given share."""
+    d_form = d_x[Term.FORM]
+    d_shared.form_start += d_form
+    d.learner.form.overall += d_form
+    if has_been_seen(memory):
+        d.learner.form.after_pass += d_form * memory.result
+        d.learner.form.after_miss += d_form * (1 - memory.result)
+        d.memory.ease += d_x[Term.EASE]
+        d.memory.last_answer += d_x[Term.LAST_ANSWER]
+        d.memory.log_stability += d_x[Term.STABILITY]
+    else:
+        d.learner.form.first_sight += d_form
+    for slot in d.slots:
+        d.skills[slot].level += share * d_x[Term.SKILL]
+        d.skills[slot].form += share * d_form
+
+
+@inner
+def draw_curve_back(
+    d_curve: Record, x: Floats, weights: Floats, d_x: Floats, d_weights: Floats
+) -> None:
+    """Leaves out `stability_days`, which is only copied."""
+    for term in range(Term.QUIZ.value):
+        if term < Term.LEVEL:
+            d_part = d_curve.memory
+        elif term < Term.FORM:
+            d_part = d_curve.learner
+        else:
+            d_part = d_curve.form if term == Term.FORM else d_curve.item
+        d_x[term] += d_part * weights[term]
+        d_weights[term] += d_part * x[term]
+    d_weights[Term.QUIZ] += d_curve.quiz
+    d_weights[Term.FAST_DECAY] += d_curve.fast_decay * x[Term.SEEN]
+    d_weights[Term.DECAY] += d_curve.decay * x[Term.SEEN]
+    d_weights[Term.SLOW_DECAY] += d_curve.slow_decay * x[Term.SEEN]
+
+
+@inner
+def decays_back(
+    shared: Record,
+    curve: Record,
+    days: float,
+    d_decays: tuple[float, float, float],
+    d_shared: Record,
+    d_curve: Record,
+) -> None:
+    d_fast, d_age, d_slow = d_decays
+    fast = days / (days + math.exp(shared.log_fast_days))
+    near, far = curve.stability_days, curve.stability_days + SLOW_DECAY_DAYS
+    d_shared.log_fast_days -= d_fast * fast * (1 - fast)
+    d_curve.stability_days -= d_age * days / (near * (near + days))
+    d_curve.stability_days -= d_slow * days / (far * (far + days))
+
+
+@inner
+def log_odds_back(
+    shared: Record, curve: Record, days: float, d_log_odds: float, d_shared: Record, d_curve: Record
+) -> None:
+    """All but the quiz type's part."""
+    d_curve.memory += d_log_odds
+    d_curve.learner += d_log_odds
+    d_curve.item += d_log_odds
+
+    pause_days = max(days - curve.sitting_days, 0.0)
+    if curve.form >= 0 or pause_days == 0:
+        d_curve.form += d_log_odds * form_left(pause_days)
+    elif curve.form - forgotten(shared, curve, curve.sitting_days) < -forgotten(
+        shared, curve, days
+    ):
+        d_curve.form += d_log_odds
+        days = curve.sitting_days
+
+    if curve.decay > 0:
+        d_lost = -d_log_odds
+        fast, age, slow = decays(shared, curve, days)
+        d_curve.fast_decay += d_lost * fast
+        d_curve.decay += d_lost * age
+        d_curve.slow_decay += d_lost * slow
+        d_decays = (d_lost * curve.fast_decay, d_lost * curve.decay, d_lost * curve.slow_decay)
+        decays_back(shared, curve, days, d_decays, d_shared, d_curve)

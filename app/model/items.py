@@ -1,0 +1,136 @@
+"""What a model knows about items and tags, and how a catalog is looked up in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.compiled import Records, kernel
+from app.model.log import Catalog
+from app.model.state import ITEM
+
+# Of first-sight log-odds, before any fit: between items with the same tags, and between tags.
+ITEM_VARIANCE = 0.5
+TAG_VARIANCE = 0.15
+
+
+class Items(NamedTuple):
+    """A catalog as kernels read it. Item i has tags `tag_keys[tag_start[i]:tag_start[i + 1]]`."""
+
+    effects: Records
+    tag_start: NDArray[np.int64]
+    tag_keys: NDArray[np.int64]
+
+
+@lru_cache(maxsize=1 << 16)
+def tag_key(name: str) -> int:
+    """A stable number for a tag, so that learners gain skill on tags that no fit has seen."""
+    digest = blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)
+
+
+def pack_items(effects: Records, tags: Sequence[tuple[str, ...]]) -> Items:
+    start, keys = [0], []
+    for names in tags:
+        keys += sorted({tag_key(name) for name in names})
+        start.append(len(keys))
+    return Items(effects, np.array(start, np.int64), np.array(keys, np.int64))
+
+
+@dataclass(frozen=True, eq=False)
+class ItemTable:
+    ids: NDArray[np.int64]  # ascending
+    effects: Records
+    tags: Sequence[tuple[str, ...]]  # as they were at the fit
+    tag_effects: Mapping[str, tuple[float, ...]]  # the fields of `state.ITEM`
+    item_variance: float = ITEM_VARIANCE
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.empty(0, np.int64), np.empty(0, ITEM), (), {})
+
+    def look_up(self, catalog: Catalog) -> Items:
+        """Known ids as they were fitted; others from their tags."""
+        rows, unknown = _find(self.ids, np.ascontiguousarray(catalog.ids, np.int64))
+        if not len(unknown):
+            return _gather(rows, self._packed, _NO_ITEMS)
+        tags = [catalog.tags[position] for position in unknown.tolist()]
+        effects = {names: self._effects_of_new_item(names) for names in set(tags)}
+        new = pack_items(np.array([effects[names] for names in tags], ITEM), tags)
+        return _gather(rows, self._packed, new) if len(tags) < len(rows) else new
+
+    @cached_property
+    def _packed(self) -> Items:
+        return pack_items(self.effects, self.tags)
+
+    def _effects_of_new_item(self, tags: tuple[str, ...]) -> tuple[float, ...]:
+        unfitted = (0.0, 0.0, 0.0, TAG_VARIANCE)
+        rows = [self.tag_effects.get(name, unfitted) for name in sorted(set(tags))]
+        if not rows:
+            return (0.0, 0.0, 0.0, self.item_variance)
+        first_sight, repeat, effort, variance = (
+            sum(column) / len(rows) for column in zip(*rows, strict=True)
+        )
+        return (first_sight, repeat, effort, self.item_variance + variance / len(rows))
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "ids": self.ids.tolist(),
+            "effects": {name: self.effects[name].tolist() for name in ITEM.names or ()},
+            "tags": list(self.tags),
+            "tag_effects": dict(self.tag_effects),
+            "item_variance": self.item_variance,
+        }
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Self:
+        effects = np.empty(len(data["ids"]), ITEM)
+        for name in ITEM.names or ():
+            effects[name] = data["effects"][name]
+        return cls(
+            np.array(data["ids"], np.int64),
+            effects,
+            tuple(map(tuple, data["tags"])),
+            {name: tuple(row) for name, row in data["tag_effects"].items()},
+            data["item_variance"],
+        )
+
+
+_NO_ITEMS = pack_items(np.empty(0, ITEM), ())
+
+
+@kernel
+def _find(
+    known: NDArray[np.int64], ids: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each id's row in `known`, or -1 - n for the nth unknown id; and where the unknown are."""
+    rows, unknown, count = np.empty_like(ids), np.empty_like(ids), 0
+    for position in range(len(ids)):
+        low, high = 0, len(known)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if known[middle] < ids[position] else (low, middle)
+        rows[position] = low
+        if low == len(known) or known[low] != ids[position]:
+            rows[position], unknown[count] = -1 - count, position
+            count += 1
+    return rows, unknown[:count]
+
+
+@kernel
+def _gather(rows: NDArray[np.int64], known: Items, new: Items) -> Items:
+    effects, start = np.empty(len(rows), ITEM), np.zeros(len(rows) + 1, np.int64)
+    for position, row in enumerate(rows):
+        source, at = (known, row) if row >= 0 else (new, -1 - row)
+        effects[position] = source.effects[at]
+        start[position + 1] = start[position] + source.tag_start[at + 1] - source.tag_start[at]
+    keys = np.empty(start[-1], np.int64)
+    for position, row in enumerate(rows):
+        source, at = (known, row) if row >= 0 else (new, -1 - row)
+        for tag in range(start[position + 1] - start[position]):
+            keys[start[position] + tag] = source.tag_keys[source.tag_start[at] + tag]
+    return Items(effects, start, keys)

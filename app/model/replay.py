@@ -1,0 +1,119 @@
+"""From events to the state of every learner and memory, and to a prediction for every review."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.compiled import Floats, Records, in_parallel
+from app.model.links import link_skills
+from app.model.log import Log
+from app.model.parameters import Model
+from app.model.state import LEARNER, MEMORY, SKILL, TRACE
+from app.model.walk import OUTCOME, Course, Notes, State, walk
+
+MEMORY_SIZE = MEMORY.itemsize // 8
+_ROWS_PER_TASK = 20_000
+
+
+class Replay(NamedTuple):
+    learners: list[bytes]  # a `LEARNER` record followed by its `SKILL` records
+    memories: Floats  # in the order of `log.memories`
+
+
+def new_memories(count: int) -> Floats:
+    return np.zeros((count, MEMORY_SIZE))
+
+
+def as_records(rows: Floats, dtype: np.dtype[np.void]) -> Records:
+    """View rows of floats as records, copying only if their layout calls for it."""
+    if not (rows.flags.carray and rows.dtype == np.float64):
+        rows = np.array(rows, np.float64, order="C")
+    if rows.shape[1:] != (dtype.itemsize // 8,):
+        raise ValueError(f"expected rows of {dtype.itemsize // 8} numbers, got {rows.shape}")
+    return np.frombuffer(rows, dtype)
+
+
+def is_seen(memories: Floats) -> NDArray[np.bool_]:
+    seen: NDArray[np.bool_] = as_records(memories, MEMORY)["curve"]["decay"] > 0
+    return seen
+
+
+def unpack_learners(
+    model: Model, learners: Sequence[bytes | None]
+) -> tuple[Records, Records, NDArray[np.int64]]:
+    """Writable copies of the learners and their skills, and where each one's skills start."""
+    blobs, size = [blob or model.new_learner for blob in learners], LEARNER.itemsize
+    if any(len(blob) < size or (len(blob) - size) % SKILL.itemsize for blob in blobs):
+        raise ValueError("a learner's stored state has the wrong length")
+    counts = [(len(blob) - size) // SKILL.itemsize for blob in blobs]
+    return (
+        np.frombuffer(bytearray().join([blob[:size] for blob in blobs]), LEARNER),
+        np.frombuffer(bytearray().join([blob[size:] for blob in blobs]), SKILL),
+        np.array([0, *accumulate(counts)], np.int64),
+    )
+
+
+def replay(
+    model: Model,
+    log: Log,
+    learners: Sequence[bytes | None] | None = None,
+    memories: Floats | None = None,
+) -> Replay:
+    """Continue from the given states, or from nothing. The arguments are left unchanged."""
+    count = len(log.memories.item)
+    memories = new_memories(count) if memories is None else np.array(memories, float, order="C")
+    course, state, skill_start = _prepare(model, log, learners, memories)
+    _walk_all(log, course, state, Notes())
+
+    heads, tails = state.learners.tobytes(), state.skills.tobytes()
+    head, tail = LEARNER.itemsize, SKILL.itemsize
+    blobs = [
+        heads[learner * head : (learner + 1) * head] + tails[start * tail : stop * tail]
+        for learner, (start, stop) in enumerate(pairwise(skill_start.tolist()))
+    ]
+    return Replay(blobs, memories)
+
+
+def predict_log(model: Model, log: Log) -> tuple[Floats, Floats]:
+    """Each review's recall from all earlier events, and from its memory's scheduled curve."""
+    recall, recall_ahead = np.empty(len(log)), np.empty(len(log))
+    # In parts, since the states of a large log would take more room than its predictions.
+    for run in log.runs(max(1_000_000, 10 * len(log.catalog.ids))):
+        part, rows = log.part(*run), slice(*run)
+        outcomes = np.full((len(part), len(OUTCOME)), np.nan).view(OUTCOME)[:, 0]
+        course, state, _ = _prepare(model, part, None, new_memories(len(part.memories.item)))
+        _walk_all(part, course, state, Notes(outcomes))
+        recall[rows], recall_ahead[rows] = outcomes["recall"], outcomes["recall_ahead"]
+    return recall, recall_ahead
+
+
+def trace_log(model: Model, log: Log) -> Records:
+    """The `TRACE` of each event. At over a kilobyte each, this is for short logs."""
+    tag_counts = np.diff(model.items.look_up(log.catalog).tag_start)[log.events.item]
+    notes = Notes(traces=np.zeros(len(log), TRACE), skills=np.empty(tag_counts.sum(), SKILL))
+    course, state, _ = _prepare(model, log, None, new_memories(len(log.memories.item)))
+    walk(course, state, notes, 0, len(log))
+    return notes.traces
+
+
+def _prepare(
+    model: Model, log: Log, learners: Sequence[bytes | None] | None, memories: Floats
+) -> tuple[Course, State, NDArray[np.int64]]:
+    learners = [None] * log.learner_count if learners is None else learners
+    if (len(learners), len(memories)) != (log.learner_count, len(log.memories.item)):
+        raise ValueError("there must be one start state for each learner and memory of the log")
+    items, events = model.items.look_up(log.catalog), log.events
+    records, stored, stored_start = unpack_learners(model, learners)
+    links, skills, skill_start = link_skills(log.memories, items, stored, stored_start)
+    quizzes = model.quiz_records(log.quiz_types)
+    course = Course(
+        model.shared, quizzes, events, log.memories.of_event, items.effects, events.item, links
+    )
+    return course, State(records, as_records(memories, MEMORY), skills), skill_start
+
+
+def _walk_all(log: Log, course: Course, state: State, notes: Notes) -> None:
+    in_parallel(lambda run: walk(course, state, notes, *run), log.runs(_ROWS_PER_TASK))

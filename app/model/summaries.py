@@ -1,0 +1,98 @@
+"""Ability, mastery and difficulty. Each is a prediction, so it keeps its meaning from fit to fit.
+
+The reference learner is a new one, the reference item has no effects of its own, and the reference
+history is one pass, a day ago. Questions are of the model's commonest quiz type, and form is left
+out. Intervals carry the uncertainty of the learner or item, not that of the shared parameters.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from app.model.compiled import Floats, Records
+from app.model.forgetting import TYPICAL_PRACTICE
+from app.model.items import tag_key
+from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
+from app.model.parameters import Model, new_learners
+from app.model.replay import trace_log, unpack_learners
+from app.model.state import SKILL, Term
+
+_NINETY_PERCENT = NormalDist().inv_cdf(0.95)
+
+
+class Estimate(NamedTuple):
+    """A value with its 90% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def ability(model: Model, learner: bytes | None) -> Estimate:
+    """This learner's recall of the reference item after the reference history."""
+    learners, _, _ = unpack_learners(model, [learner])
+    terms = _reference_terms(model, learners, seen=True)[None, :]
+    return _learner_estimates(model, learners, terms, np.zeros(1))[0]
+
+
+def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Estimate]:
+    """The same as ability, had the reference item just one of these tags."""
+    learners, stored, _ = unpack_learners(model, [learner])
+    rows = {key: row for row, key in enumerate(stored["key"].tolist())}
+    with_blank = np.concatenate([stored, np.zeros(1, SKILL)])
+    skills = with_blank[[rows.get(tag_key(tag), -1) for tag in tags]]
+
+    terms = np.tile(_reference_terms(model, learners, seen=True), (len(tags), 1))
+    terms[:, Term.SKILL] = skills["level"]
+    terms[:, Term.PRACTICE] = np.log(1 + skills["events"]) - TYPICAL_PRACTICE
+    terms[:, Term.NEW_TAG] = 1 / (1 + skills["events"])
+    doubt = model.parameters["skill_variance"] * (1 - skills["certainty"])
+    return _learner_estimates(model, learners, terms, doubt)
+
+
+def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:
+    """One minus the reference learner's recall of each item at first sight."""
+    learners, effects = new_learners(model.shared, 1), model.items.look_up(catalog).effects
+    weights = learners["weights"][0]
+    log_odds = weights @ _reference_terms(model, learners, seen=False)
+    log_odds += (
+        weights[Term.ITEM] * effects["first_sight"] + weights[Term.EFFORT] * effects["effort"]
+    )
+    recalls = _estimates(model, log_odds, effects["variance"])
+    return [Estimate(1 - value, 1 - high, 1 - low) for value, low, high in recalls]
+
+
+def _reference_terms(model: Model, learners: Records, seen: bool) -> Floats:
+    terms: Floats = _reference_history(model)[int(seen)].copy()
+    terms[Term.FORM] = 0
+    terms[Term.EXPERIENCE] = np.log(1 + learners["events"][0])
+    return terms
+
+
+@lru_cache(maxsize=4)
+def _reference_history(model: Model) -> Floats:
+    """The terms at a first sight that is passed, and at a review a day later."""
+    passes = {"kind": Kind.REVIEW, "result": 1, "duration_ms": np.nan, "feedback": True}
+    events = Events._make(np.full(2, passes.get(name, 0)) for name in Events._fields)
+    events = events._replace(time_us=np.array([0, MICROSECONDS_PER_DAY]))
+    log = Log(events, Catalog(np.zeros(1, np.int64), [()]), [model.quiz_type], learner_count=1)
+    terms: Floats = trace_log(Model(model.parameters, model.quizzes), log)["terms"]
+    return terms
+
+
+def _learner_estimates(
+    model: Model, learners: Records, terms: Floats, extra_variance: Floats
+) -> list[Estimate]:
+    variance = np.sum(terms @ learners["covariance"][0] * terms, axis=1) + extra_variance
+    return _estimates(model, terms @ learners["weights"][0], variance)
+
+
+def _estimates(model: Model, log_odds: Floats, variance: Floats) -> list[Estimate]:
+    floor = model.quiz_records([model.quiz_type])["guessing_floor"]
+    margin = _NINETY_PERCENT * np.sqrt(np.maximum(variance, 0))
+    points = np.column_stack([log_odds, log_odds - margin, log_odds + margin])
+    recalls = floor + (1 - floor) * (1 + np.tanh(points / 2)) / 2
+    return list(map(Estimate._make, recalls.tolist()))
