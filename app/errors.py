@@ -1,0 +1,21 @@
+"""Failures that the caller can act on. Each message is one line that names the cause."""
+
+
+class RecallError(Exception):
+    """Shown to the caller as it stands, with no traceback."""
+
+
+class InvalidInputError(RecallError):
+    pass
+
+
+class NotFoundError(RecallError):
+    pass
+
+
+class ConflictError(RecallError):
+    pass
+
+
+class UnavailableError(RecallError):
+    """The database cannot be used right now; the same call may work later."""

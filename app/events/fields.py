@@ -1,0 +1,100 @@
+"""The rule for each field, written once for request bodies, query strings and files."""
+
+from functools import lru_cache
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic_core import ErrorDetails
+
+from app.events.times import MICROSECONDS_PER_SECOND, now_us, parse_time
+
+MAX_NAME_LENGTH = 255
+MAX_TAGS = 32
+MAX_HOURS_AHEAD = 24
+TAG_SEPARATOR = "|"
+GRADES = ("again", "hard", "good", "easy")
+
+_GRADE_NUMBERS = {
+    spelling: number
+    for number, name in enumerate(GRADES, start=1)
+    for spelling in (name, str(number), f"{number}.0")
+}
+
+
+def _name(value: object) -> str:
+    text = str(value) if type(value) is int else value
+    if not isinstance(text, str):
+        raise ValueError("must be text or an integer")
+    if not 1 <= len(text) <= MAX_NAME_LENGTH:
+        raise ValueError(f"must have 1 to {MAX_NAME_LENGTH} characters")
+    if "\0" in text:
+        raise ValueError("must not contain a NUL character")
+    text.encode()  # JSON can spell half a surrogate pair, which no database stores.
+    return text
+
+
+def _tag(name: str) -> str:
+    if TAG_SEPARATOR in name:
+        raise ValueError(f"must not contain '{TAG_SEPARATOR}', which separates tags in files")
+    return name
+
+
+def _grade(value: object) -> int:
+    if number := _GRADE_NUMBERS.get(str(value).lower()):
+        return number
+    raise ValueError(f"must be {', '.join(GRADES)} or 1 to 4")
+
+
+def _whole_number(value: object) -> object:
+    """Rounded, since browsers time answers in fractions of a millisecond."""
+    try:
+        return round(float(value))  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("must be a finite number") from None
+
+
+def _not_far_ahead(time_us: int) -> int:
+    if time_us > now_us() + MAX_HOURS_AHEAD * 3600 * MICROSECONDS_PER_SECOND:
+        raise ValueError(f"is over {MAX_HOURS_AHEAD} hours ahead of the server's clock")
+    return time_us
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+Name = Annotated[
+    str,
+    PlainValidator(_name),
+    WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_NAME_LENGTH}),
+]
+Tag = Annotated[Name, AfterValidator(_tag)]
+Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS), AfterValidator(_distinct)]
+Time = Annotated[
+    int, PlainValidator(parse_time), WithJsonSchema({"type": "string", "format": "date-time"})
+]
+EventTime = Annotated[Time, AfterValidator(_not_far_ahead)]
+Result = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+Grade = Annotated[int, PlainValidator(_grade), WithJsonSchema({"enum": [*GRADES, 1, 2, 3, 4]})]
+Duration = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_whole_number)]
+Choices = Annotated[int, Field(ge=2, le=1000)]
+Action = Literal["suspend", "resume", "reset", "reschedule"]
+
+
+@lru_cache(maxsize=4096)
+def split_tags(text: str | None) -> tuple[str, ...]:
+    return tuple(text.split(TAG_SEPARATOR)) if text else ()
+
+
+def cause_of(error: ErrorDetails) -> str:
+    """A validation error in words that follow the field's name."""
+    match error["type"]:
+        case "missing":
+            return "is required"
+        case "extra_forbidden":
+            return "is not a known field"
+        case "value_error" if isinstance(error["ctx"]["error"], UnicodeError):
+            return "is not valid Unicode"
+        case "value_error":
+            return str(error["ctx"]["error"])
+    return error["msg"].replace("Input should", "must").replace("List should", "must")

@@ -1,0 +1,1 @@
+"""When to review. Pure functions of curves and policies: no database or clock."""

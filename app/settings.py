@@ -1,0 +1,40 @@
+"""Settings from the environment."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.errors import InvalidInputError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True)
+
+    database_url: SecretStr | None = Field(None, alias="DATABASE_URL")
+    data_dir: Path = Field(user_data_path("recall", appauthor=False), alias="RECALL_DATA_DIR")
+    api_key: SecretStr | None = Field(None, alias="RECALL_API_KEY")
+    auto_fit: bool = Field(True, alias="RECALL_AUTO_FIT")
+    auto_activate: bool = Field(True, alias="RECALL_AUTO_ACTIVATE")
+    refit_events: int = Field(1000, ge=1, alias="RECALL_REFIT_EVENTS")
+
+    def private_file(self, name: str) -> Path:
+        """A path in the data folder, which is made on first use for its owner alone."""
+        folder = self.data_dir.expanduser()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder / name
+
+    def resolved_database_url(self) -> str:
+        if self.database_url:
+            return self.database_url.get_secret_value()
+        return f"sqlite:///{quote(str(self.private_file('recall.db')))}"
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInputError(f"{first['loc'][0]}: {first['msg']}") from None
