@@ -1,0 +1,79 @@
+"""Queries on model versions, editions and the rollback hold. Writers lock the shared state."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from app.store.tables import editions, holds, models
+
+CURRENT_EDITION = select(func.max(editions.c.number)).scalar_subquery()
+
+
+class Version(NamedTuple):
+    version: int
+    created_us: int
+    event_count: int
+    received_until_us: int
+    scores: dict[str, Any]
+
+
+class EditionRow(NamedTuple):
+    number: int
+    model_version: int
+    policy: dict[str, Any]
+
+
+_VERSIONS = select(*(models.c[field] for field in Version._fields))
+_CURRENT = select(editions).order_by(editions.c.number.desc()).limit(1)
+
+
+def list_versions(connection: Connection) -> list[Version]:
+    return list(map(Version._make, connection.execute(_VERSIONS.order_by(models.c.version))))
+
+
+def read_version(connection: Connection, version: int) -> Version:
+    return Version._make(connection.execute(_VERSIONS.where(models.c.version == version)).one())
+
+
+def newest_version(connection: Connection) -> int:
+    """0 if there is none."""
+    return connection.scalar(select(func.max(models.c.version))) or 0
+
+
+def add_version(connection: Connection, version: Version, parameters: bytes) -> None:
+    connection.execute(insert(models).values(**version._asdict(), parameters=parameters))
+
+
+def read_parameters(connection: Connection, version: int) -> bytes:
+    query = select(models.c.parameters).where(models.c.version == version)
+    return bytes(connection.execute(query).scalar_one())
+
+
+def current_edition(connection: Connection) -> EditionRow:
+    return EditionRow._make(connection.execute(_CURRENT).one())
+
+
+def read_edition(connection: Connection, number: int) -> EditionRow:
+    query = select(editions).where(editions.c.number == number)
+    return EditionRow._make(connection.execute(query).one())
+
+
+def add_edition(connection: Connection, edition: EditionRow) -> None:
+    connection.execute(insert(editions).values(edition._asdict()))
+
+
+def active_before(connection: Connection, version: int) -> int | None:
+    """The newest version below this one that has ever been active."""
+    earlier = editions.c.model_version < version
+    found: int | None = connection.scalar(select(func.max(editions.c.model_version)).where(earlier))
+    return found
+
+
+def is_held(connection: Connection) -> bool:
+    return connection.execute(select(holds)).first() is not None
+
+
+def set_hold(connection: Connection, since_us: int | None) -> None:
+    connection.execute(delete(holds))
+    if since_us is not None:
+        connection.execute(insert(holds).values(since_us=since_us))

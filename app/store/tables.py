@@ -1,0 +1,144 @@
+"""The schema. Times are microseconds since 1970.
+
+Each per-user table's key starts with the user, so it can be sharded by user.
+"""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+        "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+    }
+)
+
+# Compared byte by byte, so both databases order names alike whatever the server's locale.
+NAME = Text().with_variant(Text(collation="C"), "postgresql")
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", NAME, primary_key=True),
+    Column("edition", Integer, nullable=False, index=True),
+    Column("event_count", BigInteger, nullable=False, server_default="0"),
+    Column("last_event_us", BigInteger),
+    Column("learner", LargeBinary),
+    Column("policy", JSON, nullable=False, server_default="{}"),
+    Column("profile", JSON, nullable=False, server_default="{}"),
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", NAME, nullable=False, unique=True),
+    Column("tags", Text, nullable=False),
+    # What a model that was fitted before this item existed goes by, so that it never changes.
+    Column("first_tags", Text, nullable=False),
+    Column("group_name", Text),
+    sqlite_autoincrement=True,  # model versions hold ids, so none is ever used twice
+)
+
+# An undo that came before its event is a row with no item.
+events = Table(
+    "events",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("arrival", BigInteger, primary_key=True, autoincrement=False),
+    Column("received_us", BigInteger, nullable=False),
+    Column("id", NAME, nullable=False),
+    Column("item_id", Integer),
+    Column("time_us", BigInteger),
+    Column("quiz_type", Text),
+    Column("result", Double),
+    Column("grade", SmallInteger),
+    Column("duration_ms", Integer),
+    Column("choices", SmallInteger),
+    Column("feedback", Boolean),
+    Column("action", Text),
+    Column("due_us", BigInteger),
+    Column("undone", Boolean, nullable=False),
+    UniqueConstraint("user_name", "id"),
+    sqlite_with_rowid=False,
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("item_id", Integer, primary_key=True, autoincrement=False),
+    Column("state", LargeBinary, nullable=False),
+    Column("standing", LargeBinary, nullable=False),
+    Column("due_us", BigInteger),
+    Column("expected_recall", Double),
+    Column("reason", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("created_us", BigInteger, nullable=False),
+    Column("event_count", BigInteger, nullable=False),
+    Column("received_until_us", BigInteger, nullable=False),
+    Column("scores", JSON, nullable=False),
+    Column("parameters", LargeBinary, nullable=False),
+)
+
+# A model version with the service's policy. Rows never change; the highest number is current.
+editions = Table(
+    "editions",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("model_version", ForeignKey(models.c.version), nullable=False),
+    Column("policy", JSON, nullable=False),
+)
+
+# At most one row: while it is here, a rollback holds and no fit activates itself.
+holds = Table(
+    "holds",
+    metadata,
+    Column("since_us", BigInteger, primary_key=True, autoincrement=False),
+)
+
+fits = Table(
+    "fits",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("activate", Boolean, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("lease_until_us", BigInteger, nullable=False),
+    Column("requested_us", BigInteger, nullable=False),
+    Column("finished_us", BigInteger),
+    Column("version", ForeignKey(models.c.version)),
+    Column("message", Text),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", NAME, primary_key=True),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("created_us", BigInteger, nullable=False),
+    Column("revoked_us", BigInteger),
+)

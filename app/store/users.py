@@ -1,0 +1,86 @@
+"""Queries on users. A user's row is the lock for all of that user's writes."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, FromClause, Select, delete, func, select, update
+
+from app.store.database import Keyed, Upsert
+from app.store.tables import events, memories, users
+
+
+class User(NamedTuple):
+    name: str
+    edition: int
+    event_count: int
+    last_event_us: int | None
+    learner: bytes | None
+    policy: dict[str, Any]
+
+
+USER_COLUMNS = [users.c[field] for field in User._fields]
+_STATE = User._fields[:-1]
+
+
+def _named(keys: FromClause) -> Select[*tuple[Any, ...]]:
+    return select(*USER_COLUMNS).join(keys, keys.c.name == users.c.name).order_by(users.c.name)
+
+
+_find = Keyed(_named, name=users.c.name)
+_lock = Keyed(lambda keys: _named(keys).with_for_update(of=users), name=users.c.name)
+_create = Upsert([users.c.name, users.c.edition], key=["name"])
+_save = Upsert([users.c[field] for field in _STATE], key=["name"], update=_STATE[1:])
+
+
+def find_users(connection: Connection, names: Iterable[str]) -> list[User]:
+    return list(map(User._make, _find(connection, [(name,) for name in names])))
+
+
+def lock_users(connection: Connection, names: Iterable[str]) -> list[User]:
+    """Those that exist. Every writer locks in name order, so none can deadlock."""
+    return list(map(User._make, _lock(connection, [(name,) for name in names])))
+
+
+def create_users(connection: Connection, names: Collection[str], edition: int) -> None:
+    _create(connection, [(name, edition) for name in sorted(names)])
+
+
+def save_states(connection: Connection, changed: Iterable[User]) -> None:
+    _save(connection, [user[: len(_STATE)] for user in changed])
+
+
+def read_profile(connection: Connection, name: str) -> dict[str, Any]:
+    query = select(users.c.profile).where(users.c.name == name)
+    return dict(connection.execute(query).scalar_one())
+
+
+def save_settings(
+    connection: Connection, name: str, policy: dict[str, Any], profile: dict[str, Any]
+) -> None:
+    connection.execute(
+        update(users).where(users.c.name == name).values(policy=policy, profile=profile)
+    )
+
+
+def erase_user(connection: Connection, name: str) -> None:
+    for column in (events.c.user_name, memories.c.user_name, users.c.name):
+        connection.execute(delete(column.table).where(column == name))
+
+
+def sizes_after(
+    connection: Connection, name: str, limit: int, behind: int | None
+) -> list[tuple[str, int]]:
+    """The next users by name with their event counts; with `behind`, those on earlier editions."""
+    query = select(users.c.name, users.c.event_count).where(users.c.name > name)
+    if behind is not None:
+        query = query.where(users.c.edition < behind)
+    return [(row[0], row[1]) for row in connection.execute(query.order_by("name").limit(limit))]
+
+
+def count_users(connection: Connection, behind: int | None = None) -> tuple[int, int]:
+    """How many users there are and how many events they have."""
+    query = select(func.count(), func.coalesce(func.sum(users.c.event_count), 0))
+    if behind is not None:
+        query = query.where(users.c.edition < behind)
+    user_count, event_count = connection.execute(query).one()
+    return user_count, int(event_count)

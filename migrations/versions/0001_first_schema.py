@@ -1,0 +1,105 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "users",
+        sa.Column("name", NAME, primary_key=True),
+        sa.Column("edition", sa.Integer, nullable=False),
+        sa.Column("event_count", sa.BigInteger, nullable=False, server_default="0"),
+        sa.Column("last_event_us", sa.BigInteger),
+        sa.Column("learner", sa.LargeBinary),
+        sa.Column("policy", sa.JSON, nullable=False, server_default="{}"),
+        sa.Column("profile", sa.JSON, nullable=False, server_default="{}"),
+    )
+    op.create_index("users_edition_idx", "users", ["edition"])
+    op.create_table(
+        "items",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("tags", sa.Text, nullable=False),
+        sa.Column("first_tags", sa.Text, nullable=False),
+        sa.Column("group_name", sa.Text),
+        sa.UniqueConstraint("name", name="items_name_key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "events",
+        sa.Column("user_name", NAME, primary_key=True),
+        sa.Column("arrival", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("received_us", sa.BigInteger, nullable=False),
+        sa.Column("id", NAME, nullable=False),
+        sa.Column("item_id", sa.Integer),
+        sa.Column("time_us", sa.BigInteger),
+        sa.Column("quiz_type", sa.Text),
+        sa.Column("result", sa.Double),
+        sa.Column("grade", sa.SmallInteger),
+        sa.Column("duration_ms", sa.Integer),
+        sa.Column("choices", sa.SmallInteger),
+        sa.Column("feedback", sa.Boolean),
+        sa.Column("action", sa.Text),
+        sa.Column("due_us", sa.BigInteger),
+        sa.Column("undone", sa.Boolean, nullable=False),
+        sa.UniqueConstraint("user_name", "id", name="events_user_name_id_key"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "memories",
+        sa.Column("user_name", NAME, primary_key=True),
+        sa.Column("item_id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("state", sa.LargeBinary, nullable=False),
+        sa.Column("standing", sa.LargeBinary, nullable=False),
+        sa.Column("due_us", sa.BigInteger),
+        sa.Column("expected_recall", sa.Double),
+        sa.Column("reason", sa.Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "models",
+        sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("created_us", sa.BigInteger, nullable=False),
+        sa.Column("event_count", sa.BigInteger, nullable=False),
+        sa.Column("received_until_us", sa.BigInteger, nullable=False),
+        sa.Column("scores", sa.JSON, nullable=False),
+        sa.Column("parameters", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "editions",
+        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("model_version", sa.Integer, sa.ForeignKey("models.version"), nullable=False),
+        sa.Column("policy", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "holds",
+        sa.Column("since_us", sa.BigInteger, primary_key=True, autoincrement=False),
+    )
+    op.create_table(
+        "fits",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("activate", sa.Boolean, nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("lease_until_us", sa.BigInteger, nullable=False),
+        sa.Column("requested_us", sa.BigInteger, nullable=False),
+        sa.Column("finished_us", sa.BigInteger),
+        sa.Column("version", sa.Integer, sa.ForeignKey("models.version")),
+        sa.Column("message", sa.Text),
+    )
+    op.create_table(
+        "api_keys",
+        sa.Column("id", NAME, primary_key=True),
+        sa.Column("digest", sa.LargeBinary, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("scope", sa.Text, nullable=False),
+        sa.Column("created_us", sa.BigInteger, nullable=False),
+        sa.Column("revoked_us", sa.BigInteger),
+        sa.UniqueConstraint("digest", name="api_keys_digest_key"),
+    )
