@@ -1,0 +1,98 @@
+"""A log split into a part to fit on and a part to test on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.evaluation.split import latest_part
+from app.evaluation.walk import Walk
+from app.logs.convert import QUIZ_TYPE, as_text_times, first_tags, to_log, with_occurrences
+from app.logs.csv_file import LINE
+from app.model.log import Catalog, Log
+
+Tags = tuple[str, ...]
+FindItems = Callable[[Sequence[str]], Mapping[str, tuple[int, Tags]]]
+"""The ids and tags of those named items that a stored model may know."""
+
+_ROW = "log_row"
+
+
+class Trial(NamedTuple):
+    log: Log
+    is_test: NDArray[np.bool_]
+    listing: pl.DataFrame  # the rows to give predictions for, with their places in the log
+
+    def training_log(self) -> Log:
+        """Without the items that only the test part has: to a model, they are new."""
+        log = self.log.take(~self.is_test)
+        used, item = np.unique(log.events.item, return_inverse=True)
+        catalog = Catalog(log.catalog.ids[used], [log.catalog.tags[n] for n in used])
+        return replace(log, catalog=catalog, events=log.events._replace(item=item.astype(np.int32)))
+
+    def predictions(self, walk: Walk) -> pl.DataFrame:
+        def listed(values: NDArray[np.float64]) -> pl.Series:
+            return pl.Series(values, nan_to_null=True).gather(self.listing[_ROW])
+
+        return self.listing.select(
+            "user",
+            "item",
+            as_text_times("time_us").alias("timestamp"),
+            "quiz_type",
+            "result",
+            recall=listed(walk.recall),
+            recall_ahead=listed(walk.recall_ahead),
+        )
+
+
+def from_tables(train: pl.DataFrame, test: pl.DataFrame | None, find_items: FindItems) -> Trial:
+    """With no test table, each learner's latest events are held out."""
+    rows = _counting(train).with_columns(is_test=False)
+    if test is not None:
+        # A test row that is in the training table too must not be learnt from beforehand.
+        tested = _counting(test).with_columns(is_test=True)
+        same = ["user", "item", "time_us", "quiz_type", "action", "result", "grade", "occurrence"]
+        rows = rows.join(tested, same, "anti", nulls_equal=True, maintain_order="left")
+        rows = pl.concat([rows, tested])
+
+    tags = first_tags(rows)
+    names = sorted(tags)
+    known = find_items(names)
+    # Stored ids are positive, so no stored model knows these.
+    entries = [known.get(name, (-1 - n, tags[name])) for n, name in enumerate(names)]
+    catalog = Catalog(np.array([e[0] for e in entries], np.int64), [e[1] for e in entries])
+    log, rows = to_log(rows, names, catalog)
+    rows = rows.with_row_index(_ROW)
+
+    if test is None:
+        is_test = latest_part(log)
+        return Trial(log, is_test, rows.filter(is_test).sort(LINE))
+    places = rows.filter("is_test").select(LINE, _ROW)
+    listing = test.with_columns(QUIZ_TYPE).join(places, LINE, "left", maintain_order="left")
+    return Trial(log, rows["is_test"].to_numpy(), listing)
+
+
+def from_log(log: Log, user_names: Sequence[str], item_names: Sequence[str]) -> Trial:
+    """Hold out each learner's latest events."""
+    is_test = latest_part(log)
+    events = log.take(is_test).events
+    listing = {
+        "user": pl.Series(user_names, dtype=pl.String).gather(events.learner),
+        "item": pl.Series(item_names, dtype=pl.String).gather(events.item),
+        "time_us": events.time_us,
+        "quiz_type": pl.Series(log.quiz_types, dtype=pl.String).gather(events.quiz),
+        "result": events.result,
+        _ROW: np.flatnonzero(is_test),
+    }
+    return Trial(log, is_test, pl.DataFrame(listing, nan_to_null=True))
+
+
+def _counting(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows that would count after an import: not undone, and not a repeat of an id."""
+    undone, first = pl.col("undone"), pl.struct("user", "id").is_first_distinct()
+    if rows["id"].is_not_null().any():
+        rows = rows.filter(pl.col("id").is_null() | (first & ~undone.any().over("user", "id")))
+    return with_occurrences(rows.filter(~undone)).with_columns(QUIZ_TYPE)

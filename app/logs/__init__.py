@@ -1,0 +1,1 @@
+"""Log files: reading them into checked tables, and writing them."""
