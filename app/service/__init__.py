@@ -1,0 +1,1 @@
+"""What Recall does: record events, answer questions, and keep the model fitted."""

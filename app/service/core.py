@@ -1,0 +1,95 @@
+"""An open Recall: its database, and the editions that users are served by."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from threading import Lock
+
+from cachetools import LRUCache, cachedmethod
+from sqlalchemy import Connection
+
+from app.events.times import now_us
+from app.model.parameters import Model, default_model
+from app.schedule.policy import Policy
+from app.settings import Settings
+from app.store import models, users
+from app.store.database import Database, lock_shared_state
+from app.store.migrate import migrate
+from app.store.users import User
+
+
+@dataclass(frozen=True)
+class Edition:
+    """A model version with the service's policy. It never changes, so it is safe to cache."""
+
+    number: int
+    version: int
+    model: Model
+    policy: Policy
+
+    def policy_of(self, user: User) -> Policy:
+        return self.policy.overridden(user.policy)
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.resolved_database_url())
+        self._editions = LRUCache[int, Edition](8)
+        self._models = LRUCache[int, Model](4)
+        self._cache_lock = Lock()
+        try:
+            migrate(self.database)
+            self._store_default_model()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.database.close()
+
+    @cachedmethod(lambda self: self._models, lambda _, __, n: n, lambda self: self._cache_lock)
+    def model(self, connection: Connection, version: int) -> Model:
+        return Model.from_bytes(models.read_parameters(connection, version))
+
+    @cachedmethod(lambda self: self._editions, lambda _, __, n: n, lambda self: self._cache_lock)
+    def edition(self, connection: Connection, number: int) -> Edition:
+        row = models.read_edition(connection, number)
+        model = self.model(connection, row.model_version)
+        policy = Policy(model.quiz_type).overridden(row.policy)
+        return Edition(number, row.model_version, model, policy)
+
+    def current_edition(self, connection: Connection) -> Edition:
+        return self.edition(connection, models.current_edition(connection).number)
+
+    @contextmanager
+    def writing_to(self, names: Collection[str]) -> Iterator[tuple[Connection, list[User]]]:
+        """A transaction that holds these users' locks. New users are made inside it."""
+        # Making a user while holding other locks could deadlock, so a miss starts afresh.
+        for attempt in count():
+            with self.database.write() as connection:
+                if attempt:
+                    users.create_users(connection, names, models.current_edition(connection).number)
+                locked = users.lock_users(connection, names)
+                if len(locked) == len(names):
+                    yield connection, locked
+                    return
+
+    @contextmanager
+    def writing_shared(self) -> Iterator[Connection]:
+        """A transaction that alone may change models, editions and fits."""
+        with self.database.write() as connection:
+            lock_shared_state(connection)
+            yield connection
+
+    def _store_default_model(self) -> None:
+        # Stored, so that a release with other defaults does not move anyone's answers.
+        with self.database.read() as connection:
+            if models.newest_version(connection):
+                return
+        with self.writing_shared() as connection:
+            if not models.newest_version(connection):
+                first = models.Version(1, now_us(), event_count=0, received_until_us=0, scores={})
+                models.add_version(connection, first, default_model().to_bytes())
+                models.add_edition(connection, models.EditionRow(1, first.version, {}))

@@ -1,0 +1,26 @@
+"""Load or compile the model's code before the first request, so that nobody waits for it."""
+
+import numpy as np
+
+from app.events.event import Event
+from app.model.curve import explain, recall_at
+from app.service.core import Service
+from app.service.derive import State, advance
+from app.service.standpoint import STRENGTH_RECALL, Standpoint
+from app.store.events import live_row, stored_row
+from app.store.memories import UNKNOWN_ITEM, Subject
+from app.store.users import User
+
+
+def warm_up(service: Service) -> None:
+    event = Event("user", "id", "item", result=1).completed(now_us=0)
+    row = live_row(stored_row(event, arrival=1, received_us=0, item_id=UNKNOWN_ITEM))
+    with service.database.read() as connection:
+        edition = service.current_edition(connection)
+        start = State([User(event.user, edition.number, 0, None, None, {})], {})
+        [user], memories = advance(service, connection, start, [row], {UNKNOWN_ITEM: ()})
+    subject = Subject("item", UNKNOWN_ITEM, (), memories[event.user, UNKNOWN_ITEM])
+    present = Standpoint.stored(edition, user, [subject])
+    present.days_until(STRENGTH_RECALL)
+    for read in (recall_at, explain):
+        read(edition.model, present.curves, np.zeros(1, np.int64), present.quiz_type)
