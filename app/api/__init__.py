@@ -1,0 +1,1 @@
+"""The HTTP interface. Handlers translate; the service does the work."""

@@ -1,0 +1,118 @@
+"""Errors as RFC 9457 problems that name the field and the cause."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from app.errors import (
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    RecallError,
+    UnavailableError,
+)
+from app.events.fields import cause_of
+
+MEDIA_TYPE = "application/problem+json"
+MAX_BODY_BYTES = 8 * 1024 * 1024
+
+_MOST_FAULTS = 20
+_LONGEST_FIELD = 100
+_STATUSES = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
+
+logger = logging.getLogger(__name__)
+
+
+class Fault(BaseModel):
+    field: str = Field(examples=["events[3].result"])
+    cause: str = Field(examples=["must be less than or equal to 1"])
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[Fault] = []
+
+
+class FieldError(ValueError):
+    """Raised by a rule that joins several fields, to name the one at fault."""
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(cause)
+        self.field = field
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, faults: Sequence[Fault]) -> None:
+        self.status, self.faults = status, faults
+
+
+def problem(
+    status: int,
+    detail: str,
+    errors: Sequence[Fault] = (),
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    title = HTTPStatus(status).phrase
+    body = Problem(title=title, status=status, detail=detail, errors=list(errors))
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def faults_of(errors: Iterable[Any], skip: int = 0) -> list[Fault]:
+    """Validation errors as faults, leaving out the first `skip` parts of each location."""
+    faults = []
+    for error in errors:
+        path, raised = list(error["loc"][skip:]), error.get("ctx", {}).get("error")
+        if error["type"] == "json_invalid":
+            return [
+                Fault(field="body", cause=f"is not valid JSON at character {path[0]}: {raised}")
+            ]
+        if isinstance(raised, FieldError):
+            path.append(raised.field)
+        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+        field = field.removeprefix(".")[:_LONGEST_FIELD].encode(errors="replace").decode()
+        faults.append(Fault(field=field or "body", cause=cause_of(error)))
+        if len(faults) == _MOST_FAULTS:
+            break
+    return faults
+
+
+def _refusal(status: int, faults: Sequence[Fault]) -> Response:
+    return problem(status, "; ".join(f"{fault.field}: {fault.cause}" for fault in faults), faults)
+
+
+def to_problem(error: Exception) -> Response:
+    match error:
+        case RequestValidationError(body=bytes()):
+            return problem(415, "body: must be JSON, sent with Content-Type: application/json")
+        case RequestValidationError():
+            return _refusal(422, faults_of(error.errors(), skip=1))
+        case RefusalError():
+            return _refusal(error.status, error.faults)
+        case HTTPException(status_code=413):
+            return problem(413, f"body: must be at most {MAX_BODY_BYTES:,} bytes")
+        case HTTPException():
+            return problem(error.status_code, error.detail, headers=error.headers)
+        case UnavailableError():
+            logger.warning("%s", error)  # the cause names hosts and files, so it stays here
+            return problem(503, "the database is unavailable", headers={"Retry-After": "1"})
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
+    return problem(500, "the server failed; its log has the cause")
+
+
+def answer_errors_with_problems(app: FastAPI) -> None:
+    async def handle(request: Request, error: Exception) -> Response:
+        return to_problem(error)
+
+    for kind in (RequestValidationError, RefusalError, HTTPException, RecallError, Exception):
+        app.add_exception_handler(kind, handle)

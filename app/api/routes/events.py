@@ -1,0 +1,255 @@
+"""Recording, listing and undoing events."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Literal, Self
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError, model_validator
+
+from app.api.gather import Gatherer
+from app.api.problems import Fault, FieldError, RefusalError, faults_of
+from app.api.shapes import MAX_BATCH, Page, Strict, TimeOut
+from app.events import fields
+from app.events.event import PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
+from app.events.fields import Name
+from app.service.answer import stored_due
+from app.service.core import Service
+from app.service.record import (
+    EventConflictError,
+    Receipt,
+    Status,
+    conflict_cause,
+    history,
+    record,
+    undo,
+)
+from app.service.standpoint import STRENGTH_RECALL, Standpoint
+
+
+class EventBody(Strict):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"user": "learner-1", "item": "la-mer", "result": 1}]}
+    )
+
+    user: Name
+    item: Name
+    id: Name | None = Field(None, description="Unique for the user. It makes a retry harmless.")
+    timestamp: fields.EventTime | None = Field(None, description="Default: now.")
+    quiz_type: Name | None = Field(None, description="Default: `recall`. `study` has no test.")
+    result: fields.Result | None = Field(None, description="1 is right; 0.5 is partly right.")
+    grade: fields.Grade | None = Field(None, description="Gives `result` if that is absent.")
+    duration_ms: fields.Duration | None = Field(None, description="Time taken to answer.")
+    choices: fields.Choices | None = Field(None, description="Options to guess among.")
+    feedback: bool | None = Field(None, description="Was the answer shown? Default: true.")
+    tags: fields.Tags | None = Field(None, description="Set on the item's first use.")
+    action: fields.Action | None = Field(None, description="Instead of an answer.")
+    due_at: fields.Time | None = Field(None, description="With the action `reschedule`.")
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if fault := mismatch(
+            kind_of(self.quiz_type, self.action),
+            has_result=self.result is not None,
+            has_grade=self.grade is not None,
+            has_due_at=self.due_at is not None,
+        ):
+            raise FieldError(*fault)
+        return self
+
+    def to_event(self) -> Event:
+        return Event(
+            user=self.user,
+            id=self.id or "",
+            item=self.item,
+            time_us=self.timestamp,
+            quiz_type=self.quiz_type,
+            result=self.result,
+            grade=self.grade,
+            duration_ms=self.duration_ms,
+            choices=self.choices,
+            feedback=self.feedback,
+            action=self.action,
+            due_us=self.due_at,
+            tags=self.tags,
+        )
+
+
+class BatchBody(Strict):
+    # Checked one by one in the handler, so that `partial` can keep the good ones.
+    events: list[SkipValidation[EventBody]] = Field(max_length=MAX_BATCH)
+
+
+class BatchQuery(Strict):
+    partial: bool = Field(False, description="Store the good events and report the bad.")
+
+
+class HistoryQuery(Page):
+    item: Name | None = None
+
+
+class UndoQuery(Strict):
+    user: Name
+    id: Name
+
+
+class Recorded(BaseModel):
+    id: str
+    due_at: TimeOut | None
+    expected_recall: float | None
+    reason: str
+    strength_days: float
+    model_version: int
+    undone: bool
+
+
+class EventStatus(BaseModel):
+    id: str | None
+    status: Literal["created", "duplicate", "conflict", "invalid"]
+    errors: list[Fault]
+
+
+class TouchedMemory(BaseModel):
+    user: str
+    item: str
+    due_at: TimeOut | None
+
+
+class BatchRecorded(BaseModel):
+    created: int
+    duplicates: int
+    rejected: int
+    results: list[EventStatus] = Field(description="One for each event, in order.")
+    memories: list[TouchedMemory]
+
+
+class StoredEvent(BaseModel):
+    """An undo that came before its event has only a user, an id and `undone`."""
+
+    user: str
+    id: str
+    item: str | None
+    timestamp: TimeOut | None
+    quiz_type: str | None
+    result: float | None
+    grade: int | None
+    duration_ms: int | None
+    choices: int | None
+    feedback: bool | None
+    action: str | None
+    due_at: TimeOut | None
+    undone: bool
+    tags: list[str]
+
+
+class History(BaseModel):
+    events: list[StoredEvent]
+    next_cursor: str | None
+
+
+class Undone(BaseModel):
+    id: str
+    undone: bool = True
+
+
+def _record_singles(service: Service, events: Sequence[Event]) -> list[tuple[Status, Recorded]]:
+    receipt = record(service, events)
+    return [
+        (outcome.status, _recorded(receipt, event, outcome.undone))
+        for event, outcome in zip(events, receipt.outcomes, strict=True)
+    ]
+
+
+def _recorded(receipt: Receipt, event: Event, undone: bool) -> Recorded:
+    user, edition = receipt.users[event.user]
+    subject = receipt.subjects[event.user, event.item]
+    due = stored_due(subject)
+    return Recorded(
+        id=event.id,
+        due_at=due.due_us,
+        expected_recall=due.expected_recall,
+        reason=due.reason,
+        strength_days=Standpoint.stored(edition, user, [subject]).days_until(STRENGTH_RECALL)[0],
+        model_version=edition.version,
+        undone=undone,
+    )
+
+
+def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> BatchRecorded:
+    results: dict[int, EventStatus] = {}
+    valid: dict[int, Event] = {}
+    for row, body in enumerate(bodies):
+        try:
+            valid[row] = EventBody.model_validate(body).to_event()
+        except ValidationError as error:
+            faults = faults_of({**e, "loc": ("events", row, *e["loc"])} for e in error.errors())
+            if not partial:
+                raise RefusalError(422, faults) from None
+            results[row] = EventStatus(id=None, status="invalid", errors=faults)
+
+    rows, events = list(valid), with_ids(valid.values())
+    try:
+        receipt = record(service, events, partial=partial)
+    except EventConflictError as error:
+        fault = Fault(field=f"events[{rows[error.position]}].id", cause=str(error))
+        raise RefusalError(409, [fault]) from None
+    for row, event, outcome in zip(rows, events, receipt.outcomes, strict=True):
+        faults = []
+        if outcome.status is Status.CONFLICT:
+            faults = [Fault(field=f"events[{row}].id", cause=conflict_cause(outcome))]
+        results[row] = EventStatus(id=event.id, status=outcome.status.value, errors=faults)
+
+    statuses = [outcome.status for outcome in receipt.outcomes]
+    created, duplicates = statuses.count(Status.CREATED), statuses.count(Status.DUPLICATE)
+    return BatchRecorded(
+        created=created,
+        duplicates=duplicates,
+        rejected=len(bodies) - created - duplicates,
+        results=[results[row] for row in range(len(bodies))],
+        memories=[
+            TouchedMemory(user=user, item=item, due_at=stored_due(subject).due_us)
+            for (user, item), subject in receipt.subjects.items()
+        ],
+    )
+
+
+def routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/v1/events", tags=["events"])
+    record_with_others = Gatherer(partial(_record_singles, service), lanes=2)
+    repeated = "A repeat: nothing changed."
+
+    @router.post("", status_code=201, responses={200: {"model": Recorded, "description": repeated}})
+    async def record_event(body: EventBody, response: Response) -> Recorded:
+        """Store one event. It is on disk before the answer is sent."""
+        try:
+            status, recorded = await record_with_others(with_ids([body.to_event()])[0])
+        except EventConflictError as error:
+            raise RefusalError(409, [Fault(field="id", cause=str(error))]) from None
+        if status is Status.DUPLICATE:
+            response.status_code = 200
+        return recorded
+
+    @router.post("/batch")
+    def record_batch(body: BatchBody, query: Annotated[BatchQuery, Query()]) -> BatchRecorded:
+        """Store up to 10,000 events, in any order: all or nothing, unless `partial`."""
+        return _record_batch(service, body.events, query.partial)
+
+    @router.get("")
+    def list_events(query: Annotated[HistoryQuery, Query()]) -> History:
+        """A user's events in arrival order, undone ones included."""
+        page = history(service, query.user, query.item, query.cursor, query.limit)
+        return History(
+            events=[
+                StoredEvent(**{PUBLIC_NAMES.get(k, k): v for k, v in event._asdict().items()})
+                for _, event in page
+            ],
+            next_cursor=str(page[-1][0]) if len(page) == query.limit else None,
+        )
+
+    @router.delete("")
+    def undo_event(query: Annotated[UndoQuery, Query()]) -> Undone:
+        """Make an event not count, even if it has yet to arrive. A retry does not bring it back."""
+        undo(service, query.user, query.id)
+        return Undone(id=query.id)
+
+    return router

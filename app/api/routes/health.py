@@ -1,0 +1,33 @@
+"""Probes. They need no key and tell nothing about the data."""
+
+from fastapi import APIRouter
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel
+
+from app.service.core import Service
+
+
+class Health(BaseModel):
+    status: str = "ok"
+
+
+def routes(service: Service) -> APIRouter:
+    router = APIRouter(tags=["health"])
+
+    @router.get("/healthz")
+    async def check_alive() -> Health:
+        """The process is up."""
+        return Health()
+
+    @router.get("/readyz")
+    def check_ready() -> Health:
+        """The database answers and the active model is loaded."""
+        with service.database.read() as connection:
+            service.current_edition(connection)
+        return Health()
+
+    @router.get("/", include_in_schema=False)
+    async def show_docs() -> RedirectResponse:
+        return RedirectResponse("docs")
+
+    return router

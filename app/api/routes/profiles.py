@@ -1,0 +1,124 @@
+"""Users and items."""
+
+from functools import cache
+from typing import Annotated
+from zoneinfo import available_timezones
+
+from fastapi import APIRouter
+from pydantic import AfterValidator, BaseModel, Field
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from app.api.gate import ADMIN_ONLY
+from app.api.shapes import Estimate, PolicySettings, Strict, TimeOut
+from app.events.fields import Name, Tag, Tags
+from app.schedule.policy import Policy
+from app.service import profiles
+from app.service.core import Service
+from app.service.profiles import ItemSummary, UserSummary
+
+
+class _AnyText(PathConvertor):
+    regex = r"[\s\S]*"  # a name may hold slashes and line breaks
+
+
+register_url_convertor("name", _AnyText())
+_zones = cache(available_timezones)
+
+
+def _time_zone(name: str) -> str:
+    if name not in _zones():
+        raise ValueError("must be an IANA time zone, such as Europe/Paris")
+    return name
+
+
+class UserChanges(Strict):
+    """Fields that are left out stay as they are; null goes back to the default."""
+
+    policy: PolicySettings | None = Field(None, examples=[{"target_recall": 0.85}])
+    timezone: Annotated[str, AfterValidator(_time_zone)] | None = Field(None, examples=["UTC"])
+    rollover_hour: int | None = Field(None, ge=0, le=23, description="When the user's day starts.")
+    cohorts: list[Name] | None = Field(None, max_length=100)
+    enrolled_tags: list[Tag] | None = Field(None, max_length=1000)
+
+
+class ItemChanges(Strict):
+    """Fields that are left out stay as they are; null clears one."""
+
+    tags: Tags | None = Field(None, description="Predictions follow with the next fit.")
+    group: Name | None = None
+
+
+class User(BaseModel):
+    user: str
+    ability: Estimate
+    mastery: dict[str, Estimate] = Field(description="For each tag that the user has met.")
+    events: int = Field(description="All that are stored, undone ones included.")
+    last_event_at: TimeOut | None
+    policy: Policy = Field(description="As it applies: the user's settings over the service's.")
+    timezone: str = "UTC"
+    rollover_hour: int = 4
+    cohorts: list[str] = []
+    enrolled_tags: list[str] = []
+    model_version: int
+
+
+class Item(BaseModel):
+    item: str
+    difficulty: Estimate
+    tags: list[str]
+    group: str | None
+    model_version: int
+
+
+def _user(summary: UserSummary) -> User:
+    return User(
+        user=summary.user.name,
+        ability=Estimate(**summary.ability._asdict()),
+        mastery={tag: Estimate(**value._asdict()) for tag, value in summary.mastery.items()},
+        events=summary.user.event_count,
+        last_event_at=summary.user.last_event_us,
+        policy=summary.policy,
+        model_version=summary.model_version,
+        **summary.profile,
+    )
+
+
+def _item(summary: ItemSummary) -> Item:
+    return Item(
+        item=summary.item.name,
+        difficulty=Estimate(**summary.difficulty._asdict()),
+        tags=list(summary.item.tags),
+        group=summary.item.group,
+        model_version=summary.model_version,
+    )
+
+
+def routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["users and items"])
+
+    @router.get("/users/{user:name}")
+    def get_user(user: Name) -> User:
+        """A learner's ability, tag mastery and settings."""
+        return _user(profiles.describe_user(service, user))
+
+    @router.put("/users/{user:name}")
+    def put_user(user: Name, body: UserChanges) -> User:
+        """Make or change a user. A new policy moves their due times before this answers."""
+        return _user(profiles.change_user(service, user, body.model_dump(exclude_unset=True)))
+
+    @router.delete("/users/{user:name}", status_code=204, dependencies=ADMIN_ONLY)
+    def erase_user(user: Name) -> None:
+        """Remove a user with all their events and memories. Needs an admin key."""
+        profiles.erase_user(service, user)
+
+    @router.get("/items/{item:name}")
+    def get_item(item: Name) -> Item:
+        """An item's difficulty, tags and group."""
+        return _item(profiles.describe_item(service, item))
+
+    @router.put("/items/{item:name}")
+    def put_item(item: Name, body: ItemChanges) -> Item:
+        """Make or change an item."""
+        return _item(profiles.change_item(service, item, body.model_dump(exclude_unset=True)))
+
+    return router

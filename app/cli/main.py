@@ -1,0 +1,53 @@
+"""The command tree."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli import data, evaluate, keys, models, serve
+from app.cli.common import printable
+from app.errors import RecallError
+
+# No pretty tracebacks: they can show local values, and those include keys and passwords.
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@cli.callback()
+def settings(
+    database_url: Annotated[
+        str | None, typer.Option(help="Default: DATABASE_URL, or a SQLite file in the data folder.")
+    ] = None,
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Default: RECALL_DATA_DIR, or your user data folder.")
+    ] = None,
+) -> None:
+    """Predict what learners will remember, and when they should review it."""
+    # Through the environment, so that child processes get them too.
+    if database_url:
+        os.environ["DATABASE_URL"] = database_url
+    if data_dir:
+        os.environ["RECALL_DATA_DIR"] = str(data_dir)
+
+
+cli.command()(serve.serve)
+cli.command()(serve.worker)
+cli.command("import")(data.import_file)
+cli.command()(data.export)
+cli.command()(models.fit)
+cli.command()(evaluate.evaluate)
+cli.command()(data.verify)
+cli.add_typer(models.commands, name="models")
+cli.add_typer(keys.commands, name="keys")
+
+
+def main() -> None:
+    try:
+        cli(prog_name="recall")
+    except RecallError as error:
+        sys.exit(f"error: {printable(str(error))}")
+    except OSError as error:
+        subject = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {printable(subject)}{error.strerror or error}")

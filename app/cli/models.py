@@ -1,0 +1,115 @@
+"""`fit` and `models`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.common import Json, open_service, progress_bars, show, table
+
+if TYPE_CHECKING:
+    from app.service.core import Service
+    from app.service.versions import VersionView
+
+commands = typer.Typer(help="List model versions, activate one, or roll back.")
+
+
+def fit(
+    activate: Annotated[bool, typer.Option(help="Unless it is clearly worse.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Fit a model to the stored events, activate it, and update all users."""
+    from app.service.jobs import fit_now
+    from app.service.sweep import roll_out
+    from app.service.versions import overview
+
+    with open_service() as service, progress_bars() as progress:
+        done = fit_now(service, activate=activate, progress=progress)
+        updated = roll_out(service, progress)
+        [model] = [each for each in overview(service).models if each.version == done.version]
+    show(
+        as_json,
+        {**asdict(model), "message": done.message, "users_updated": updated},
+        f"{_table([model])}\n\nVersion {model.version}: {done.message}. Updated {updated:,} users.",
+    )
+
+
+@commands.callback(invoke_without_command=True)
+def list_by_default(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        list_models(as_json)
+
+
+@commands.command("list")
+def list_models(as_json: Json = False) -> None:
+    """Every version with its held-out log loss, and how far it moves due times."""
+    with open_service() as service:
+        _show_overview(service, as_json)
+
+
+@commands.command()
+def activate(version: int, as_json: Json = False) -> None:
+    """Switch to a version and update all users. An older one is a rollback."""
+    from app.service import versions
+
+    with open_service() as service:
+        versions.activate(service, version)
+        _roll_out(service, as_json)
+
+
+@commands.command()
+def rollback(as_json: Json = False) -> None:
+    """Go back to the last older version that was active. Fits leave it be until `release`."""
+    from app.service import versions
+
+    with open_service() as service:
+        versions.roll_back(service)
+        _roll_out(service, as_json)
+
+
+@commands.command()
+def release(as_json: Json = False) -> None:
+    """End a rollback's hold, so that the next fit may activate itself."""
+    from app.service import versions
+
+    with open_service() as service:
+        versions.release(service)
+        _show_overview(service, as_json)
+
+
+def _roll_out(service: "Service", as_json: bool) -> None:
+    from app.service.sweep import roll_out
+
+    with progress_bars() as progress:
+        roll_out(service, progress)
+    _show_overview(service, as_json)
+
+
+def _show_overview(service: "Service", as_json: bool) -> None:
+    from app.service.versions import overview
+
+    found = overview(service)
+    lines = [_table(found.models)]
+    if found.rollback_holds:
+        lines.append("A rollback holds until `recall models release`.")
+    if found.users_waiting:
+        lines.append(f"{found.users_waiting:,} users are waiting for a worker to update them.")
+    for last in found.fits[:1]:
+        lines.append(f"Latest fit: {last.state}" + (f", {last.message}." if last.message else "."))
+    show(as_json, asdict(found), "\n\n".join(lines))
+
+
+def _table(models: "list[VersionView]") -> str:
+    def row(model: "VersionView") -> list[object]:
+        held_out, shift = model.scores.get("held_out"), model.scores.get("due_shift")
+        return [
+            f"{model.version}{' (active)' if model.active else ''}",
+            model.created_at[:16].replace("T", " "),
+            model.events or "defaults",
+            held_out and held_out["log_loss"],
+            held_out and f"{held_out['active_log_loss']:.4f} (v{model.scores['compared_with']})",
+            shift and "x{ratio_median:.2f} ({ratio_p10:.2f} to {ratio_p90:.2f})".format(**shift),
+        ]
+
+    header = ["Version", "Made (UTC)", "Events", "Log loss", "Against", "Intervals"]
+    return table(header, map(row, models))
