@@ -1,0 +1,63 @@
+import re
+import time
+
+from sqlalchemy import select
+
+from app.scopes import Scope
+from app.service.keys import create_key, revoke_key
+from app.store.tables import api_keys
+from tests.support.running import Api
+
+OPEN = {"GET /healthz", "GET /readyz"}
+ADMIN = {
+    "DELETE /v1/users/{user}",
+    "PUT /v1/policy",
+    "GET /v1/models",
+    "POST /v1/models",
+    "POST /v1/models/{version}/activate",
+    "DELETE /v1/models/hold",
+}
+
+
+def statuses(api, key):
+    """Every documented route's answer to this key."""
+    found = {}
+    with Api(api.port, key) as client:
+        for path, operations in api.read("/openapi.json")["paths"].items():
+            for method in map(str.upper, operations):
+                response = client.request(method, re.sub(r"{\w+}", "1", path), json={})
+                found[f"{method} {path}"] = response.status_code
+    return found
+
+
+def test_every_data_route_needs_a_live_key(api):
+    key, secret = create_key(api.service, "to revoke", Scope.ADMIN)
+    with Api(api.port, secret) as client:
+        client.read("/v1/policy")
+    revoke_key(api.service, key.id)
+    time.sleep(1)  # the promise: a revoked key stops working within a second
+    for bad_key in (None, "guess", secret):
+        answers = statuses(api, bad_key)
+        assert {route for route, status in answers.items() if status != 401} == OPEN
+
+
+def test_an_app_key_is_refused_on_admin_routes_only(api):
+    answers = statuses(api, create_key(api.service, "app", Scope.APP)[1])
+    assert {route for route, status in answers.items() if status in (401, 403)} == ADMIN
+
+
+def test_keys_are_stored_hashed(api):
+    _, secret = create_key(api.service, "app", Scope.APP)
+    with api.service.database.read() as connection:
+        assert secret[-30:] not in repr(
+            [tuple(row) for row in connection.execute(select(api_keys))]
+        )
+
+
+def test_the_docs_page_loads_everything_from_this_server(api):
+    with Api(api.port, key=None) as stranger:
+        page = stranger.get("/docs").text
+        links = re.findall(r'(?:src|href)="([^"]+)"', page)
+        assert len(links) >= 2
+        assert all(link.startswith("/") and stranger.get(link).is_success for link in links)
+        assert "//" not in page

@@ -1,0 +1,76 @@
+from urllib.parse import quote
+
+import pytest
+from sqlalchemy import select
+
+from app.store.tables import metadata
+from tests.support.events import review
+
+AWKWARD = [
+    "a/b/",
+    "é 学😀",
+    "x'); DROP TABLE users;--",
+    "100%",
+    'a\\N"\t{,}',
+    "two\nlines",
+    "NULL",
+    "😀" * 255,
+]
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_any_text_is_a_name(api, name):
+    api.record(user=name, item=name, id=name, quiz_type=name, tags=[name], result=1)
+    assert api.read(f"/v1/users/{quote(name)}")["mastery"].keys() == {name}
+    assert api.read(f"/v1/items/{quote(name)}")["item"] == name
+    [event] = api.read("/v1/events", user=name)["events"]
+    assert event["user"] == event["item"] == event["id"] == event["quiz_type"] == name
+
+
+def test_ability_follows_the_answers_and_its_interval_narrows(api, user):
+    blank = api.change(f"/v1/users/{user}")["ability"]
+    for name, result in ((f"{user}-strong", 1), (f"{user}-weak", 0)):
+        api.record_all([review(f"item-{n % 20}", n / 10, result, name) for n in range(60)])
+    strong, weak = (api.read(f"/v1/users/{user}-{kind}")["ability"] for kind in ("strong", "weak"))
+    assert weak["value"] < blank["value"] < strong["value"]
+    assert strong["low"] < strong["value"] < strong["high"]
+    assert strong["high"] - strong["low"] < blank["high"] - blank["low"]
+
+
+def test_put_changes_only_what_it_is_sent(api, user):
+    path = f"/v1/users/{user}"
+    api.change(path, timezone="Europe/Paris", cohorts=["7b"], policy={"target_recall": 0.8})
+    changed = api.change(path, cohorts=None, policy={"max_interval_days": 30})
+    assert (changed["timezone"], changed["cohorts"]) == ("Europe/Paris", [])
+    assert (changed["policy"]["target_recall"], changed["policy"]["max_interval_days"]) == (0.8, 30)
+    assert api.change(path, policy=None)["policy"] == api.read("/v1/policy")
+    assert "IANA" in api.put(path, json={"timezone": "../Mars"}).json()["detail"]
+
+
+def test_a_users_policy_moves_their_due_times_at_once(api, user):
+    api.record_all([review("a", day, 1, user) for day in (0, 2, 8)])
+    before = api.read("/v1/next-review", user=user, item="a")
+    what_if = api.read("/v1/next-review", user=user, item="a", target_recall=0.95)
+    api.change(f"/v1/users/{user}", policy={"target_recall": 0.95})
+    assert api.read("/v1/next-review", user=user, item="a") == what_if
+    assert what_if["due_at"] < before["due_at"]
+
+
+def test_first_use_sets_an_items_tags_and_put_changes_them(api, user):
+    api.record_all(
+        [review(user, 0, 1, user, tags=["x", "x"]), review(user, 1, 1, user, tags=["y"])]
+    )
+    item = api.read(f"/v1/items/{user}")
+    assert item["tags"] == ["x"]
+    assert item["difficulty"]["low"] < item["difficulty"]["value"] < item["difficulty"]["high"]
+    api.change(f"/v1/items/{user}", group="g")
+    assert api.change(f"/v1/items/{user}", tags=["z"]) == item | {"tags": ["z"], "group": "g"}
+
+
+def test_erasing_a_user_leaves_no_row_that_names_them(api, user):
+    api.record_all([review(user=user), review(user=f"other-{user[5:]}")])
+    assert api.delete(f"/v1/users/{user}").status_code == 204
+    with api.service.database.read() as connection:
+        for table in metadata.tables.values():
+            assert not any(user in row for row in connection.execute(select(table)))
+    assert api.read("/v1/recall", user=f"other-{user[5:]}", item="a")["seen"]

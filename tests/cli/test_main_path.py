@@ -1,0 +1,110 @@
+"""The command line and the server as separate processes."""
+
+import stat
+
+import psutil
+import pytest
+
+from app.service.versions import overview
+from tests.support.events import classroom, read_rows, review, write_events
+from tests.support.running import Api, wait_until
+
+
+def test_the_server_gives_the_numbers_that_evaluate_gives(recall, tmp_path):
+    train = write_events(tmp_path / "train.csv", classroom())
+    newcomers = classroom(users=2, items=25, events=40, seed=1, first_user=11, first_day=99)
+    test = write_events(tmp_path / "test.csv", newcomers)
+    assert recall.json("import", train) == {"imported": 960, "duplicates": 0, "skipped": 0}
+    fitted = recall.json("fit")
+    assert (fitted["version"], fitted["active"], fitted["users_updated"]) == (2, True, 12)
+    recall("evaluate", train, test, "--version", 2, "--predictions", "out.csv")
+
+    with recall.serving("--no-worker") as api:
+        for event, row in zip(newcomers, read_rows(tmp_path / "out.csv"), strict=True):
+            if "result" in event:
+                asked = {name: event[name] for name in ("user", "item", "quiz_type")}
+                served = api.read("/v1/recall", at=event["timestamp"], **asked)["recall"]
+                assert served == pytest.approx(float(row["recall"]), abs=1e-6)
+            api.record(**event)
+        api.process.kill()
+
+    assert recall.json("export", "all.csv.gz") == {"exported": 1040}
+    assert recall.json("verify")["differences"] == 0
+    assert recall.json("models", "rollback")["active_version"] == 1
+
+
+def test_evaluating_the_database_is_evaluating_its_export(local_recall, tmp_path):
+    local_recall("import", write_events(tmp_path / "log.csv", classroom()))
+    stored, filed = (
+        local_recall.json("evaluate", *file)["scores"]["all"] for file in ([], ["log.csv"])
+    )
+    assert stored["recall"] == pytest.approx(filed["recall"], abs=1e-4)
+    assert stored["recall"]["log_loss"] < stored["constant"]["log_loss"]
+
+
+def test_verify_finds_and_repairs_damage(recall, service, tmp_path):
+    recall("import", write_events(tmp_path / "log.csv", classroom(users=4)))
+    with service.database.write() as connection:
+        connection.exec_driver_sql("UPDATE memories SET due_us = 0 WHERE user_name = 'user-0'")
+        connection.exec_driver_sql("DELETE FROM memories WHERE user_name = 'user-1'")
+        connection.exec_driver_sql("UPDATE users SET learner = NULL WHERE name = 'user-2'")
+    assert recall.json("verify", status=1)["differing_users"] == ["user-0", "user-1", "user-2"]
+    recall("verify", "--repair")
+    assert "no differences" in recall("verify")
+
+
+def test_a_bad_file_gets_one_line_and_stores_nothing(local_recall, tmp_path):
+    write_events(tmp_path / "log.csv", [review(), review("b", result=2)])
+    assert local_recall("import", "log.csv", status=1) == (
+        "error: log.csv line 3: result '2': must be less than or equal to 1\n"
+    )
+    assert (
+        local_recall("import", "absent.csv", status=1)
+        == "error: absent.csv: No such file or directory\n"
+    )
+    assert local_recall.json("import", "log.csv", "--skip-invalid") == {
+        "imported": 1,
+        "duplicates": 0,
+        "skipped": 1,
+    }
+
+
+def test_the_first_start_makes_a_key_and_says_where_it_is(local_recall, tmp_path):
+    del local_recall.environment["RECALL_API_KEY"]
+    path = tmp_path / "data" / "admin.key"
+    with (
+        local_recall.serving("--no-worker") as api,
+        Api(api.port, path.read_text().strip()) as admin,
+    ):
+        assert admin.get("/v1/models").is_success
+        made = local_recall.json("keys", "create", "--name", "phone")
+        with Api(api.port, made["key"]) as phone:
+            assert phone.get("/v1/policy").is_success
+            local_recall("keys", "revoke", made["id"])
+            wait_until(lambda: phone.get("/v1/policy").status_code == 401)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert str(path) in local_recall.log()
+    assert path.read_text().strip() not in local_recall.log() + local_recall("keys", "list")
+
+
+def test_serve_keeps_itself_fitted_and_takes_its_worker_with_it(local_recall, tmp_path):
+    local_recall("import", write_events(tmp_path / "log.csv", classroom(users=13)))
+    with local_recall.serving() as api:
+        wait_until(lambda: api.read("/v1/users/user-0")["model_version"] == 2)
+        [worker] = psutil.Process(api.process.pid).children()
+        api.process.kill()
+        wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_killed_workers_fit_is_finished_by_the_next(recall, service, tmp_path):
+    recall("import", write_events(tmp_path / "log.csv", classroom(users=13)))
+    recall.environment["RECALL_AUTO_ACTIVATE"] = "false"
+    with recall.running("worker") as first:
+        wait_until(lambda: [fit for fit in overview(service).fits if fit.state == "running"])
+        first.kill()
+    with service.database.write() as connection:  # rather than wait for the lease to lapse
+        connection.exec_driver_sql("UPDATE fits SET lease_until_us = 1")
+    with recall.running("worker"):
+        wait_until(lambda: overview(service).fits[0].state == "done")
+    listing = overview(service)
+    assert (len(listing.fits), len(listing.models), listing.active_version) == (1, 2, 1)

@@ -1,0 +1,84 @@
+import pytest
+
+from app.errors import ConflictError
+from app.logs.event_table import read_events
+from app.service import transfer
+from app.service.sweep import verify
+from app.service.transfer import export_events, import_events
+from tests.conftest import open_service
+from tests.support.events import at, classroom, read_rows, review, write_events
+
+
+def load(service, path, events, **options):
+    return import_events(service, read_events(write_events(path, events)), **options)
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(transfer, "_BATCH_EVENTS", 7)
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.csv.gz"])
+def test_an_export_imports_without_loss(fresh_api, service, tmp_path, name):
+    names = ["=1+1", "'=1", "'", "-5", "@x", ' a,"b"\r\nc ', "007", "NA", "学"]
+    fresh_api.record_all(
+        [review(n, -k, 1 / 3, n, id=n, tags=[n, "t"]) for k, n in enumerate(names)]
+    )
+    fresh_api.record(**review("a", 5, 0.1, grade=4, duration_ms=0, choices=3, feedback=False))
+    fresh_api.record(user="u", item="a", quiz_type="study")
+    fresh_api.record(user="u", item="a", action="reschedule", due_at=at(9), timestamp=at(1))
+    fresh_api.undo("u", fresh_api.record(**review("b", -20_000))["id"])
+    fresh_api.undo("u", "still on its way")
+
+    assert export_events(service, tmp_path / name) == len(names) + 5
+    assert import_events(service, read_events(tmp_path / name)).imported == 0
+    with open_service(None, tmp_path / "copy") as copy:
+        import_events(copy, read_events(tmp_path / name))
+        export_events(copy, tmp_path / "again.csv")
+        with copy.database.read() as ours, service.database.read() as theirs:
+            for user in ("u", *names):
+                assert transfer.events_of(ours, [user]) == transfer.events_of(theirs, [user])
+    cells = [cell for row in read_rows(tmp_path / "again.csv") for cell in row.values()]
+    assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
+
+
+def test_a_file_can_undo_a_stored_event(fresh_api, service, tmp_path):
+    event = review(id="e1")
+    fresh_api.record(**event)
+    load(service, tmp_path / "log.csv", [event | {"undone": "true"}])
+    assert not fresh_api.read("/v1/recall", user="u", item="a")["seen"]
+
+
+def test_a_file_and_a_request_give_an_event_the_same_id(fresh_api, service, tmp_path):
+    events = [review(result=0), review(result=1, quiz_type="recall"), review("b")]
+    fresh_api.record_all(events)
+    assert load(service, tmp_path / "log.csv", events) == (0, 3, 0)
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_an_interrupted_import_can_be_run_again(service, tmp_path):
+    events, path = classroom(users=3, events=20)[::-1], tmp_path / "log.csv"
+
+    def interrupt(stage, share):
+        if share > 0.5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        load(service, path, events, progress=interrupt)
+    assert load(service, path, events, dry_run=True) == (25, 35, 0)
+    assert load(service, path, events) == (25, 35, 0)
+    assert verify(service).differing_users == []
+
+
+@pytest.mark.usefixtures("small_batches")
+@pytest.mark.parametrize("already_stored", [True, False])
+def test_a_conflict_late_in_a_file_stores_nothing(service, tmp_path, already_stored):
+    first = review(user="z", id="e1")
+    events = [*classroom(users=2, events=10), first | {"result": 0}]
+    if already_stored:
+        load(service, tmp_path / "first.csv", [first])
+    else:
+        events.insert(0, first)
+    with pytest.raises(ConflictError, match=f"line {len(events) + 1}: its id .* another result"):
+        load(service, tmp_path / "log.csv", events)
+    assert export_events(service, tmp_path / "out.csv") == already_stored
