@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.model.compiled import in_parallel
 from app.model.fitting.item_effects import ItemEffects
 from app.model.fitting.objective import Objective, Space, tested_quiz_types
 from app.model.fitting.optimise import Descent
@@ -43,8 +42,7 @@ def fit(
     effects = ItemEffects(items, cut(sample, items))
     for passes in _ROUNDS:
         if passes and tested:
-            left_out = in_parallel(effects.left_out, range(len(effects.pieces)))
-            descent.descend(Objective(space, effects.pieces, left_out), passes)
+            descent.descend(Objective(space, effects.pieces, effects.all_left_out()), passes)
         effects = effects.refreshed(*space.records(descent.point))
         report(next(shares))
 

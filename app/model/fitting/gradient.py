@@ -44,7 +44,7 @@ def add_gradients(
     return loss
 
 
-@inner
+@kernel
 def _walk_back(
     course: Course,
     states: tuple[State, State],

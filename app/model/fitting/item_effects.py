@@ -104,6 +104,9 @@ class ItemEffects:
         from_tags, from_others = self._without_own(self._findings[index])
         return _as_records(from_tags + posterior_mean(from_others, self.prior))
 
+    def all_left_out(self) -> list[Records]:
+        return in_parallel(self.left_out, range(len(self.pieces)))
+
     def refreshed(self, shared: Records, quizzes: Records) -> Self:
         """One Newton step on every effect."""
 

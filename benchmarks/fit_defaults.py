@@ -1,0 +1,92 @@
+"""Fit the shipped default parameters: python benchmarks/fit_defaults.py LOGS
+
+One set of shared parameters is fitted to all training files at once. Each log keeps its own item
+effects and quiz types, which are then thrown away.
+"""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from real_logs import training_logs
+
+import app.model
+from app.model.compiled import Floats
+from app.model.fitting.item_effects import ItemEffects
+from app.model.fitting.objective import Objective, Space, tested_quiz_types
+from app.model.fitting.optimise import Descent, Evaluation
+from app.model.fitting.pieces import cut, sample_learners
+from app.model.items import pack_items
+from app.model.log import Log
+from app.model.parameters import Model
+from app.model.shared import RANGES
+from app.model.state import ITEM
+
+# An empty install is taken to hold flashcards, so their quiz type is the neutral one and their logs
+# count for more. Otherwise every log counts the same, whatever its length.
+FLASHCARD_QUIZ_TYPE = "self_graded"
+EVENTS_EACH, FLASHCARD_EVENTS_EACH = 5_000, 20_000
+SAMPLE_SIZE = 100_000
+ROUNDS = (0, 0, 6, 10, 15, 15)
+START = Model({name: bounds.start for name, bounds in RANGES.items()})
+
+
+class Member:
+    """One log's share of the joint fit. Its quiz types start at `offset` in the joint vector."""
+
+    def __init__(self, log: Log, offset: int) -> None:
+        log = sample_learners(log, SAMPLE_SIZE)
+        tested = tested_quiz_types(log)
+        own = [quiz for quiz in tested if log.quiz_types[quiz] != FLASHCARD_QUIZ_TYPE]
+        self.weight = (EVENTS_EACH if own == tested else FLASHCARD_EVENTS_EACH) / len(log)
+        self.space = Space(START, log.quiz_types, own)
+        extra = len(self.space.centre) - len(RANGES)
+        self.places = np.concatenate([np.arange(len(RANGES)), offset + np.arange(extra)])
+        items = pack_items(np.zeros(len(log.catalog.ids), ITEM), log.catalog.tags)
+        self.effects = ItemEffects(items, cut(log, items))
+
+    def refresh(self, point: Floats) -> None:
+        self.effects = self.effects.refreshed(*self.space.records(point[self.places]))
+        self.objective = Objective(self.space, self.effects.pieces, self.effects.all_left_out())
+
+
+def fit_together(logs: Sequence[Log]) -> Model:
+    members, size = [], len(RANGES)
+    for log in logs:
+        members.append(Member(log, size))
+        size += len(members[-1].places) - len(RANGES)
+    centre, precision = np.zeros(size), np.zeros(size)
+    for member in members:
+        centre[member.places] = member.space.centre
+        precision[member.places] = member.space.precision
+
+    def joint(point: Floats) -> Evaluation:
+        loss, gradient, scatter = 0.0, np.zeros(size), np.zeros((size, size))
+        for member in members:
+            own = member.objective(point[member.places])
+            loss += member.weight * own.loss
+            gradient[member.places] += member.weight * own.gradient
+            scatter[np.ix_(member.places, member.places)] += member.weight * own.scatter
+        return Evaluation(loss, gradient, scatter)
+
+    descent = Descent(centre, precision, centre)
+    for passes in ROUNDS:
+        if passes:
+            descent.descend(joint, passes)
+        for member in members:
+            member.refresh(descent.point)
+    parameters, _ = members[0].space.named(descent.point[members[0].places])
+    return Model({name: float(f"{value:.5g}") for name, value in parameters.items()})
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("logs", type=Path, help="a folder of */train.csv.gz")
+    shipped = Path(app.model.__file__).with_name("defaults.json")
+    parser.add_argument("--output", type=Path, default=shipped)
+    arguments = parser.parse_args()
+    model = fit_together(list(training_logs(arguments.logs).values()))
+    arguments.output.write_text(json.dumps(dict(model.parameters), indent=2) + "\n")
+    print(f"wrote {len(model.parameters)} parameters to {arguments.output}")
