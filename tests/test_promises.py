@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 
 from app.evaluation.trial import from_tables
 from app.evaluation.walk import walk
-from app.logs.event_table import read_events
+from app.logs.options import ReadOptions
+from app.logs.read import LogFile
 from app.model.parameters import default_model
+from app.service.importing import import_events
 from app.service.sweep import verify
-from app.service.transfer import import_events
 from tests.conftest import open_service
 from tests.support.events import at, review, write_events
 from tests.support.running import checked, serving
@@ -57,6 +58,12 @@ def histories(draw, kinds=st.one_of(answers, answers, exposures, actions)):  # n
 def for_new_user(events):
     user = uuid.uuid4().hex
     return user, [event | {"user": user} for event in events]
+
+
+def log_file(tmp_path_factory, events):
+    path = write_events(tmp_path_factory.mktemp("log") / "log.csv", events)
+    graded = any("grade" in event for event in events)
+    return LogFile(path, ReadOptions(columns={"grade": "grade"} if graded else {}))
 
 
 def predictions(api, user, items, **defaults):
@@ -113,8 +120,7 @@ def test_late_repeated_and_batched_events_end_in_the_same_state(api, history, ra
 @given(histories(), st.randoms())
 def test_a_file_gives_what_posting_gives(api, tmp_path_factory, history, random):
     user, events = for_new_user(shuffled_keeping_ties(history, random))
-    path = write_events(tmp_path_factory.mktemp("log") / "log.csv", events)
-    assert import_events(api.service, read_events(path)).imported == len(events)
+    assert import_events(api.service, log_file(tmp_path_factory, events)).imported == len(events)
     assert everything_about(api, user) == after_a_clean_replay(api, history)
 
 
@@ -187,8 +193,8 @@ def test_serving_and_evaluating_are_one_model(api, tmp_path_factory, history, la
             quiz = {name: event[name] for name in ("quiz_type", "choices") if name in event}
             served += predictions(api, user, [event["item"]], at=event["timestamp"], **quiz)
         api.record(**event)
-    rows = read_events(write_events(tmp_path_factory.mktemp("log") / "log.csv", events)).rows
-    trial = from_tables(rows.clear(), rows, lambda names: {})
+    rows = log_file(tmp_path_factory, events).whole()
+    trial = from_tables(rows.clear(), rows)
     evaluated = trial.predictions(walk(default_model(), trial.log, trial.is_test))["recall"]
     assert [p["recall"] for p in served] == pytest.approx(
         evaluated.drop_nulls().to_list(), abs=1e-9

@@ -1,43 +1,63 @@
 """`import`, `export` and `verify`."""
 
-from itertools import islice
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from app.cli.common import Json, checked_name, open_service, printable, progress_bars, show
+from app.cli.reading import reads_files
+from app.logs.options import ReadOptions
 
 _MOST_LISTED = 20
 
 
+@reads_files
 def import_file(
-    file: Annotated[Path, typer.Argument(help="CSV in Recall's columns, plain or gzip.")],
-    user: Annotated[
-        str | None, typer.Option(callback=checked_name, help="For a file with no user column.")
-    ] = None,
+    options: ReadOptions,
+    file: Annotated[Path, typer.Argument(help="A log: a table, a gradebook, or an app's export.")],
+    items: Annotated[Path | None, typer.Option(help="A table of items' tags and groups.")] = None,
+    keep_due_dates: Annotated[
+        bool, typer.Option("--keep-due-dates", help="Keep Anki's schedule until each next answer.")
+    ] = False,
     skip_invalid: Annotated[
         bool, typer.Option("--skip-invalid", help="Store the good rows of a file with bad ones.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let corrected rows replace their stored events.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, but store nothing.")] = False,
     as_json: Json = False,
 ) -> None:
     """Load a log of events. Loading it again adds nothing."""
-    from app.logs.event_table import read_events
-    from app.service.transfer import import_events
+    from app.logs.read import LogFile
+    from app.service.importing import import_events
 
+    log = LogFile(file, dataclasses.replace(options, keep_due_dates=keep_due_dates))
     with open_service() as service, progress_bars() as progress:
-        table = read_events(file, lambda share: progress("Reading", share), user=user)
-        if not skip_invalid:
-            table.refuse_faults()
-        summary = import_events(service, table, dry_run=dry_run, progress=progress)
-    for line in islice(table.fault_lines(), _MOST_LISTED):
-        typer.echo(f"skipped {printable(line)}", err=True)
+        summary = import_events(
+            service,
+            log,
+            item_table=LogFile(items, ReadOptions(encoding=options.encoding)).items()
+            if items
+            else None,
+            skip_invalid=skip_invalid,
+            replace=replace,
+            dry_run=dry_run,
+            progress=progress,
+        )
+    for fault in log.faults:
+        typer.echo(f"skipped {printable(fault)}", err=True)
+    counts = (
+        f"{'Would import' if dry_run else 'Imported'} {summary.imported:,} events"
+        f" ({summary.duplicates:,} duplicates, {summary.replaced:,} replaced,"
+        f" {summary.skipped:,} skipped)."
+    )
     show(
         as_json,
-        summary._asdict(),
-        f"{'Would import' if dry_run else 'Imported'} {summary.imported:,} events"
-        f" ({summary.duplicates:,} duplicates, {summary.skipped:,} skipped).",
+        {**summary._asdict(), "notes": log.notes},
+        "\n".join([counts, *map(printable, log.notes)]),
     )
 
 
@@ -49,7 +69,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the event log as CSV that `import` reads back."""
-    from app.service.transfer import export_events
+    from app.service.exporting import export_events
 
     with open_service() as service, progress_bars() as progress:
         count = export_events(service, file, user, progress)

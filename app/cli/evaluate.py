@@ -1,5 +1,6 @@
 """`evaluate`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -8,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import Json, open_service, progress_bars, show, table
+from app.cli.reading import read_trial, reads_files
 from app.errors import InvalidInputError
+from app.logs.options import ReadOptions
 from app.progress import Progress
 
 if TYPE_CHECKING:
-    from app.evaluation.trial import FindItems, Trial
+    from app.evaluation.trial import Trial
     from app.evaluation.walk import Walk
     from app.model.parameters import Model
 
@@ -22,9 +25,12 @@ class ModelName(StrEnum):
     DEFAULTS = "defaults"
 
 
+@reads_files
 def evaluate(
+    options: ReadOptions,
     train: Annotated[Path | None, typer.Argument(help="Default: the database.")] = None,
     test: Annotated[Path | None, typer.Argument(help="Default: each user's last fifth.")] = None,
+    items: Annotated[Path | None, typer.Option(help="A table of items' tags.")] = None,
     model: Annotated[
         ModelName, typer.Option(help="`recall` is fitted on TRAIN; `defaults` is left as shipped.")
     ] = ModelName.RECALL,
@@ -37,16 +43,17 @@ def evaluate(
 ) -> None:
     """Fit on TRAIN, then walk TEST in time order, predicting each review before seeing it."""
     from app.evaluation.walk import walk
-    from app.logs.csv_file import replacing, write_csv
+    from app.logs.write import replacing, write_csv
 
     if version is not None and model is not ModelName.RECALL:
         raise InvalidInputError("give --model or --version, not both")
-    inputs = {path.resolve() for path in (train, test) if path}
+    inputs = {path.resolve() for path in (train, test, items) if path}
     if any(output and output.resolve() in inputs for output in (predictions, report)):
         raise InvalidInputError("--predictions and --report must not overwrite TRAIN or TEST")
 
     with progress_bars() as progress:
-        trial, stored = _load(train, test, version, progress)
+        read = partial(read_trial, train, test, items, options, progress) if train else None
+        trial, stored = _load(read, version, progress)
         walked = walk(stored or _fitted(model, trial, progress), trial.log, trial.is_test)
     label = model.value if version is None else f"version {version}"
     if predictions:
@@ -63,31 +70,18 @@ def evaluate(
 
 
 def _load(
-    train: Path | None, test: Path | None, version: int | None, progress: Progress
+    read: "Callable[..., Trial] | None", version: int | None, progress: Progress
 ) -> "tuple[Trial, Model | None]":
-    if train and version is None:  # files alone need no database
-        return _read(train, test, lambda names: {}, progress), None
+    if read and version is None:  # files alone need no database
+        return read(), None
 
     from app.service.trials import stored_items, stored_model, stored_trial
 
     with open_service() as service:
         stored = None if version is None else stored_model(service, version)
-        if train:
-            return _read(train, test, partial(stored_items, service), progress), stored
-        return stored_trial(service, progress), stored
-
-
-def _read(train: Path, test: Path | None, find_items: "FindItems", progress: Progress) -> "Trial":
-    from app.evaluation.trial import from_tables
-    from app.logs.event_table import read_events
-
-    rows = []
-    for stage, path in (("Reading TRAIN", train), ("Reading TEST", test)):
-        if path:
-            events = read_events(path, partial(progress, stage), allow_future=True)
-            events.refuse_faults()
-            rows.append(events.rows)
-    return from_tables(rows[0], rows[1] if test else None, find_items)
+        return read(partial(stored_items, service)) if read else stored_trial(
+            service, progress
+        ), stored
 
 
 def _fitted(name: ModelName, trial: "Trial", progress: Progress) -> "Model":

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from app.evaluation.scores import calibration_bins, grouped
+from app.evaluation.calibration import calibration_bins, grouped
 
 _MODEL, _OBSERVED, _GUIDE = "#0f766e", "#c2410c", "#94a3b8"
 _FEWEST_IN_A_BIN = 10

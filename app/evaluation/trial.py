@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from app.errors import InvalidInputError
 from app.evaluation.split import latest_part
 from app.evaluation.walk import Walk
-from app.logs.convert import QUIZ_TYPE, as_text_times, first_tags, to_log, with_occurrences
-from app.logs.csv_file import LINE
+from app.events.fields import split_tags
+from app.logs.convert import QUIZ_TYPE, as_text_times, first_uses, to_log, with_occurrences
+from app.logs.table import LINE
 from app.model.log import Catalog, Log
 
 Tags = tuple[str, ...]
@@ -19,6 +21,7 @@ FindItems = Callable[[Sequence[str]], Mapping[str, tuple[int, Tags]]]
 """The ids and tags of those named items that a stored model may know."""
 
 _ROW = "log_row"
+_UNTIMED_GAP_US = 180_000_000
 
 
 class Trial(NamedTuple):
@@ -48,8 +51,14 @@ class Trial(NamedTuple):
         )
 
 
-def from_tables(train: pl.DataFrame, test: pl.DataFrame | None, find_items: FindItems) -> Trial:
+def from_tables(
+    train: pl.DataFrame,
+    test: pl.DataFrame | None,
+    find_items: FindItems = lambda names: {},
+    item_tags: Mapping[str, Tags] | None = None,
+) -> Trial:
     """With no test table, each learner's latest events are held out."""
+    train, test = _timed(train, test)
     rows = _counting(train).with_columns(is_test=False)
     if test is not None:
         # A test row that is in the training table too must not be learnt from beforehand.
@@ -58,7 +67,8 @@ def from_tables(train: pl.DataFrame, test: pl.DataFrame | None, find_items: Find
         rows = rows.join(tested, same, "anti", nulls_equal=True, maintain_order="left")
         rows = pl.concat([rows, tested])
 
-    tags = first_tags(rows)
+    tags = {item: split_tags(text) for item, text, _ in first_uses(rows).iter_rows()}
+    tags = {item: (item_tags or {}).get(item, own) for item, own in tags.items()}
     names = sorted(tags)
     known = find_items(names)
     # Stored ids are positive, so no stored model knows these.
@@ -88,6 +98,27 @@ def from_log(log: Log, user_names: Sequence[str], item_names: Sequence[str]) -> 
         _ROW: np.flatnonzero(is_test),
     }
     return Trial(log, is_test, pl.DataFrame(listing, nan_to_null=True))
+
+
+def _timed(
+    train: pl.DataFrame, test: pl.DataFrame | None
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Tables with no times are taken in their rows' order, a few minutes apart, TRAIN first."""
+    rows = train if test is None else pl.concat([train, test])
+    untimed = {
+        table["time_us"].is_null().all()
+        for table in (train, test)
+        if table is not None and len(table)
+    }
+    if True not in untimed:
+        return train, test
+    if False in untimed:
+        raise InvalidInputError("TRAIN and TEST must both have times, or neither")
+    # A bare table's ids tend to be row numbers, which start again in each file.
+    rows = rows.with_columns(
+        time_us=_UNTIMED_GAP_US * pl.int_range(pl.len()).over("user"), id=pl.lit(None, pl.String)
+    )
+    return rows.head(len(train)), None if test is None else rows.tail(len(test))
 
 
 def _counting(rows: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.errors import InvalidInputError
-from app.evaluation.scores import Scores, calibration_error, score
+from app.evaluation.calibration import calibration_error
+from app.evaluation.scores import Scores, score
 from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
 from app.model.parameters import Model
 from app.model.replay import predict_log

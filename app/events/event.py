@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.model.log import Kind
 
@@ -54,6 +54,20 @@ class Event(NamedTuple):
             self.undone,
             self.tags,
         )
+
+    def correcting(self, stored: "Event") -> "Event":
+        """The stored event with the fields sent here in place of its own."""
+        sent = {field: value for field in CONTENT if (value := getattr(self, field)) is not None}
+        # These only make sense together, so none may be left over from the stored event.
+        outcome: dict[str, Any] = {
+            "result": result_of(self.result, self.grade),
+            "grade": self.grade,
+            "action": self.action,
+            "due_us": self.due_us,
+        }
+        if stored.quiz_type == STUDY:
+            outcome["quiz_type"] = self.quiz_type or DEFAULT_QUIZ_TYPE
+        return stored._replace(**sent | outcome)
 
     def differences(self, stored: "Event") -> list[str]:
         """The fields sent here that hold something else in the stored event with this id."""

@@ -1,6 +1,7 @@
 """The rule for each field, written once for request bodies, query strings and files."""
 
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
@@ -11,6 +12,7 @@ from app.events.times import MICROSECONDS_PER_SECOND, now_us, parse_time
 MAX_NAME_LENGTH = 255
 MAX_TAGS = 32
 MAX_HOURS_AHEAD = 24
+TOO_FAR_AHEAD = f"is over {MAX_HOURS_AHEAD} hours ahead of the server's clock"
 TAG_SEPARATOR = "|"
 GRADES = ("again", "hard", "good", "easy")
 
@@ -19,6 +21,14 @@ _GRADE_NUMBERS = {
     for number, name in enumerate(GRADES, start=1)
     for spelling in (name, str(number), f"{number}.0")
 }
+
+
+class FieldError(ValueError):
+    """Raised by a rule that joins several fields, to name the one at fault."""
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(cause)
+        self.field = field
 
 
 def _name(value: object) -> str:
@@ -53,9 +63,13 @@ def _whole_number(value: object) -> object:
         raise ValueError("must be a finite number") from None
 
 
+def latest_event_us() -> int:
+    return now_us() + MAX_HOURS_AHEAD * 3600 * MICROSECONDS_PER_SECOND
+
+
 def _not_far_ahead(time_us: int) -> int:
-    if time_us > now_us() + MAX_HOURS_AHEAD * 3600 * MICROSECONDS_PER_SECOND:
-        raise ValueError(f"is over {MAX_HOURS_AHEAD} hours ahead of the server's clock")
+    if time_us > latest_event_us():
+        raise ValueError(TOO_FAR_AHEAD)
     return time_us
 
 
@@ -79,6 +93,14 @@ Grade = Annotated[int, PlainValidator(_grade), WithJsonSchema({"enum": [*GRADES,
 Duration = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_whole_number)]
 Choices = Annotated[int, Field(ge=2, le=1000)]
 Action = Literal["suspend", "resume", "reset", "reschedule"]
+
+
+def shortened(name: str) -> str:
+    """Within the limit for names, and still distinct."""
+    if len(name) <= MAX_NAME_LENGTH:
+        return name
+    digest = blake2b(name.encode(), digest_size=8).hexdigest()
+    return f"{name[: MAX_NAME_LENGTH - len(digest) - 1]}…{digest}"
 
 
 @lru_cache(maxsize=4096)

@@ -8,8 +8,8 @@ MICROSECONDS_PER_SECOND = 1_000_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
-_LATEST_US = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+LATEST_US = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _TIME = re.compile(
     r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
     r"(?:(?P<offset>[Zz]|[+-]\d\d(?::?[0-5]\d)?)|(?P<lost_plus> \d\d:?\d\d))?",
@@ -30,7 +30,7 @@ def parse_time(text: object) -> int:
     if not match["offset"]:
         raise ValueError("has no UTC offset; end it with Z or an offset such as +01:00")
     time_us = (datetime.fromisoformat(match[0].upper()) - _EPOCH) // _MICROSECOND
-    if not _EARLIEST_US <= time_us <= _LATEST_US:
+    if not EARLIEST_US <= time_us <= LATEST_US:
         raise ValueError("must lie in the years 1900 to 9999")
     return time_us
 

@@ -1,1 +1,1 @@
-"""Log files: reading them into checked tables, and writing them."""
+"""Log files: containers become tables of text, layouts name the columns, checks type them."""

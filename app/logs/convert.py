@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from app.events.event import DEFAULT_QUIZ_TYPE, Event, derived_id, kind_of, result_of
-from app.events.fields import TAG_SEPARATOR, split_tags
-from app.logs.event_table import COLUMNS
+from app.events.fields import TAG_SEPARATOR
+from app.logs.checks import COLUMNS
 from app.model.log import Catalog, Events, Log
 
 QUIZ_TYPE = pl.col("quiz_type").fill_null(DEFAULT_QUIZ_TYPE)
@@ -20,14 +20,14 @@ def with_occurrences(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.int_range(pl.len()).over(alike).alias(OCCURRENCE))
 
 
-def first_tags(rows: pl.DataFrame) -> dict[str, tuple[str, ...]]:
-    """Each item's tags, as its first row gives them."""
-    first = rows.drop_nulls("item").unique("item", keep="first", maintain_order=True)
-    return {item: split_tags(tags) for item, tags in first.select("item", "tags").iter_rows()}
+def first_uses(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each item with the tags and group that its first row gives it."""
+    items = rows.select("item", "tags", "item_group").drop_nulls("item")
+    return items.unique("item", keep="first", maintain_order=True)
 
 
 def to_events(rows: pl.DataFrame) -> list[Event]:
-    """From rows with occurrences. Tags are left out: see `first_tags`."""
+    """From rows with occurrences. Tags are left out: see `first_uses`."""
     naming = rows.select("id", "user", "item", "time_us", "quiz_type", "action", OCCURRENCE)
     ids = [row[0] or derived_id(*row[1:]) for row in naming.iter_rows()]
     events = rows.with_columns(id=pl.Series(ids, dtype=pl.String), tags=None).select(Event._fields)
@@ -38,9 +38,12 @@ def as_text_times(column: str) -> pl.Expr:
     return pl.col(column).cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
 
 
-def from_events(events: Sequence[Event]) -> pl.DataFrame:
-    """A table to write to a file."""
-    cells = [(*event[:-1], TAG_SEPARATOR.join(event.tags or ()) or None) for event in events]
+def from_events(events: Sequence[tuple[Event, str | None]]) -> pl.DataFrame:
+    """Events, each with its item's group, as a table to write to a file."""
+    cells = [
+        (*event[:-1], TAG_SEPARATOR.join(event.tags or ()) or None, group)
+        for event, group in events
+    ]
     schema = {name: column.dtype for name, column in COLUMNS.items()}
     columns = {name: [row[n] for row in cells] for n, name in enumerate(schema)}
     table = pl.DataFrame(columns, schema=schema)

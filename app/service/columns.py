@@ -20,7 +20,7 @@ class Columns(NamedTuple):
 
 
 def to_columns(rows: Rows, learners: Mapping[str, int], quiz_types: dict[str, int]) -> Columns:
-    """Rows of `live_events`, in the order in which they count. New quiz types are numbered."""
+    """Live rows, put in the order in which they count. New quiz types are numbered."""
     (
         user,
         arrival,
@@ -35,6 +35,7 @@ def to_columns(rows: Rows, learners: Mapping[str, int], quiz_types: dict[str, in
         feedback,
         action,
         due_us,
+        *_,
     ) = zip(*rows, strict=True) if rows else [()] * _ROW_LENGTH
     sorts = list(zip(quiz_type, action, strict=True))
     kinds = {sort: int(kind_of(*sort)) for sort in set(sorts)}

@@ -68,9 +68,10 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
 
 
 def erase_user(service: Service, name: str) -> None:
-    with service.database.write() as connection:
-        if users.lock_users(connection, [name]):
-            users.erase_user(connection, name)
+    # Alone, or someone could be recording their first answer to an item as it is removed.
+    with service.database.write(alone=True) as connection:
+        items.erase_items_only_of(connection, name)
+        users.erase_user(connection, name)
 
 
 def describe_item(service: Service, name: str) -> ItemSummary:
@@ -83,8 +84,9 @@ def describe_item(service: Service, name: str) -> ItemSummary:
     return ItemSummary(item, estimate, edition.version)
 
 
-def change_item(service: Service, name: str, changes: Mapping[str, Any]) -> ItemSummary:
+def change_items(
+    service: Service, changes: Mapping[str, items.ItemSettings], *, listed: bool = True
+) -> None:
+    """Every change to an item's tags or group comes through here."""
     with service.database.write() as connection:
-        items.ensure_items(connection, {name: changes.get("tags") or ()})
-        items.change_item(connection, name, changes)
-    return describe_item(service, name)
+        items.change_items(connection, changes, listed=listed)

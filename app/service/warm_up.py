@@ -7,14 +7,14 @@ from app.model.curve import explain, recall_at
 from app.service.core import Service
 from app.service.derive import State, advance
 from app.service.standpoint import STRENGTH_RECALL, Standpoint
-from app.store.events import live_row, stored_row
+from app.store.events import stored_row
 from app.store.memories import UNKNOWN_ITEM, Subject
 from app.store.users import User
 
 
 def warm_up(service: Service) -> None:
     event = Event("user", "id", "item", result=1).completed(now_us=0)
-    row = live_row(stored_row(event, arrival=1, received_us=0, item_id=UNKNOWN_ITEM))
+    row = stored_row(event, arrival=1, received_us=0, item_id=UNKNOWN_ITEM)
     with service.database.read() as connection:
         edition = service.current_edition(connection)
         start = State([User(event.user, edition.number, 0, None, None, {})], {})

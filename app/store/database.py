@@ -37,6 +37,7 @@ Rows = Sequence[Sequence[Any]]
 WAIT_SECONDS = 30
 _POOL_SIZE = 8
 _SHARED_STATE_LOCK = int.from_bytes(b"recall")
+_WRITERS_LOCK = _SHARED_STATE_LOCK + 1
 
 
 class Database:
@@ -63,11 +64,17 @@ class Database:
             yield connection  # closing the connection rolls back
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends."""
+    def write(self, *, alone: bool = False) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends.
+
+        With `alone`, as always on SQLite, no other write transaction runs beside it.
+        """
         with _availability(), self._writers.begin() as connection:
             if self.is_sqlite:
                 _when_unlocked(connection.connection.execute, "BEGIN IMMEDIATE")
+            else:
+                lock = f"pg_advisory_xact_lock{'' if alone else '_shared'}({_WRITERS_LOCK})"
+                connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {lock}")
             yield connection
 
     def give_way(self) -> None:
@@ -96,10 +103,10 @@ def _parse(address: str) -> URL:
 
 
 def _open_postgresql(url: URL) -> tuple[Engine, Engine]:
-    def engine(isolation_level: str) -> Engine:
+    def engine() -> Engine:
         return create_engine(
             url.set(drivername="postgresql+psycopg"),
-            isolation_level=isolation_level,
+            isolation_level="AUTOCOMMIT",  # transactions are begun by hand
             pool_size=_POOL_SIZE,
             max_overflow=0,
             pool_timeout=WAIT_SECONDS,
@@ -108,7 +115,7 @@ def _open_postgresql(url: URL) -> tuple[Engine, Engine]:
             connect_args={"prepare_threshold": None, "connect_timeout": 5},
         )
 
-    return engine("AUTOCOMMIT"), engine("READ COMMITTED")
+    return engine(), engine()
 
 
 def _open_sqlite(url: URL) -> tuple[Engine, Engine]:
@@ -132,7 +139,12 @@ def _open_sqlite(url: URL) -> tuple[Engine, Engine]:
 
 
 def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in (
+        "journal_mode = WAL",
+        "synchronous = FULL",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    ):
         _when_unlocked(connection.execute, f"PRAGMA {pragma}")
 
 
@@ -212,9 +224,16 @@ def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
         connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))
         return
     cursor: Any = connection.connection.cursor()
-    with cursor, cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
+    with cursor, cursor.copy(f"COPY {table.name} FROM STDIN (FORMAT BINARY)") as copy:
+        copy.set_types(_postgresql_types(table))
         for row in rows:
             copy.write_row(row)
+
+
+@cache
+def _postgresql_types(table: Table) -> list[str]:
+    dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
+    return [column.type.compile(dialect).partition(" COLLATE")[0].lower() for column in table.c]
 
 
 class Upsert:

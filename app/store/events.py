@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, FromClause, Select, and_, select, tuple_, update
+from sqlalchemy import Connection, FromClause, Select, and_, bindparam, select, update
 
 from app.events.event import Event
 from app.events.fields import split_tags
@@ -19,12 +19,13 @@ _KEY = {"user": events.c.user_name, "id": events.c.id}
 
 def _whole_events() -> Select[*tuple[Any, ...]]:
     return select(
-        events.c.user_name, events.c.id, items.c.name, *_DETAILS, items.c.tags, events.c.arrival
+        *(events.c.user_name, events.c.id, items.c.name, *_DETAILS, items.c.tags),
+        *(items.c.group_name, events.c.arrival),
     ).outerjoin_from(events, items, items.c.id == events.c.item_id)
 
 
 def _event(row: Sequence[Any]) -> Event:
-    return Event._make((*row[:-2], split_tags(row[-2])))
+    return Event._make((*row[:-3], split_tags(row[-3])))
 
 
 def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:
@@ -33,9 +34,8 @@ def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:
 
 
 _find = Keyed(_with_keys, **_KEY)
-_undo = Keyed(
-    lambda keys: update(events).where(tuple_(*_KEY.values()).in_(select(keys))).values(undone=True),
-    **_KEY,
+_rewrite = update(events).where(
+    events.c.user_name == bindparam("of_user"), events.c.id == bindparam("with_id")
 )
 _live = Keyed(
     lambda keys: (
@@ -66,21 +66,23 @@ def find_events(connection: Connection, keys: Sequence[EventKey]) -> dict[EventK
 
 
 def stored_row(event: Event, arrival: int, received_us: int, item_id: int | None) -> Sequence[Any]:
-    return (event.user, arrival, received_us, event.id, item_id, *event[3:-1])
-
-
-def live_row(stored: Sequence[Any]) -> Sequence[Any]:
-    """A stored row as `live_events` would give it."""
-    return (*stored[:3], *stored[4:-1])
+    """It begins as a row of `live_events` does, and ends with `undone` and the id."""
+    return (event.user, arrival, received_us, item_id, *event[3:-1], event.id)
 
 
 def append_events(connection: Connection, rows: Rows) -> None:
     insert_rows(connection, events, rows)
 
 
-def mark_undone(connection: Connection, keys: Sequence[EventKey]) -> None:
-    if keys:
-        _undo(connection, keys)
+def rewrite_events(connection: Connection, changed: Sequence[tuple[Event, int | None]]) -> None:
+    """Undo or correct stored events, each given with its item's id."""
+    rows = [
+        {"of_user": event.user, "with_id": event.id, "item_id": item_id}
+        | {column.name: getattr(event, column.name) for column in _DETAILS}
+        for event, item_id in changed
+    ]
+    if rows:
+        connection.execute(_rewrite, rows)
 
 
 def live_events(connection: Connection, users: Iterable[str]) -> Rows:
@@ -88,9 +90,9 @@ def live_events(connection: Connection, users: Iterable[str]) -> Rows:
     return _live(connection, [(user,) for user in users]).all()
 
 
-def events_of(connection: Connection, users: Iterable[str]) -> list[Event]:
-    """All events, undone or not, by user and arrival, with their items' present tags."""
-    return [_event(row) for row in _of_users(connection, [(user,) for user in users])]
+def events_of(connection: Connection, users: Iterable[str]) -> list[tuple[Event, str | None]]:
+    """All events, undone or not, by user and arrival, with their items' present tags and groups."""
+    return [(_event(row), row[-2]) for row in _of_users(connection, [(user,) for user in users])]
 
 
 def history_page(

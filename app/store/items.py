@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, delete, exists, or_, select, text
 
 from app.events.fields import TAG_SEPARATOR, split_tags
-from app.store.database import Keyed, Upsert
-from app.store.tables import items, memories
+from app.store.database import Keyed, Rows, Upsert
+from app.store.tables import events, items, memories
+
+ItemSettings = Mapping[str, Any]
+"""Any of `tags` and `group`."""
 
 
 class Item(NamedTuple):
@@ -19,41 +22,79 @@ class Item(NamedTuple):
 
 
 _by_name = Keyed(
-    lambda keys: select(items).join(keys, keys.c.name == items.c.name), name=items.c.name
+    lambda keys: select(*items.c[:5]).join(keys, keys.c.name == items.c.name), name=items.c.name
 )
 _first_tags = Keyed(
     lambda keys: select(items.c.id, items.c.first_tags).join(keys, keys.c.id == items.c.id),
     id=items.c.id,
 )
-_create = Upsert([items.c.name, items.c.tags, items.c.first_tags], key=["name"])
+_create = Upsert(list(items.c[1:]), key=["name"])
+_change = Upsert(list(items.c[1:]), key=["name"], update=["tags", "group_name"])
+_create_or_lock = Upsert(list(items.c[1:]), key=["name"], update=["name"])
+_create_or_list = Upsert(list(items.c[1:]), key=["name"], update=["listed"])
+
+
+def _item(row: Sequence[Any]) -> Item:
+    item_id, name, tags, first_tags, group = row
+    return Item(item_id, name, split_tags(tags), split_tags(first_tags), group)
 
 
 def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
-    return {
-        name: Item(item_id, name, split_tags(tags), split_tags(first_tags), group)
-        for item_id, name, tags, first_tags, group in _by_name(connection, [(n,) for n in names])
-    }
+    return {row[1]: _item(row) for row in _by_name(connection, [(name,) for name in names])}
 
 
-def ensure_items(connection: Connection, tags: Mapping[str, Sequence[str]]) -> dict[str, Item]:
-    """The named items. Those that are new are made with the tags given."""
-    found = find_items(connection, tags)
-    if missing := sorted(tags.keys() - found.keys()):  # one order for all, against deadlock
-        joined = [TAG_SEPARATOR.join(tags[name]) for name in missing]
-        _create(connection, list(zip(missing, joined, joined, strict=True)))
+def search_items(connection: Connection, text: str) -> list[Item]:
+    """Those with this text in their name or tags."""
+    found = (column.icontains(text, autoescape=True) for column in (items.c.name, items.c.tags))
+    return list(map(_item, connection.execute(select(*items.c[:5]).where(or_(*found)))))
+
+
+def _rows(settings: Mapping[str, ItemSettings], listed: bool) -> Rows:
+    """In one order for all writers, against deadlock."""
+    rows = []
+    for name in sorted(settings):
+        tags = TAG_SEPARATOR.join(settings[name].get("tags") or ())
+        rows.append((name, tags, tags, settings[name].get("group"), listed))
+    return rows
+
+
+def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> None:
+    """Make those that do not exist."""
+    _create(connection, _rows(new, listed=False))
+
+
+def ensure_items(connection: Connection, wanted: Mapping[str, ItemSettings]) -> dict[str, Item]:
+    """The named items. Those that are new are made with the settings given."""
+    found = find_items(connection, wanted)
+    if missing := wanted.keys() - found.keys():
+        create_items(connection, {name: wanted[name] for name in missing})
         found |= find_items(connection, missing)
     return found
 
 
-def change_item(connection: Connection, name: str, changes: Mapping[str, Any]) -> None:
-    """Set those of `tags` and `group` that are in `changes`."""
-    values = {}
-    if "tags" in changes:
-        values["tags"] = TAG_SEPARATOR.join(changes["tags"] or ())
-    if "group" in changes:
-        values["group_name"] = changes["group"]
-    if values:
-        connection.execute(update(items).where(items.c.name == name).values(values))
+def change_items(
+    connection: Connection, changes: Mapping[str, ItemSettings], *, listed: bool
+) -> None:
+    """Make or change items. A setting that is absent stays as it is."""
+    (_create_or_list if listed else _create_or_lock)(connection, _rows(changes, listed))
+    after = {
+        name: {"tags": item.tags, "group": item.group, **changes[name]}
+        for name, item in find_items(connection, changes).items()
+    }
+    _change(connection, _rows(after, listed))
+
+
+def erase_items_only_of(connection: Connection, user: str) -> None:
+    """Remove this user's items that nobody else has met or listed. The caller writes alone."""
+    theirs = select(events.c.item_id).where(events.c.user_name == user)
+    remembered = exists().where(memories.c.item_id == items.c.id, memories.c.user_name != user)
+    other = events.alias()
+    undone = exists().where(
+        other.c.item_id == items.c.id, other.c.user_name != user, text("undone")
+    )
+    connection.execute(
+        delete(items).where(items.c.id.in_(theirs), ~items.c.listed, ~remembered, ~undone)
+    )
 
 
 def first_tags_of(connection: Connection, ids: Iterable[int]) -> dict[int, tuple[str, ...]]:

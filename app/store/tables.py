@@ -10,6 +10,7 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 metadata = MetaData(
@@ -52,6 +54,8 @@ items = Table(
     # What a model that was fitted before this item existed goes by, so that it never changes.
     Column("first_tags", Text, nullable=False),
     Column("group_name", Text),
+    # Set by PUT, which makes it the operator's: erasing its only learner then leaves it.
+    Column("listed", Boolean, nullable=False),
     sqlite_autoincrement=True,  # model versions hold ids, so none is ever used twice
 )
 
@@ -62,7 +66,6 @@ events = Table(
     Column("user_name", NAME, primary_key=True),
     Column("arrival", BigInteger, primary_key=True, autoincrement=False),
     Column("received_us", BigInteger, nullable=False),
-    Column("id", NAME, nullable=False),
     Column("item_id", Integer),
     Column("time_us", BigInteger),
     Column("quiz_type", Text),
@@ -74,7 +77,10 @@ events = Table(
     Column("action", Text),
     Column("due_us", BigInteger),
     Column("undone", Boolean, nullable=False),
+    Column("id", NAME, nullable=False),
     UniqueConstraint("user_name", "id"),
+    # With the index on memories' items, this finds whether anyone still has an item.
+    Index(None, "item_id", sqlite_where=text("undone"), postgresql_where=text("undone")),
     sqlite_with_rowid=False,
 )
 
@@ -82,7 +88,7 @@ memories = Table(
     "memories",
     metadata,
     Column("user_name", NAME, primary_key=True),
-    Column("item_id", Integer, primary_key=True, autoincrement=False),
+    Column("item_id", Integer, primary_key=True, autoincrement=False, index=True),
     Column("state", LargeBinary, nullable=False),
     Column("standing", LargeBinary, nullable=False),
     Column("due_us", BigInteger),
@@ -141,4 +147,22 @@ api_keys = Table(
     Column("scope", Text, nullable=False),
     Column("created_us", BigInteger, nullable=False),
     Column("revoked_us", BigInteger),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),
+    Column("expires_us", BigInteger, nullable=False),
+    Column("key_id", NAME),  # the stored key that asked for it, if one did
+)
+
+# xAPI voids a statement by its id alone, and may do so before the statement has come.
+statements = Table(
+    "statements",
+    metadata,
+    Column("id", NAME, primary_key=True),
+    Column("user_name", NAME, index=True),
+    Column("voided", Boolean, nullable=False),
 )

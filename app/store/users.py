@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, FromClause, Select, delete, func, select, update
 
 from app.store.database import Keyed, Upsert
-from app.store.tables import events, memories, users
+from app.store.tables import metadata, users
 
 
 class User(NamedTuple):
@@ -63,8 +63,10 @@ def save_settings(
 
 
 def erase_user(connection: Connection, name: str) -> None:
-    for column in (events.c.user_name, memories.c.user_name, users.c.name):
-        connection.execute(delete(column.table).where(column == name))
+    for table in metadata.tables.values():
+        if "user_name" in table.c:
+            connection.execute(delete(table).where(table.c.user_name == name))
+    connection.execute(delete(users).where(users.c.name == name))
 
 
 def sizes_after(

@@ -28,6 +28,7 @@ def upgrade() -> None:
         sa.Column("tags", sa.Text, nullable=False),
         sa.Column("first_tags", sa.Text, nullable=False),
         sa.Column("group_name", sa.Text),
+        sa.Column("listed", sa.Boolean, nullable=False),
         sa.UniqueConstraint("name", name="items_name_key"),
         sqlite_autoincrement=True,
     )
@@ -36,7 +37,6 @@ def upgrade() -> None:
         sa.Column("user_name", NAME, primary_key=True),
         sa.Column("arrival", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("received_us", sa.BigInteger, nullable=False),
-        sa.Column("id", NAME, nullable=False),
         sa.Column("item_id", sa.Integer),
         sa.Column("time_us", sa.BigInteger),
         sa.Column("quiz_type", sa.Text),
@@ -48,6 +48,7 @@ def upgrade() -> None:
         sa.Column("action", sa.Text),
         sa.Column("due_us", sa.BigInteger),
         sa.Column("undone", sa.Boolean, nullable=False),
+        sa.Column("id", NAME, nullable=False),
         sa.UniqueConstraint("user_name", "id", name="events_user_name_id_key"),
         sqlite_with_rowid=False,
     )
@@ -103,3 +104,20 @@ def upgrade() -> None:
         sa.Column("revoked_us", sa.BigInteger),
         sa.UniqueConstraint("digest", name="api_keys_digest_key"),
     )
+    op.create_table(
+        "tokens",
+        sa.Column("user_name", NAME, primary_key=True),
+        sa.Column("digest", sa.LargeBinary, primary_key=True),
+        sa.Column("expires_us", sa.BigInteger, nullable=False),
+        sa.Column("key_id", NAME),
+    )
+    op.create_table(
+        "statements",
+        sa.Column("id", NAME, primary_key=True),
+        sa.Column("user_name", NAME),
+        sa.Column("voided", sa.Boolean, nullable=False),
+    )
+    op.create_index("statements_user_name_idx", "statements", ["user_name"])
+    op.create_index("memories_item_id_idx", "memories", ["item_id"])
+    undone = {"sqlite_where": sa.text("undone"), "postgresql_where": sa.text("undone")}
+    op.create_index("events_item_id_idx", "events", ["item_id"], **undone)

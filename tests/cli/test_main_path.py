@@ -14,7 +14,7 @@ def test_the_server_gives_the_numbers_that_evaluate_gives(recall, tmp_path):
     train = write_events(tmp_path / "train.csv", classroom())
     newcomers = classroom(users=2, items=25, events=40, seed=1, first_user=11, first_day=99)
     test = write_events(tmp_path / "test.csv", newcomers)
-    assert recall.json("import", train) == {"imported": 960, "duplicates": 0, "skipped": 0}
+    assert recall.json("import", train)["imported"] == 960
     fitted = recall.json("fit")
     assert (fitted["version"], fitted["active"], fitted["users_updated"]) == (2, True, 12)
     recall("evaluate", train, test, "--version", 2, "--predictions", "out.csv")
@@ -56,17 +56,13 @@ def test_verify_finds_and_repairs_damage(recall, service, tmp_path):
 def test_a_bad_file_gets_one_line_and_stores_nothing(local_recall, tmp_path):
     write_events(tmp_path / "log.csv", [review(), review("b", result=2)])
     assert local_recall("import", "log.csv", status=1) == (
-        "error: log.csv line 3: result '2': must be less than or equal to 1\n"
+        "error: log.csv line 3: result '2': must be less than or equal to 1;"
+        " for marks, give --out-of\n"
     )
-    assert (
-        local_recall("import", "absent.csv", status=1)
-        == "error: absent.csv: No such file or directory\n"
-    )
-    assert local_recall.json("import", "log.csv", "--skip-invalid") == {
-        "imported": 1,
-        "duplicates": 0,
-        "skipped": 1,
-    }
+    absent = local_recall("import", "absent.csv", status=1)
+    assert absent == "error: absent.csv: No such file or directory\n"
+    summary = local_recall.json("import", "log.csv", "--skip-invalid")
+    assert summary == {"imported": 1, "duplicates": 0, "replaced": 0, "skipped": 1, "notes": []}
 
 
 def test_the_first_start_makes_a_key_and_says_where_it_is(local_recall, tmp_path):

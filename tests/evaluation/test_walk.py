@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from app.errors import InvalidInputError
+from app.evaluation.calibration import grouped
 from app.evaluation.report import render_report
-from app.evaluation.scores import grouped, score
+from app.evaluation.scores import score
 from app.evaluation.trial import from_tables
 from app.evaluation.walk import walk
-from app.logs.event_table import read_events
+from app.logs.options import ReadOptions
+from app.logs.read import LogFile
 from app.model.parameters import default_model
 from tests.support.events import at, classroom, review, write_events
 
@@ -17,10 +19,10 @@ from tests.support.events import at, classroom, review, write_events
 def trial_of(tmp_path):
     def make(train, test=None):
         rows = [
-            log and read_events(write_events(tmp_path / "log.csv", log)).rows
+            log and LogFile(write_events(tmp_path / "log.csv", log)).whole()
             for log in (train, test)
         ]
-        return from_tables(*rows, lambda names: {})
+        return from_tables(*rows)
 
     return make
 
@@ -94,3 +96,14 @@ def test_the_report_needs_no_other_file_and_keeps_text_as_text(trial_of):
     assert page.count('src="data:image/svg+xml') == page.count("src=") == 3
     assert "&lt;script&gt;" in page
     assert "<script" not in page
+
+
+def test_tables_with_no_times_are_walked_in_order_with_train_first(tmp_path):
+    tables = []
+    for name, rows in (("train", "s,q1,1\nt,q1,0\n"), ("test", "s,q2,0\ns,q1,1\n")):
+        (tmp_path / name).write_text("student,question,correct\n" + rows)
+        tables.append(LogFile(tmp_path / name, ReadOptions(for_storing=False)).whole())
+    trial = from_tables(*tables, item_tags={"q2": ("algebra",)})
+    assert trial.is_test.tolist() == [False, True, True, False]
+    assert trial.log.catalog.tags == [(), ("algebra",)]
+    assert trial.predictions(walked(trial))["recall_ahead"].is_null().to_list() == [True, False]

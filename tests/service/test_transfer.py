@@ -1,21 +1,26 @@
 import pytest
 
 from app.errors import ConflictError
-from app.logs.event_table import read_events
-from app.service import transfer
+from app.logs import spool
+from app.logs.read import LogFile
+from app.service import importing
+from app.service.exporting import export_events
+from app.service.importing import import_events
 from app.service.sweep import verify
-from app.service.transfer import export_events, import_events
+from app.store.events import events_of
 from tests.conftest import open_service
 from tests.support.events import at, classroom, read_rows, review, write_events
 
 
 def load(service, path, events, **options):
-    return import_events(service, read_events(write_events(path, events)), **options)
+    return import_events(service, LogFile(write_events(path, events)), **options)
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(transfer, "_BATCH_EVENTS", 7)
+    monkeypatch.setattr(importing, "_BATCH_EVENTS", 7)
+    monkeypatch.setattr(spool, "_HELD_ROWS", 7)
+    monkeypatch.setattr(spool, "_PART_ROWS", 7)
 
 
 @pytest.mark.parametrize("name", ["log.csv", "log.csv.gz"])
@@ -28,16 +33,17 @@ def test_an_export_imports_without_loss(fresh_api, service, tmp_path, name):
     fresh_api.record(user="u", item="a", quiz_type="study")
     fresh_api.record(user="u", item="a", action="reschedule", due_at=at(9), timestamp=at(1))
     fresh_api.undo("u", fresh_api.record(**review("b", -20_000))["id"])
+    fresh_api.change("/v1/items/a", group="+g", tags=["changed "])
     fresh_api.undo("u", "still on its way")
 
     assert export_events(service, tmp_path / name) == len(names) + 5
-    assert import_events(service, read_events(tmp_path / name)).imported == 0
+    assert import_events(service, LogFile(tmp_path / name)).imported == 0
     with open_service(None, tmp_path / "copy") as copy:
-        import_events(copy, read_events(tmp_path / name))
+        import_events(copy, LogFile(tmp_path / name))
         export_events(copy, tmp_path / "again.csv")
         with copy.database.read() as ours, service.database.read() as theirs:
             for user in ("u", *names):
-                assert transfer.events_of(ours, [user]) == transfer.events_of(theirs, [user])
+                assert events_of(ours, [user]) == events_of(theirs, [user])
     cells = [cell for row in read_rows(tmp_path / "again.csv") for cell in row.values()]
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 
@@ -52,7 +58,7 @@ def test_a_file_can_undo_a_stored_event(fresh_api, service, tmp_path):
 def test_a_file_and_a_request_give_an_event_the_same_id(fresh_api, service, tmp_path):
     events = [review(result=0), review(result=1, quiz_type="recall"), review("b")]
     fresh_api.record_all(events)
-    assert load(service, tmp_path / "log.csv", events) == (0, 3, 0)
+    assert load(service, tmp_path / "log.csv", events) == (0, 3, 0, 0)
 
 
 @pytest.mark.usefixtures("small_batches")
@@ -60,13 +66,13 @@ def test_an_interrupted_import_can_be_run_again(service, tmp_path):
     events, path = classroom(users=3, events=20)[::-1], tmp_path / "log.csv"
 
     def interrupt(stage, share):
-        if share > 0.5:
+        if stage == "Storing events" and share > 0.5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         load(service, path, events, progress=interrupt)
-    assert load(service, path, events, dry_run=True) == (25, 35, 0)
-    assert load(service, path, events) == (25, 35, 0)
+    assert load(service, path, events, dry_run=True) == (20, 40, 0, 0)
+    assert load(service, path, events) == (20, 40, 0, 0)
     assert verify(service).differing_users == []
 
 
@@ -82,3 +88,38 @@ def test_a_conflict_late_in_a_file_stores_nothing(service, tmp_path, already_sto
     with pytest.raises(ConflictError, match=f"line {len(events) + 1}: its id .* another result"):
         load(service, tmp_path / "log.csv", events)
     assert export_events(service, tmp_path / "out.csv") == already_stored
+
+
+def test_replace_applies_corrected_rows_and_keeps_what_they_leave_out(fresh_api, service, tmp_path):
+    path = tmp_path / "log.csv"
+    load(service, path, [review("a", 0, 1, grade=4, duration_ms=900), review("b", 1, 1, grade=3)])
+    corrected = [review("a", 0, 0, tags=["fixed"]), review("b", 1, 1), review("c", 2, 1)]
+    assert load(service, path, corrected, replace=True, dry_run=True) == (1, 1, 1, 0)
+    assert load(service, path, corrected, replace=True) == (1, 1, 1, 0)
+    assert load(service, path, corrected) == (0, 3, 0, 0)
+    event = fresh_api.read("/v1/events", user="u")["events"][0]
+    assert [event[k] for k in ("result", "grade", "duration_ms", "tags")] == [
+        0,
+        None,
+        900,
+        ["fixed"],
+    ]
+    assert fresh_api.read("/v1/memories", user="u")["memories"][0]["misses"] == 1
+    assert verify(service).differing_users == []
+
+
+def test_a_table_of_items_gives_tags_and_groups(fresh_api, service, tmp_path):
+    (tmp_path / "items.csv").write_text("item,tags,group\na,x|y,g\nunseen,z,\n")
+    table = LogFile(tmp_path / "items.csv").items()
+    load(
+        service,
+        tmp_path / "log.csv",
+        [review(tags=["own"]), review("b", tags=["own"])],
+        item_table=table,
+    )
+    found = [fresh_api.read(f"/v1/items/{item}") for item in ("a", "unseen", "b")]
+    assert [(i["tags"], i["group"]) for i in found] == [
+        (["x", "y"], "g"),
+        (["z"], None),
+        (["own"], None),
+    ]

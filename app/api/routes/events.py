@@ -5,33 +5,22 @@ from functools import partial
 from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError, model_validator
+from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_validator
 
 from app.api.gather import Gatherer
-from app.api.problems import Fault, FieldError, RefusalError, faults_of
+from app.api.problems import Fault, RefusalError, faults_of
 from app.api.shapes import MAX_BATCH, Page, Strict, TimeOut
 from app.events import fields
 from app.events.event import PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
-from app.events.fields import Name
+from app.events.fields import FieldError, Name
 from app.service.answer import stored_due
 from app.service.core import Service
-from app.service.record import (
-    EventConflictError,
-    Receipt,
-    Status,
-    conflict_cause,
-    history,
-    record,
-    undo,
-)
+from app.service.record import Receipt, history, record, undo
+from app.service.sorting import EventConflictError, OnConflict, Status
 from app.service.standpoint import STRENGTH_RECALL, Standpoint
 
 
 class EventBody(Strict):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"user": "learner-1", "item": "la-mer", "result": 1}]}
-    )
-
     user: Name
     item: Name
     id: Name | None = Field(None, description="Unique for the user. It makes a retry harmless.")
@@ -189,14 +178,14 @@ def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> 
 
     rows, events = list(valid), with_ids(valid.values())
     try:
-        receipt = record(service, events, partial=partial)
+        receipt = record(service, events, OnConflict.SKIP if partial else OnConflict.REFUSE_ALL)
     except EventConflictError as error:
         fault = Fault(field=f"events[{rows[error.position]}].id", cause=str(error))
         raise RefusalError(409, [fault]) from None
     for row, event, outcome in zip(rows, events, receipt.outcomes, strict=True):
         faults = []
         if outcome.status is Status.CONFLICT:
-            faults = [Fault(field=f"events[{row}].id", cause=conflict_cause(outcome))]
+            faults = [Fault(field=f"events[{row}].id", cause=outcome.cause)]
         results[row] = EventStatus(id=event.id, status=outcome.status.value, errors=faults)
 
     statuses = [outcome.status for outcome in receipt.outcomes]

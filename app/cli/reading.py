@@ -1,0 +1,107 @@
+"""The options of every command that reads log files."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.common import checked_name, printable
+from app.errors import InvalidInputError
+from app.logs.options import DecimalMark, Format, ReadOptions, RepeatedHour, TimeFormat
+from app.progress import Progress
+
+if TYPE_CHECKING:
+    from app.evaluation.trial import FindItems, Trial
+
+
+def _option(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Reading the file", **more)
+
+
+def _read_options(
+    format: Annotated[
+        Format | None, _option("Default: recognised from the file.", metavar="NAME")
+    ] = None,
+    user: Annotated[
+        str | None, _option("For a file with no user column.", callback=checked_name)
+    ] = None,
+    column: Annotated[
+        list[str] | None, _option("Name one of our columns.", metavar="OURS=THEIRS")
+    ] = None,
+    ignore: Annotated[list[str] | None, _option("Leave a column out.", metavar="NAME")] = None,
+    timezone: Annotated[str, _option("For times with no zone.")] = "UTC",
+    time_format: Annotated[
+        TimeFormat | None, _option(f"For ambiguous times: {', '.join(TimeFormat)}.", metavar="NAME")
+    ] = None,
+    repeated_hour: Annotated[RepeatedHour | None, _option("When the clocks went back.")] = None,
+    date: Annotated[str | None, _option("For a file with no times, all from one day.")] = None,
+    out_of: Annotated[
+        float | None, _option("The maximum, where results are marks.", min=1e-9)
+    ] = None,
+    decimal: Annotated[DecimalMark | None, _option("For numbers such as 1,234.")] = None,
+    encoding: Annotated[
+        str, _option("For text that is not UTF-8.", show_default=False)
+    ] = "utf-8-sig",
+    sheet: Annotated[str | None, _option("For a workbook with several.")] = None,
+) -> ReadOptions:
+    pairs = [mapping.partition("=") for mapping in column or ()]
+    if not all(theirs for _, _, theirs in pairs):
+        raise InvalidInputError("--column: write it as OURS=THEIRS, such as item=qid")
+    return ReadOptions(
+        format=format,
+        user=user,
+        columns={ours: theirs for ours, _, theirs in pairs},
+        ignore=ignore or (),
+        timezone=timezone,
+        time_format=time_format,
+        repeated_hour=repeated_hour,
+        date=date,
+        out_of=out_of,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+    )
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command these options. Its first parameter receives them as `ReadOptions`."""
+    shared = inspect.signature(_read_options).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @wraps(command)
+    def with_options(**values: Any) -> None:
+        command(_read_options(**{name: values.pop(name) for name in shared}), **values)
+
+    with_options.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    with_options.__annotations__ = command.__annotations__ | _read_options.__annotations__
+    return with_options
+
+
+def read_trial(
+    train: Path,
+    test: Path | None,
+    items: Path | None,
+    options: ReadOptions,
+    progress: Progress,
+    find_items: "FindItems" = lambda names: {},
+) -> "Trial":
+    """Files for measuring rather than storing, so they need no times."""
+    from app.evaluation.trial import from_tables
+    from app.events.fields import split_tags
+    from app.logs.read import LogFile
+
+    tables: list[Any] = []
+    for path in filter(None, (train, test)):
+        file = LogFile(path, replace(options, for_storing=False))
+        tables.append(file.whole(partial(progress, f"Reading file {len(tables) + 1}")))
+        for note in file.notes:
+            typer.echo(printable(f"{file.name}: {note}"), err=True)
+    listed = (
+        LogFile(items, ReadOptions(encoding=options.encoding)).items().to_dicts() if items else []
+    )
+    tags = {row["item"]: split_tags(row["tags"]) for row in listed if row.get("tags")}
+    return from_tables(tables[0], tables[1] if test else None, find_items, tags)
