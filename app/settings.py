@@ -1,10 +1,11 @@
 """Settings from the environment."""
 
+import re
 from pathlib import Path
 from urllib.parse import quote
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.errors import InvalidInputError
@@ -19,6 +20,19 @@ class Settings(BaseSettings):
     auto_fit: bool = Field(True, alias="RECALL_AUTO_FIT")
     auto_activate: bool = Field(True, alias="RECALL_AUTO_ACTIVATE")
     refit_events: int = Field(1000, ge=1, alias="RECALL_REFIT_EVENTS")
+    cors_origins: str = Field("", alias="RECALL_CORS_ORIGINS")
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _are_origins(cls, listed: str) -> str:
+        for origin in listed.replace(",", " ").split():
+            if not re.fullmatch(r"[a-z][a-z\d+.-]*://[^/*A-Z]+", origin):
+                raise ValueError(f"{origin!r} is not an origin such as https://app.example.com")
+        return listed
+
+    @property
+    def allowed_origins(self) -> list[str]:
+        return self.cors_origins.replace(",", " ").split()
 
     def private_file(self, name: str) -> Path:
         """A path in the data folder, which is made on first use for its owner alone."""
@@ -37,4 +51,6 @@ def load_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         first = error.errors()[0]
-        raise InvalidInputError(f"{first['loc'][0]}: {first['msg']}") from None
+        raise InvalidInputError(
+            f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}"
+        ) from None

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from app.evaluation.trial import from_tables
 from app.logs.event_table import read_events
+
+from app.evaluation.trial import from_tables
 from app.model.log import Log
 
 

@@ -3,18 +3,21 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api.gate import PUBLIC_PATHS, STATIC_PATH, Gate
-from app.api.problems import MEDIA_TYPE, Problem, answer_errors_with_problems
-from app.api.routes import events, health, models, profiles, recall
+from app.api.access import confine_tokens
+from app.api.document import complete_document
+from app.api.gate import DASHBOARD_PATH, STATIC_PATH, Gate
+from app.api.problems import Problem, answer_errors_with_problems
+from app.api.routes import dashboard, events, health, models, profiles, recall, tokens, xapi
 from app.service.core import Service
 from app.service.keys import KeyChecker
 from app.service.warm_up import warm_up
 from app.settings import load_settings
+from app.web.files import DashboardFiles
 
 
 def create_app(service: Service | None = None) -> FastAPI:
@@ -32,6 +35,7 @@ def create_app(service: Service | None = None) -> FastAPI:
         summary="What will this learner remember, and when should they review it?",
         version=version("recall"),
         lifespan=lifespan,
+        dependencies=[Depends(confine_tokens)],
         redoc_url=None,
         static_url=STATIC_PATH,
         swagger_ui_parameters={"validatorUrl": None},  # or the page would call an outside host
@@ -39,26 +43,18 @@ def create_app(service: Service | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"default": {"model": Problem, "description": "A problem (RFC 9457)."}},
     )
-    for group in (recall, events, profiles, models, health):
+    for group in (recall, events, profiles, tokens, xapi, dashboard, models, health):
         app.include_router(group.routes(service))
     app.add_middleware(Gate, keys=KeyChecker(service))
+    if origins := service.settings.allowed_origins:  # outside the gate: a preflight has no key
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST", "PUT", "DELETE"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After"],
+        )
+    app.mount(DASHBOARD_PATH, DashboardFiles())
     answer_errors_with_problems(app)
-    _describe_gate(app)
+    complete_document(app)
     return app
-
-
-def _describe_gate(app: FastAPI) -> None:
-    """Add what FastAPI cannot see to the OpenAPI document: the key, and the errors' media type."""
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = generate()
-        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        for path, operations in document["paths"].items():
-            for operation in operations.values():
-                operation["security"] = [] if path in PUBLIC_PATHS else [{"key": []}]
-                schema = {"$ref": "#/components/schemas/Problem"}
-                operation["responses"]["default"]["content"] = {MEDIA_TYPE: {"schema": schema}}
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]

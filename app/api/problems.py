@@ -17,14 +17,15 @@ from app.errors import (
     RecallError,
     UnavailableError,
 )
-from app.events.fields import cause_of
+from app.events.fields import FieldError, cause_of
 
 MEDIA_TYPE = "application/problem+json"
+XAPI_PATH = "/v1/xapi"
 MAX_BODY_BYTES = 8 * 1024 * 1024
 
 _MOST_FAULTS = 20
 _LONGEST_FIELD = 100
-_STATUSES = {InvalidInputError: 422, NotFoundError: 404, ConflictError: 409}
+_STATUSES = {NotFoundError: 404, ConflictError: 409}
 
 logger = logging.getLogger(__name__)
 
@@ -40,14 +41,6 @@ class Problem(BaseModel):
     status: int
     detail: str
     errors: list[Fault] = []
-
-
-class FieldError(ValueError):
-    """Raised by a rule that joins several fields, to name the one at fault."""
-
-    def __init__(self, field: str, cause: str) -> None:
-        super().__init__(cause)
-        self.field = field
 
 
 class RefusalError(Exception):
@@ -89,12 +82,14 @@ def _refusal(status: int, faults: Sequence[Fault]) -> Response:
     return problem(status, "; ".join(f"{fault.field}: {fault.cause}" for fault in faults), faults)
 
 
-def to_problem(error: Exception) -> Response:
+def to_problem(error: Exception, invalid: int = 422) -> Response:
     match error:
         case RequestValidationError(body=bytes()):
             return problem(415, "body: must be JSON, sent with Content-Type: application/json")
         case RequestValidationError():
-            return _refusal(422, faults_of(error.errors(), skip=1))
+            return _refusal(invalid, faults_of(error.errors(), skip=1))
+        case InvalidInputError():
+            return problem(invalid, str(error))
         case RefusalError():
             return _refusal(error.status, error.faults)
         case HTTPException(status_code=413):
@@ -112,7 +107,8 @@ def to_problem(error: Exception) -> Response:
 
 def answer_errors_with_problems(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
-        return to_problem(error)
+        # xAPI prescribes 400 for a statement that is not valid.
+        return to_problem(error, 400 if request.scope["path"].startswith(XAPI_PATH) else 422)
 
     for kind in (RequestValidationError, RefusalError, HTTPException, RecallError, Exception):
         app.add_exception_handler(kind, handle)

@@ -4,8 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema, model_validator
 
-from app.api.problems import FieldError
-from app.events.fields import Name
+from app.events.fields import FieldError, Name
 from app.events.times import format_time
 
 MAX_BATCH = 10_000

@@ -1,5 +1,6 @@
 """The command tree."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import data, evaluate, keys, models, serve
+from app.cli import data, demo, evaluate, keys, models, serve
 from app.cli.common import printable
 from app.errors import RecallError
 
@@ -33,6 +34,7 @@ def settings(
 
 
 cli.command()(serve.serve)
+cli.command()(demo.demo)
 cli.command()(serve.worker)
 cli.command("import")(data.import_file)
 cli.command()(data.export)
@@ -44,10 +46,14 @@ cli.add_typer(keys.commands, name="keys")
 
 
 def main() -> None:
+    # Batches make millions of short-lived tuples with no cycles; at the default threshold, looking
+    # for cycles takes a third of an import's time.
+    gc.set_threshold(200_000)
     try:
         cli(prog_name="recall")
     except RecallError as error:
-        sys.exit(f"error: {printable(str(error))}")
+        lines = [f"error: {error}", *getattr(error, "__notes__", ())]
+        sys.exit("\n".join(map(printable, lines)))
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {printable(subject)}{error.strerror or error}")

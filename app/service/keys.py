@@ -1,15 +1,17 @@
-"""API keys. A key is shown once; only its digest is stored."""
+"""API keys and users' tokens. A secret is shown once; only its digest is stored."""
 
+import math
 import os
 import secrets
 import time
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from app.errors import NotFoundError
-from app.events.times import now_us
+from app.events.times import MICROSECONDS_PER_SECOND, now_us
 from app.scopes import Scope
 from app.service.core import Service
 from app.store import keys
@@ -17,6 +19,7 @@ from app.store.keys import Key
 
 # Half of the second within which a revoked key must stop working everywhere.
 _TRUST_SECONDS = 0.5
+_TOKEN_PREFIX = "token_"
 
 
 def _digest(secret: str) -> bytes:
@@ -63,24 +66,57 @@ def make_first_key(service: Service) -> Path | None:
         return path
 
 
+class Caller(NamedTuple):
+    """Who is asking: a key with its scope, or a token with its one user."""
+
+    scope: Scope | None = None
+    key_id: str | None = None
+    user: str | None = None
+
+
+def create_token(service: Service, issuer: Caller, user: str, seconds: int) -> tuple[str, int]:
+    """A token and when it expires. Erasing the user or revoking the issuer voids it."""
+    # It carries its user's name, so that checking it touches only that user's rows.
+    secret = f"{_TOKEN_PREFIX}{user.encode().hex()}_{secrets.token_urlsafe(32)}"
+    expires_us = now_us() + seconds * MICROSECONDS_PER_SECOND
+    with service.database.write() as connection:
+        keys.drop_expired_tokens(connection, user, now_us())
+        keys.add_token(connection, user, _digest(secret), expires_us, issuer.key_id)
+    return secret, expires_us
+
+
 class KeyChecker:
-    """Finds a key's scope, and trusts a good answer for a moment to spare the database."""
+    """Finds who holds a secret. A good key is trusted for a moment, to spare the database."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._trusted: dict[bytes, tuple[Scope, float]] = {}
+        self._trusted: dict[bytes, tuple[Caller, float]] = {}
         if supplied := service.settings.api_key:
-            self._trusted[_digest(supplied.get_secret_value())] = (Scope.ADMIN, float("inf"))
+            self._trusted[_digest(supplied.get_secret_value())] = (Caller(Scope.ADMIN), math.inf)
 
-    def remembered(self, secret: str) -> Scope | None:
-        scope, until = self._trusted.get(_digest(secret), (None, 0.0))
-        return scope if time.monotonic() < until else None
+    def remembered(self, secret: str) -> Caller | None:
+        caller, until = self._trusted.get(_digest(secret), (None, 0.0))
+        return caller if time.monotonic() < until else None
 
-    def looked_up(self, secret: str) -> Scope | None:
+    def looked_up(self, secret: str) -> Caller | None:
         digest, until = _digest(secret), time.monotonic() + _TRUST_SECONDS
         with self._service.database.read() as connection:
-            stored = keys.live_scope(connection, digest)
-        if stored is None:
+            # A token is checked each time: a write just after an erasure would bring its user back.
+            if user := _user_in_token(secret):
+                is_live = keys.is_live_token(connection, user, digest, now_us())
+                return Caller(user=user) if is_live else None
+            key = keys.live_key(connection, digest)
+        if key is None:
             return None
-        self._trusted[digest] = (Scope(stored), until)
-        return Scope(stored)
+        self._trusted[digest] = (caller := Caller(Scope(key.scope), key.id), until)
+        return caller
+
+
+def _user_in_token(secret: str) -> str | None:
+    if not secret.startswith(_TOKEN_PREFIX):
+        return None
+    try:
+        user = bytes.fromhex(secret.removeprefix(_TOKEN_PREFIX).partition("_")[0]).decode()
+    except ValueError:
+        return None
+    return None if "\0" in user else user

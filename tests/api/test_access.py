@@ -12,6 +12,9 @@ OPEN = {"GET /healthz", "GET /readyz"}
 ADMIN = {
     "DELETE /v1/users/{user}",
     "PUT /v1/policy",
+    "GET /v1/overview",
+    "GET /v1/users",
+    "GET /v1/items",
     "GET /v1/models",
     "POST /v1/models",
     "POST /v1/models/{version}/activate",
@@ -25,7 +28,8 @@ def statuses(api, key):
     with Api(api.port, key) as client:
         for path, operations in api.read("/openapi.json")["paths"].items():
             for method in map(str.upper, operations):
-                response = client.request(method, re.sub(r"{\w+}", "1", path), json={})
+                address, naming = re.sub(r"{\w+}", "1", path), {"user": "1"}
+                response = client.request(method, address, params=naming, json=naming)
                 found[f"{method} {path}"] = response.status_code
     return found
 
@@ -44,6 +48,11 @@ def test_every_data_route_needs_a_live_key(api):
 def test_an_app_key_is_refused_on_admin_routes_only(api):
     answers = statuses(api, create_key(api.service, "app", Scope.APP)[1])
     assert {route for route, status in answers.items() if status in (401, 403)} == ADMIN
+
+
+def test_a_token_is_refused_on_every_route_about_another_user(api):
+    answers = statuses(api, api.post("/v1/tokens", json={"user": "2"}).json()["token"])
+    assert {route for route, status in answers.items() if status != 403} == OPEN
 
 
 def test_keys_are_stored_hashed(api):

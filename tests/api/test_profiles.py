@@ -1,9 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
 from sqlalchemy import select
 
 from app.store.tables import metadata
+from tests.api.test_xapi import statement
 from tests.support.events import review
 
 AWKWARD = [
@@ -67,10 +69,48 @@ def test_first_use_sets_an_items_tags_and_put_changes_them(api, user):
     assert api.change(f"/v1/items/{user}", tags=["z"]) == item | {"tags": ["z"], "group": "g"}
 
 
-def test_erasing_a_user_leaves_no_row_that_names_them(api, user):
-    api.record_all([review(user=user), review(user=f"other-{user[5:]}")])
-    assert api.delete(f"/v1/users/{user}").status_code == 204
+def test_items_change_in_bulk_all_or_nothing(api, user):
+    def put(*entries):
+        return api.put("/v1/items", json={"items": entries})
+
+    api.change(f"/v1/items/{user}", tags=["kept"])
+    assert put({"item": user, "group": "g"}, {"item": f"{user}-2", "tags": ["t"]}).json() == {
+        "items": 2
+    }
+    assert (
+        "items[1].tags[0]" in put({"item": user, "group": None}, {"item": "x", "tags": [""]}).text
+    )
+    found = [api.read(f"/v1/items/{name}") for name in (user, f"{user}-2")]
+    assert [(item["tags"], item["group"]) for item in found] == [(["kept"], "g"), (["t"], None)]
+
+
+def test_erasing_a_user_removes_every_row_about_them_and_items_only_they_had(api, user):
+    other = user[5:]
+    learner, kept = (
+        f"mailto:{user}@example.com",
+        [f"{other}-{n}" for n in ("shared", "undone", "listed")],
+    )
+    api.change(f"/v1/items/{kept[2]}", tags=["course"])
+    api.record_all([review(item, user=learner, id=item) for item in (*kept, user, f"{user}-2")])
+    api.record_all([review(item, user=other, id=item) for item in kept[:2]])
+    api.undo(learner, f"{user}-2")
+    api.undo(other, kept[1])
+    api.post("/v1/tokens", json={"user": learner})
+    assert api.post("/v1/xapi/statements", json=statement(learner)).is_success
+
+    assert api.delete(f"/v1/users/{learner}").status_code == 204
     with api.service.database.read() as connection:
         for table in metadata.tables.values():
-            assert not any(user in row for row in connection.execute(select(table)))
-    assert api.read("/v1/recall", user=f"other-{user[5:]}", item="a")["seen"]
+            assert user not in repr([tuple(row) for row in connection.execute(select(table))])
+    assert all(api.get(f"/v1/items/{item}").is_success for item in kept)
+
+
+def test_an_item_met_while_its_only_user_is_erased_survives(api, user):
+    with ThreadPoolExecutor(2) as pool:
+        for turn in range(20):
+            item = f"{user}-{turn}"
+            api.record(**review(item, user=f"{user}-leaving"))
+            erased = pool.submit(api.delete, f"/v1/users/{user}-leaving")
+            api.record(**review(item, user=user))
+            assert erased.result().is_success
+            assert api.read("/v1/recall", user=user, item=item)["seen"]

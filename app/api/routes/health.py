@@ -27,7 +27,8 @@ def routes(service: Service) -> APIRouter:
         return Health()
 
     @router.get("/", include_in_schema=False)
-    async def show_docs() -> RedirectResponse:
-        return RedirectResponse("docs")
+    @router.get("/dashboard", include_in_schema=False)
+    async def show_dashboard() -> RedirectResponse:
+        return RedirectResponse("dashboard/")
 
     return router

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from app.api.gate import ADMIN_ONLY
+from app.api.access import ADMIN_ONLY
 from app.api.shapes import PolicySettings, Strict
 from app.schedule.policy import Policy
 from app.service import jobs, versions

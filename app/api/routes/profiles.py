@@ -8,8 +8,8 @@ from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from app.api.gate import ADMIN_ONLY
-from app.api.shapes import Estimate, PolicySettings, Strict, TimeOut
+from app.api.access import ADMIN_ONLY
+from app.api.shapes import MAX_BATCH, Estimate, PolicySettings, Strict, TimeOut
 from app.events.fields import Name, Tag, Tags
 from app.schedule.policy import Policy
 from app.service import profiles
@@ -34,8 +34,8 @@ def _time_zone(name: str) -> str:
 class UserChanges(Strict):
     """Fields that are left out stay as they are; null goes back to the default."""
 
-    policy: PolicySettings | None = Field(None, examples=[{"target_recall": 0.85}])
-    timezone: Annotated[str, AfterValidator(_time_zone)] | None = Field(None, examples=["UTC"])
+    policy: PolicySettings | None = None
+    timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
     rollover_hour: int | None = Field(None, ge=0, le=23, description="When the user's day starts.")
     cohorts: list[Name] | None = Field(None, max_length=100)
     enrolled_tags: list[Tag] | None = Field(None, max_length=1000)
@@ -46,6 +46,18 @@ class ItemChanges(Strict):
 
     tags: Tags | None = Field(None, description="Predictions follow with the next fit.")
     group: Name | None = None
+
+
+class NamedItemChanges(ItemChanges):
+    item: Name
+
+
+class ItemBatch(Strict):
+    items: list[NamedItemChanges] = Field(max_length=MAX_BATCH)
+
+
+class ItemsChanged(BaseModel):
+    items: int
 
 
 class User(BaseModel):
@@ -108,7 +120,7 @@ def routes(service: Service) -> APIRouter:
 
     @router.delete("/users/{user:name}", status_code=204, dependencies=ADMIN_ONLY)
     def erase_user(user: Name) -> None:
-        """Remove a user with all their events and memories. Needs an admin key."""
+        """Remove a user, their tokens, and items that only they had. Needs an admin key."""
         profiles.erase_user(service, user)
 
     @router.get("/items/{item:name}")
@@ -119,6 +131,16 @@ def routes(service: Service) -> APIRouter:
     @router.put("/items/{item:name}")
     def put_item(item: Name, body: ItemChanges) -> Item:
         """Make or change an item."""
-        return _item(profiles.change_item(service, item, body.model_dump(exclude_unset=True)))
+        profiles.change_items(service, {item: body.model_dump(exclude_unset=True)})
+        return get_item(item)
+
+    @router.put("/items")
+    def put_items(body: ItemBatch) -> ItemsChanged:
+        """Make or change up to 10,000 items: all or nothing."""
+        changes: dict[str, dict[str, object]] = {}
+        for entry in body.items:
+            changes.setdefault(entry.item, {}).update(entry.model_dump(exclude_unset=True))
+        profiles.change_items(service, changes)
+        return ItemsChanged(items=len(changes))
 
     return router

@@ -1,0 +1,63 @@
+"""What each caller may do, once the gate has let them in."""
+
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+from fastapi import Depends, HTTPException, Request
+
+from app.scopes import Scope
+
+# A token is refused everywhere else, so a new route is closed to it until it is listed here.
+_TOKEN_OPERATIONS = {
+    "record_event",
+    "record_batch",
+    "list_events",
+    "undo_event",
+    "get_recall",
+    "get_recall_batch",
+    "get_next_review",
+    "list_user_memories",
+    "get_user",
+    "put_user",
+}
+# These change or reveal what other users share.
+_SHARED_FIELDS = ("tags", "cohort", "cohorts", "enrolled_tags")
+
+
+async def _require_admin(request: Request) -> None:
+    if request.auth.scope is not Scope.ADMIN:
+        raise HTTPException(403, "this needs a key with the admin scope")
+
+
+ADMIN_ONLY = [Depends(_require_admin)]
+
+
+async def confine_tokens(request: Request) -> None:
+    """Runs before every handler, so that none has to remember to."""
+    owner = request.auth and request.auth.user
+    if not owner:
+        return
+    if request.scope["route"].name not in _TOKEN_OPERATIONS:
+        raise HTTPException(403, "this needs a key, not a user's token")
+    async for fields in _everything_sent(request):
+        if fields.get("user") is not None and str(fields["user"]) != owner:
+            raise HTTPException(403, "user: this token is for another user")
+        for name in _SHARED_FIELDS:
+            if name in fields:
+                raise HTTPException(403, f"{name}: needs a key, not a user's token")
+
+
+async def _everything_sent(request: Request) -> AsyncIterator[Mapping[str, Any]]:
+    yield request.path_params
+    for name, value in request.query_params.multi_items():
+        yield {name: value}
+    try:
+        body = await request.json()
+    except (ValueError, RecursionError):
+        return  # no handler accepts such a body
+    if isinstance(body, dict):
+        yield body
+        if isinstance(events := body.get("events"), list):
+            for event in events:
+                if isinstance(event, dict):
+                    yield event

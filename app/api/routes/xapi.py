@@ -1,0 +1,49 @@
+"""The writing half of an xAPI Statement resource, for record stores to forward to."""
+
+from typing import Annotated, Any
+from uuid import UUID
+
+from fastapi import APIRouter, Body, Query
+from pydantic import BeforeValidator, Field
+
+from app.api.problems import XAPI_PATH
+from app.api.shapes import MAX_BATCH
+from app.errors import InvalidInputError
+from app.events.xapi import Statement
+from app.service.core import Service
+from app.service.statements import record_statements
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list) else [given]
+
+
+_Statements = Annotated[
+    list[Statement],
+    Field(max_length=MAX_BATCH),
+    BeforeValidator(_as_list, json_schema_input_type=list[Statement] | Statement),
+]
+
+
+def routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix=XAPI_PATH, tags=["xAPI"])
+
+    @router.post("/statements")
+    def post_statements(statements: Annotated[_Statements, Body()]) -> list[UUID]:
+        """Take one statement or a list. `answered`, `experienced` and `voided` count."""
+        ids = [statement.id for statement in statements]
+        if len(set(ids)) < len(ids):
+            raise InvalidInputError("id: two statements have the same one")
+        record_statements(service, statements)
+        return ids
+
+    @router.put("/statements", status_code=204)
+    def put_statement(
+        statement: Statement, statement_id: Annotated[UUID, Query(alias="statementId")]
+    ) -> None:
+        """Take one statement under the id given."""
+        if "id" in statement.model_fields_set and statement.id != statement_id:
+            raise InvalidInputError("id: must be the same as statementId")
+        record_statements(service, [statement.model_copy(update={"id": statement_id})])
+
+    return router

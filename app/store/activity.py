@@ -1,0 +1,61 @@
+"""Queries across users, for the dashboard."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from app.model.log import MICROSECONDS_PER_DAY
+from app.store.tables import events, items, memories, users
+from app.store.users import USER_COLUMNS, User
+
+
+class DayActivity(NamedTuple):
+    day: int  # since 1970, in UTC
+    events: int
+    learners: int
+
+
+def latest_event_us(connection: Connection) -> int | None:
+    latest: int | None = connection.scalar(select(func.max(users.c.last_event_us)))
+    return latest
+
+
+def daily_activity(connection: Connection, since_us: int) -> list[DayActivity]:
+    # Counted from the window's start, since SQL rounds a negative quotient up.
+    day = ((events.c.time_us - since_us) // MICROSECONDS_PER_DAY).label("day")
+    by_user = (
+        select(day, func.count().label("events"))
+        .join(users, users.c.name == events.c.user_name)
+        .where(users.c.last_event_us >= since_us, events.c.time_us >= since_us)
+        .where(~events.c.undone, events.c.action.is_(None))
+        .group_by("day", events.c.user_name)
+        .subquery()
+    )
+    query = select(by_user.c.day, func.sum(by_user.c.events), func.count()).group_by(by_user.c.day)
+    first_day = since_us // MICROSECONDS_PER_DAY
+    return [
+        DayActivity(first_day + n, int(total), count)
+        for n, total, count in connection.execute(query)
+    ]
+
+
+def recent_users(connection: Connection, since_us: int, limit: int) -> list[tuple[str, int]]:
+    """With their event counts, the most recently active first."""
+    query = select(users.c.name, users.c.event_count).where(users.c.last_event_us >= since_us)
+    rows = connection.execute(query.order_by(users.c.last_event_us.desc()).limit(limit))
+    return [(name, count) for name, count in rows]
+
+
+def users_page(connection: Connection, search: str, offset: int, limit: int) -> list[User]:
+    query = select(*USER_COLUMNS).where(users.c.name.icontains(search, autoescape=True))
+    rows = connection.execute(query.order_by(users.c.name).offset(offset).limit(limit))
+    return list(map(User._make, rows))
+
+
+def count_items(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(items)).scalar_one()
+
+
+def learner_counts(connection: Connection, item_ids: list[int]) -> dict[int, int]:
+    query = select(memories.c.item_id, func.count()).where(memories.c.item_id.in_(item_ids))
+    return dict(connection.execute(query.group_by("item_id")).all())

@@ -1,0 +1,104 @@
+import time
+
+import pytest
+
+from app.scopes import Scope
+from app.service.keys import create_key, revoke_key
+from tests.conftest import open_service
+from tests.support.events import review
+from tests.support.running import Api, checked, serving
+
+
+def token_client(api, user, **more):
+    return Api(api.port, checked(api.post("/v1/tokens", json={"user": user, **more}))["token"])
+
+
+@pytest.fixture
+def phone(api, user):
+    with token_client(api, user) as client:
+        yield client
+
+
+def test_a_token_does_its_own_users_work(phone, user):
+    recorded = phone.record(**review(user=user))
+    assert phone.record_all([review("b", user=user)])["created"] == 1
+    assert phone.read("/v1/recall", user=user, item="a")["seen"]
+    assert phone.change(f"/v1/users/{user}", timezone="Asia/Tokyo")["events"] == 2
+    assert phone.undo(user, recorded["id"])["undone"]
+
+
+def test_another_user_cannot_be_slipped_in_beside_ones_own(api, phone, user):
+    other = f"{user}-other"
+    attempts = [
+        phone.post("/v1/events", json=review(user=other), params={"user": user}),
+        phone.post(
+            "/v1/events/batch?partial=true",
+            json={"events": [review(user=user), review(user=other)]},
+        ),
+        phone.post(
+            "/v1/events",
+            content=f'{{"user": "{user}", "user": "{other}", "item": "a", "result": 1}}',
+            headers={"Content-Type": "application/json"},
+        ),
+        phone.get("/v1/events", params=[("user", other), ("user", user)]),
+        phone.get("/v1/events", params=[("user", user), ("user", other)]),
+        phone.put(f"/v1/users/{other}", params={"user": user}, json={}),
+    ]
+    assert [response.status_code for response in attempts] == [403] * len(attempts)
+    assert api.get(f"/v1/users/{other}").status_code == 404
+
+
+def test_a_token_changes_nothing_shared(phone, user):
+    attempts = [
+        phone.post("/v1/events", json=review(user, user=user, tags=["t"])),
+        phone.post("/v1/events/batch", json={"events": [review(user, user=user, tags=["t"])]}),
+        phone.put(f"/v1/users/{user}", json={"cohorts": ["7b"]}),
+        phone.put(f"/v1/users/{user}", json={"enrolled_tags": ["someone's deck"]}),
+        phone.put("/v1/items/a", json={"user": user}),
+        phone.post("/v1/tokens", json={"user": user}),
+    ]
+    assert [response.status_code for response in attempts] == [403] * len(attempts)
+
+
+def test_a_token_ends_with_its_time_its_user_or_its_key(api, user):
+    key, secret = create_key(api.service, "issuer", Scope.APP)
+    with (
+        Api(api.port, secret) as issuer,
+        token_client(api, user, expires_in=1) as expiring,
+        token_client(api, f"{user}-erased") as erased,
+        token_client(issuer, user) as orphaned,
+    ):
+        clients = [(erased, f"{user}-erased"), (orphaned, user)]
+        for client, name in clients:
+            client.record(**review(user=name))
+        api.delete(f"/v1/users/{user}-erased")
+        revoke_key(api.service, key.id)
+        for client, name in clients:
+            assert client.post("/v1/events", json=review(user=name)).status_code == 401
+        time.sleep(1)
+        assert expiring.get("/v1/events", params={"user": user}).status_code == 401
+
+
+def test_a_token_cannot_be_edited_into_anothers(api, phone, user):
+    token = phone.headers["Authorization"].removeprefix("Bearer ")
+    for name in (b"other".hex(), "00", "ff", "zz"):
+        with Api(api.port, token.replace(user.encode().hex(), name)) as forger:
+            assert forger.get("/v1/events", params={"user": "other"}).status_code == 401
+
+
+def test_only_listed_origins_may_call_from_a_browser(api, tmp_path):
+    def allowed(client, origin):
+        asking = {
+            "Access-Control-Request-Method": "POST",
+            "Access-Control-Request-Headers": "authorization,content-type",
+        }
+        response = client.options(
+            "/v1/events", headers={"Origin": origin, "Authorization": "", **asking}
+        )
+        return response.is_success and response.headers.get("access-control-allow-origin") == origin
+
+    assert not allowed(api, "https://app.example.com")
+    listing = {"RECALL_CORS_ORIGINS": "https://app.example.com, http://localhost:5173"}
+    with open_service(None, tmp_path, **listing) as service, serving(service) as open_api:
+        assert allowed(open_api, "https://app.example.com")
+        assert not allowed(open_api, "https://other.example.com")
