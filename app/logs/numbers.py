@@ -28,10 +28,6 @@ def as_mark(text: pl.Expr) -> pl.Expr:
     return pl.coalesce(share.cast(pl.String), text)
 
 
-def is_bare_number(text: pl.Expr) -> pl.Expr:
-    return text.str.contains(r"^\d*[.,]?\d+$")
-
-
 def to_number(text: pl.Expr) -> pl.Expr:
     return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
@@ -39,7 +35,7 @@ def to_number(text: pl.Expr) -> pl.Expr:
 def with_shares(rows: pl.DataFrame) -> pl.DataFrame:
     """Turn marks in `result` into shares of `out_of`."""
     marks, most = pl.col("result"), to_number(pl.col("out_of"))
-    is_mark = is_bare_number(marks)
+    is_mark = to_number(marks).is_not_null()
     no_maximum = is_mark & ~(most.is_finite() & (most > 0)).fill_null(False)
     rows = with_fault(rows, no_maximum, "out_of: must be a number above 0")
     too_many = pl.format("result '{}': is above the maximum of {}", marks, "out_of")

@@ -13,7 +13,7 @@ def marks(events):
 @pytest.mark.parametrize(
     ("content", "options"),
     [
-        ("Student,Date,Q1 (4),Q2/10,Total\n007,2025-03-01,3,,3\n8,2025-03-01,0,10,10\n", {}),
+        ("Student,Date,Q1 (4),Q2/10,Total\n007,2025-03-01,3E+00,,3\n8,2025-03-01,0,10,10\n", {}),
         (
             "Class 7b\nName;Grade;Q1;Q2;Comment\nMax;;4;10;\nDate;;2025-03-01;2025-03-01;\n"
             "007;3;3,0;absent;off sick\n8;3;0;10;\nAverage;;1,5;10;\n",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from app.logs.columns import listed, plain
-from app.logs.numbers import as_mark, is_bare_number, to_number, unless_missing, with_shares
+from app.logs.numbers import as_mark, to_number, unless_missing, with_shares
 from app.logs.options import Reading
 from app.logs.table import FAULT, LINE, Chunks, Table, with_fault
 
@@ -102,7 +102,7 @@ def _as_shares(
     result = pl.col("result")
     if (
         most is None
-        and marks.select((is_bare_number(result) & (to_number(result) > 1)).any()).item()
+        and marks.select((to_number(result) > 1).any()).item()
     ):
         raise reading.refusal(
             f"column {name!r} has marks above 1 but no maximum; head it like '{name} (5)',"

@@ -1,0 +1,38 @@
+"""Time and peak memory of the commands that go through the whole log.
+
+    python -m benchmarks.commands --events 100000 10000000
+"""
+
+import argparse
+
+from benchmarks.workload import DATABASES, cost_of, empty_recall, write_log
+
+COMMANDS = {"fit": ["fit"], "verify": ["verify"], "export": ["export", "out.csv"]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
+    parser.add_argument("--then", nargs="*", choices=COMMANDS, default=list(COMMANDS))
+    options = parser.parse_args()
+    with empty_recall("sqlite") as recall:  # so that compiling is not timed
+        recall("import", write_log(recall.folder / "log.csv", 1000))
+        if "fit" in options.then:
+            recall("fit")
+    for database in options.databases:
+        for events in options.events:
+            with empty_recall(database) as recall:
+                log = write_log(recall.folder / "log.csv", events)
+                for arguments in (["import", log], *(COMMANDS[name] for name in options.then)):
+                    seconds, cpu_seconds, megabytes = cost_of(recall, *arguments)
+                    print(
+                        f"{database:10} {events:>10,} {arguments[0]:6} {seconds:6.1f} s"
+                        f" ({cpu_seconds:5.1f} s CPU) {events / seconds:>8,.0f} events/s"
+                        f" {megabytes:6,.0f} MB",
+                        flush=True,
+                    )
+
+
+if __name__ == "__main__":
+    main()
