@@ -1,6 +1,6 @@
 """Time and peak memory of the commands that go through the whole log.
 
-    python -m benchmarks.commands --events 100000 10000000
+python -m benchmarks.commands --events 100000 10000000
 """
 
 import argparse

@@ -26,10 +26,16 @@ def write_log(path: Path, events: int, per_user: int = 1000, reviews_per_memory:
         for start in range(0, events, max(per_user, 100_000)):
             size = min(max(per_user, 100_000), events - start)
             user = (start + np.arange(size)) // per_user
-            item = (7919 * user + chance.integers(per_user // reviews_per_memory, size=size)) % 20_000
-            gaps = np.where(chance.random(size) < 0.05, chance.exponential(6e8 / per_user, size), 20)
+            item = (
+                7919 * user + chance.integers(per_user // reviews_per_memory, size=size)
+            ) % 20_000
+            gaps = np.where(
+                chance.random(size) < 0.05, chance.exponential(6e8 / per_user, size), 20
+            )
             right = chance.random(size) < 1 / (1 + np.exp(-1.2 - np.sin(item) - 0.7 * np.sin(user)))
-            rows = pl.DataFrame({"user": user, "item": item, "gap_ms": (1000 * gaps).astype(np.int64)})
+            rows = pl.DataFrame(
+                {"user": user, "item": item, "gap_ms": (1000 * gaps).astype(np.int64)}
+            )
             time_ms = 1_600_000_000_000 + pl.col("gap_ms").cum_sum().over("user")
             rows.select(
                 user=pl.format("user-{}", "user"),
@@ -67,4 +73,6 @@ def cost_of(recall: Command, *arguments: object) -> Cost:
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         sys.exit(f"recall {arguments[0]} failed")
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+    return Cost(
+        time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+    )

@@ -34,7 +34,9 @@ def demo(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome") or lacking("install Chromium")
+    program = (
+        shutil.which("chromium") or shutil.which("google-chrome") or lacking("install Chromium")
+    )
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
@@ -82,7 +84,9 @@ def test_a_learners_memories_each_have_a_curve(page, demo):
     page.get_by_role("button", name=memory["item"], exact=True).click()
     expect(page.get_by_role("heading", name=memory["item"], exact=True)).to_be_visible()
     events = demo.read("/v1/events", user="learner-02", item=memory["item"])["events"]
-    expect(page.get_by_label("Predicted recall over time").locator("circle")).to_have_count(len(events))
+    expect(page.get_by_label("Predicted recall over time").locator("circle")).to_have_count(
+        len(events)
+    )
 
 
 def test_studying_moves_the_curve_and_can_be_undone(page, demo):

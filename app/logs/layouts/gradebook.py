@@ -100,10 +100,7 @@ def _as_shares(
     marks: pl.DataFrame, name: str, most: str | float | None, reading: Reading
 ) -> pl.DataFrame:
     result = pl.col("result")
-    if (
-        most is None
-        and marks.select((to_number(result) > 1).any()).item()
-    ):
+    if most is None and marks.select((to_number(result) > 1).any()).item():
         raise reading.refusal(
             f"column {name!r} has marks above 1 but no maximum; head it like '{name} (5)',"
             f" add a row named Max, or give --out-of N or --ignore {name!r}"
