@@ -16,7 +16,7 @@ from app.model.state import ITEM
 # Enough events to fix the shared parameters. Item effects use all of them.
 SAMPLE_SIZE = 330_000
 # Passes of the optimiser before each step on the item effects.
-_ROUNDS = (0, 0, 4, 6, 8)
+_ROUNDS = (2, 0, 5, 8, 9)
 _FULL_ROUNDS = 2
 
 

@@ -10,14 +10,15 @@ from app.model.state import Term
 # since in logs stamped at the answer it gives away a slow, and so probably wrong, answer.
 SITTING_DAYS = 30 / 1440
 FORM_HALF_LIFE_DAYS = 0.05
-SLOW_DECAY_DAYS = 60.0
 # Keeps recall strictly between 0 and 1.
 LOG_ODDS_LIMIT = 30.0
 
 # Terms are measured from typical values, so that their weights are nearly independent of the level.
 TYPICAL_ANSWER = 0.7
 TYPICAL_LOG_STABILITY = 0.7
+TYPICAL_PASSES = 1.0
 TYPICAL_FAST_DECAY = 0.8
+TYPICAL_FRESHNESS = 0.3
 TYPICAL_DECAY = 1.0
 TYPICAL_PRACTICE = 2.0
 
@@ -49,8 +50,10 @@ def fill_terms(
     x[Term.EASE] = memory.ease
     x[Term.LAST_ANSWER] = seen * (memory.last_answer - TYPICAL_ANSWER)
     x[Term.STABILITY] = seen * (memory.log_stability - TYPICAL_LOG_STABILITY)
+    x[Term.PASSES] = seen * (math.log(1 + memory.passes) - TYPICAL_PASSES)
     x[Term.LAPSES] = -math.log(1 + memory.lapses)
     x[Term.FAST_DECAY] = seen * TYPICAL_FAST_DECAY
+    x[Term.FRESHNESS] = seen * (memory.last_answer - TYPICAL_FRESHNESS)
     x[Term.DECAY] = seen * TYPICAL_DECAY
     x[Term.SLOW_DECAY] = 0
     x[Term.LEVEL] = 1
@@ -75,6 +78,7 @@ def draw_curve(curve: Record, x: Floats, learner: Record, memory: Record) -> Non
     curve.form = weights[Term.FORM] * x[Term.FORM]
     curve.quiz = weights[Term.QUIZ]
     curve.fast_decay = seen * weights[Term.FAST_DECAY]
+    curve.freshness = weights[Term.FRESHNESS] * memory.last_answer
     curve.decay = seen * weights[Term.DECAY]
     curve.slow_decay = seen * weights[Term.SLOW_DECAY]
     curve.stability_days = memory.curve.stability_days if seen else 1.0
@@ -91,20 +95,24 @@ def _weigh(weights: Floats, x: Floats, start: int, stop: int) -> float:
 
 
 @inner
-def decays(shared: Record, curve: Record, days: float) -> tuple[float, float, float]:
-    """A trace that is gone in hours, a power law in the odds, and a second one for months."""
+def decays(shared: Record, curve: Record, days: float) -> tuple[float, float, float, float]:
+    """Two traces that run out, within hours and at the stability, then two power laws in the odds."""
     return (
         1 - 1 / (1 + days / math.exp(shared.log_fast_days)),
+        1 - 1 / (1 + days / curve.stability_days),
         math.log(1 + days / curve.stability_days),
-        math.log(1 + days / (curve.stability_days + SLOW_DECAY_DAYS)),
+        math.log(1 + days / (curve.stability_days + math.exp(shared.log_slow_days))),
     )
 
 
 @inner
 def forgotten(shared: Record, curve: Record, days: float) -> float:
     """Log-odds lost in `days`."""
-    fast, age, slow = decays(shared, curve, days)
-    return float(curve.fast_decay * fast + curve.decay * age + curve.slow_decay * slow)
+    if curve.decay == 0:
+        return 0.0
+    fast, stale, age, slow = decays(shared, curve, days)
+    traces = curve.fast_decay * fast + curve.freshness * stale
+    return float(traces + curve.decay * age + curve.slow_decay * slow)
 
 
 @inner

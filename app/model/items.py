@@ -15,7 +15,7 @@ from app.model.state import ITEM
 
 # Of first-sight log-odds, before any fit: between items with the same tags, and between tags.
 ITEM_VARIANCE = 0.5
-TAG_VARIANCE = 0.15
+TAG_VARIANCE = 0.25
 
 
 class Items(NamedTuple):

@@ -19,7 +19,9 @@ class Range(NamedTuple):
 
 
 SCALARS = {
+    # The time scales of the fast and the slow decay.
     "log_fast_days": Range(-10, -5, -1),
+    "log_slow_days": Range(1, 4, 6),
     # The quality of a pass, relative to a plain one at the learner's usual speed.
     "quality_hard": Range(-3, -0.8, 0),
     "quality_easy": Range(0, 0.7, 3),
@@ -79,11 +81,13 @@ WEIGHTS = {
     Term.EASE: Range(0, 1, 4),
     Term.LAST_ANSWER: Range(0, 0.5, 4),
     Term.STABILITY: Range(0, 0.05, 1),
+    Term.PASSES: Range(0, 0.2, 3),
     Term.LAPSES: Range(0, 0.15, 2),
     Term.FAST_DECAY: Range(0, 1, 6),
+    Term.FRESHNESS: Range(0, 0.3, 4),
     # Logs made by a scheduler hide forgetting. Without these floors, intervals run to years.
     Term.DECAY: Range(0.15, 0.3, 3),
-    Term.SLOW_DECAY: Range(0.2, 0.35, 3),
+    Term.SLOW_DECAY: Range(0.3, 0.45, 3),
     Term.LEVEL: Range(-8, 0.3, 8),
     Term.EXPERIENCE: Range(-0.5, 0.02, 0.5),
     Term.SKILL: Range(0, 0.8, 3),

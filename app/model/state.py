@@ -16,22 +16,24 @@ class Term(IntEnum):
     EASE = 2
     LAST_ANSWER = 3
     STABILITY = 4
-    LAPSES = 5
-    # Time since its last event, on three scales.
-    FAST_DECAY = 6
-    DECAY = 7
-    SLOW_DECAY = 8
+    PASSES = 5
+    LAPSES = 6
+    # Time since its last event, from minutes to months.
+    FAST_DECAY = 7
+    FRESHNESS = 8
+    DECAY = 9
+    SLOW_DECAY = 10
     # The learner, overall and on the item's tags.
-    LEVEL = 9
-    EXPERIENCE = 10
-    SKILL = 11
-    PRACTICE = 12
-    NEW_TAG = 13
-    FORM = 14
+    LEVEL = 11
+    EXPERIENCE = 12
+    SKILL = 13
+    PRACTICE = 14
+    NEW_TAG = 15
+    FORM = 16
     # The question.
-    ITEM = 15
-    EFFORT = 16
-    QUIZ = 17
+    ITEM = 17
+    EFFORT = 18
+    QUIZ = 19
 
 
 TERMS = len(Term)
@@ -44,10 +46,11 @@ CURVE = np.dtype(
         "learner",
         "item",
         "stability_days",
-        "fast_decay",  # the learner's weights on these four terms; no decay if unseen
+        "fast_decay",  # log-odds lost for each unit of `decays`; all 0 if unseen
+        "freshness",
         "decay",
         "slow_decay",
-        "quiz",
+        "quiz",  # the learner's weight on a quiz type's offset
         "form",  # log-odds that hold only for the present sitting
         "sitting_days",  # from time_us to the end of that sitting
     )
@@ -60,8 +63,9 @@ MEMORY = np.dtype(
             "log_stability",  # log days; decay sets in at about this age
             "ease",  # how much better than expected this memory has done
             "last_answer",  # 0 to 1: how convincing the latest answers were
+            "reviews",  # repeats only; each counts for less the sooner it follows the last
+            "passes",  # likewise, but with the first
             "lapses",
-            "spaced_reviews",  # a review counts for less the sooner it follows the last
             "result",  # of the last event; 1 for study
         ),
         ("curve", CURVE),  # as it stood just after the last event

@@ -124,8 +124,9 @@ def _predict(shared: Record, quiz: Record, answer: Answer, trace: Record) -> Non
 
     # Bring the terms forward to the moment of the answer.
     if has_been_seen(trace.memory):
-        fast, trace.age, slow = decays(shared, curve, trace.days)
+        fast, stale, trace.age, slow = decays(shared, curve, trace.days)
         x[Term.FAST_DECAY] -= fast
+        x[Term.FRESHNESS] -= stale * trace.memory.last_answer
         x[Term.DECAY] -= trace.age
         x[Term.SLOW_DECAY] -= slow
     x[Term.FORM] *= form_left(trace.pause_days)
@@ -255,13 +256,15 @@ def _update_memory(
 
         rise = credit * spaced * (shared.ease_pass + shared.ease_surprise * (1 - recall))
         fall = missed * recall * (shared.ease_miss + shared.ease_spaced_miss * spaced)
-        memory.ease += (rise - fall) / (1 + shared.ease_settling * memory.spaced_reviews)
-        memory.spaced_reviews += answer.tested * spaced
+        memory.ease += (rise - fall) / (1 + shared.ease_settling * memory.reviews)
+        memory.reviews += answer.tested * spaced
+        memory.passes += answer.tested * passed * spaced
     else:
         stability = shared.first_stability + shared.first_stability_quality * quality
         stability += shared.first_stability_study * studied - shared.first_stability_miss * missed
         memory.ease = shared.ease_first * (credit * (1 - recall) - missed * recall)
         memory.ease += shared.ease_first_study * studied
+        memory.passes = answer.tested * passed
         memory.curve.decay = 1  # marks it as seen until its curve is drawn
 
     convincing = sigmoid(

@@ -27,7 +27,7 @@ FIRST_SIGHT, REPEAT, EFFORT = range(3)
 # One learner's answers on an item, or on a tag, share that learner's quirks, which have these
 # variances. However many answers there are, they weigh no more than the quirk allows.
 _ITEM_QUIRK = np.array([[0.0], [0.3], [1.0]])
-_TAG_QUIRK = np.array([[0.1], [0.1], [1.0]])
+_TAG_QUIRK = np.array([[0.05], [0.05], [1.0]])
 _PIECES_TO_TUNE_ON, _MEMORIES_TO_TUNE_ON = 20, 20_000
 
 

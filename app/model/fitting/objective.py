@@ -19,8 +19,8 @@ from app.model.walk import Notes, State
 MOST_QUIZ_TYPES = 32
 _QUIZ_LOW, _QUIZ_HIGH = Quiz(-6, 0, -3), Quiz(6, 0.6, 3)
 # Prior standard deviations, on the unbounded scale.
-_QUIZ_SPREAD = Quiz(offset=0.25, guessing_floor=2.0, quality=0.25)
-_SPREAD, _SIGNED_SPREAD = 0.7, 0.35
+_QUIZ_SPREAD = Quiz(offset=0.35, guessing_floor=2.0, quality=0.25)
+_SPREAD, _SIGNED_SPREAD = 0.7, 0.45
 _CHUNKS, _SMALLEST_CHUNK = 1_200, 16
 
 
@@ -49,6 +49,8 @@ class Space:
         self.centre: Floats = np.log(share / (1 - share))
         # A range that spans zero is a wide one, in which a step of the vector goes further.
         spread = np.concatenate([np.where(low < 0, _SIGNED_SPREAD, _SPREAD), _QUIZ_SPREAD * count])
+        # Only its product with the offsets matters, so this weight stays put and they move.
+        spread[list(RANGES).index("weight.quiz")] = 1e-3
         self.precision: Floats = spread**-2
 
     def records(self, point: Floats) -> tuple[Records, Records]:

@@ -13,7 +13,7 @@ import numpy as np
 from app.model.compiled import Floats
 
 _LONGEST_STEP = 1.5
-_DAMPING = 2.0
+_DAMPING, _RELATIVE_DAMPING = 2.0, 0.02  # as in Levenberg-Marquardt
 _SMALLEST_GAIN = 0.05  # in summed log loss
 
 
@@ -55,7 +55,7 @@ class Descent:
         return Evaluation(
             loss + float(pull @ (point - self.centre)) / 2,
             gradient + pull,
-            scatter + np.diag(self.precision + _DAMPING),
+            scatter + np.diag(self.precision + _DAMPING + _RELATIVE_DAMPING * np.diag(scatter)),
         )
 
     def _direction(self, here: Evaluation) -> Floats:

@@ -8,7 +8,7 @@ import math
 
 from app.model.compiled import Floats, Record, inner
 from app.model.forgetting import (
-    SLOW_DECAY_DAYS,
+    TYPICAL_FRESHNESS,
     decays,
     forgotten,
     form_left,
@@ -30,7 +30,8 @@ def fill_terms_back(
         d.learner.form.after_pass += d_form * memory.result
         d.learner.form.after_miss += d_form * (1 - memory.result)
         d.memory.ease += d_x[Term.EASE]
-        d.memory.last_answer += d_x[Term.LAST_ANSWER]
+        d.memory.last_answer += d_x[Term.LAST_ANSWER] + d_x[Term.FRESHNESS]
+        d.memory.passes += d_x[Term.PASSES] / (1 + memory.passes)
         d.memory.log_stability += d_x[Term.STABILITY]
     else:
         d.learner.form.first_sight += d_form
@@ -55,6 +56,9 @@ def draw_curve_back(
         d_weights[term] += d_part * x[term]
     d_weights[Term.QUIZ] += d_curve.quiz
     d_weights[Term.FAST_DECAY] += d_curve.fast_decay * x[Term.SEEN]
+    last_answer = x[Term.FRESHNESS] + TYPICAL_FRESHNESS * x[Term.SEEN]
+    d_weights[Term.FRESHNESS] += d_curve.freshness * last_answer
+    d_x[Term.FRESHNESS] += d_curve.freshness * weights[Term.FRESHNESS]
     d_weights[Term.DECAY] += d_curve.decay * x[Term.SEEN]
     d_weights[Term.SLOW_DECAY] += d_curve.slow_decay * x[Term.SEEN]
 
@@ -64,16 +68,19 @@ def decays_back(
     shared: Record,
     curve: Record,
     days: float,
-    d_decays: tuple[float, float, float],
+    d_decays: tuple[float, float, float, float],
     d_shared: Record,
     d_curve: Record,
 ) -> None:
-    d_fast, d_age, d_slow = d_decays
+    d_fast, d_stale, d_age, d_slow = d_decays
     fast = days / (days + math.exp(shared.log_fast_days))
-    near, far = curve.stability_days, curve.stability_days + SLOW_DECAY_DAYS
+    near, slow_days = curve.stability_days, math.exp(shared.log_slow_days)
+    d_far = -d_slow * days / ((near + slow_days) * (near + slow_days + days))
     d_shared.log_fast_days -= d_fast * fast * (1 - fast)
-    d_curve.stability_days -= d_age * days / (near * (near + days))
-    d_curve.stability_days -= d_slow * days / (far * (far + days))
+    d_shared.log_slow_days += d_far * slow_days
+    d_curve.stability_days += d_far - (d_stale / (near + days) + d_age / near) * days / (
+        near + days
+    )
 
 
 @inner
@@ -96,9 +103,15 @@ def log_odds_back(
 
     if curve.decay > 0:
         d_lost = -d_log_odds
-        fast, age, slow = decays(shared, curve, days)
+        fast, stale, age, slow = decays(shared, curve, days)
         d_curve.fast_decay += d_lost * fast
+        d_curve.freshness += d_lost * stale
         d_curve.decay += d_lost * age
         d_curve.slow_decay += d_lost * slow
-        d_decays = (d_lost * curve.fast_decay, d_lost * curve.decay, d_lost * curve.slow_decay)
+        d_decays = (
+            d_lost * curve.fast_decay,
+            d_lost * curve.freshness,
+            d_lost * curve.decay,
+            d_lost * curve.slow_decay,
+        )
         decays_back(shared, curve, days, d_decays, d_shared, d_curve)

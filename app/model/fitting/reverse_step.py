@@ -18,6 +18,7 @@ from app.model.fitting.reverse_curve import (
 from app.model.forgetting import (
     TYPICAL_DECAY,
     TYPICAL_FAST_DECAY,
+    TYPICAL_FRESHNESS,
     form_left,
     has_been_seen,
     sigmoid,
@@ -92,10 +93,13 @@ def _predict_back(at: Frame, d: Frame, answer: Answer) -> None:
     x[Term.FORM] /= form_left(trace.pause_days)
     d_x[Term.FORM] *= form_left(trace.pause_days)
     if has_been_seen(trace.memory):
-        d_decays = (-d_x[Term.FAST_DECAY], d.trace.age - d_x[Term.DECAY], -d_x[Term.SLOW_DECAY])
+        last_answer, stale = trace.memory.last_answer, 1 - math.exp(-trace.age)
+        d.subject.memory.last_answer -= d_x[Term.FRESHNESS] * stale
+        d_stale, d_age = -d_x[Term.FRESHNESS] * last_answer, d.trace.age - d_x[Term.DECAY]
+        d_decays = (-d_x[Term.FAST_DECAY], d_stale, d_age, -d_x[Term.SLOW_DECAY])
         decays_back(at.shared, trace.curve, trace.days, d_decays, d.shared, d.trace.curve)
         x[Term.FAST_DECAY], x[Term.DECAY] = TYPICAL_FAST_DECAY, TYPICAL_DECAY
-        x[Term.SLOW_DECAY] = 0
+        x[Term.FRESHNESS], x[Term.SLOW_DECAY] = last_answer - TYPICAL_FRESHNESS, 0
 
     if answer.tested:
         known, recall, result = trace.known, trace.recall, answer.result
@@ -250,19 +254,19 @@ def _update_memory_back(at: Frame, d: Frame, answer: Answer) -> float:
         spaced = trace.days / (trace.days + math.exp(shared.log_massed_days))
         reward = shared.ease_pass + shared.ease_surprise * (1 - recall)
         penalty = shared.ease_miss + shared.ease_spaced_miss * spaced
-        rate = 1 / (1 + shared.ease_settling * memory.spaced_reviews)
+        rate = 1 / (1 + shared.ease_settling * memory.reviews)
         d_rise, d_fall = d_ease * rate * credit, -d_ease * rate * missed
         d_settling = -rate * (d_rise * spaced * reward + d_fall * recall * penalty)
-        d_spaced = d_memory.spaced_reviews * answer.tested + d_rise * reward
+        d_spaced = (d_memory.reviews + d_memory.passes * passed) * answer.tested + d_rise * reward
         d_spaced += d_fall * recall * shared.ease_spaced_miss
         d.shared.ease_pass += d_rise * spaced
         d.shared.ease_surprise += d_rise * spaced * (1 - recall)
         d.shared.ease_miss += d_fall * recall
         d.shared.ease_spaced_miss += d_fall * recall * spaced
-        d.shared.ease_settling += d_settling * memory.spaced_reviews
+        d.shared.ease_settling += d_settling * memory.reviews
         d.shared.log_massed_days -= d_spaced * spaced * (1 - spaced)
         d.trace.recall += d_fall * penalty - d_rise * spaced * shared.ease_surprise
-        d_memory.spaced_reviews += d_settling * shared.ease_settling
+        d_memory.reviews += d_settling * shared.ease_settling
         d_log_credit = d_rise * spaced * reward
         d_quality += _stability_back(at, d, missed, quality, d_stability)
     else:
