@@ -9,6 +9,14 @@ class InvalidInputError(RecallError):
     pass
 
 
+class FieldRefusedError(InvalidInputError):
+    """A field that is well formed, but cannot be served given what is stored."""
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f"{field}: {cause}")
+        self.field, self.cause = field, cause
+
+
 class NotFoundError(RecallError):
     pass
 

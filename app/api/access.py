@@ -17,6 +17,11 @@ _TOKEN_OPERATIONS = {
     "get_recall_batch",
     "get_next_review",
     "list_user_memories",
+    "get_queue",
+    "get_forecast",
+    "get_preview",
+    "get_curve",
+    "get_readiness",
     "get_user",
     "put_user",
 }

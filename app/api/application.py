@@ -12,7 +12,20 @@ from app.api.access import confine_tokens
 from app.api.document import complete_document
 from app.api.gate import DASHBOARD_PATH, STATIC_PATH, Gate
 from app.api.problems import Problem, answer_errors_with_problems
-from app.api.routes import dashboard, events, health, models, profiles, recall, tokens, xapi
+from app.api.routes import (
+    agenda,
+    dashboard,
+    events,
+    health,
+    models,
+    one_memory,
+    policies,
+    profiles,
+    readiness,
+    recall,
+    tokens,
+    xapi,
+)
 from app.service.core import Service
 from app.service.keys import KeyChecker
 from app.service.warm_up import warm_up
@@ -43,7 +56,8 @@ def create_app(service: Service | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"default": {"model": Problem, "description": "A problem (RFC 9457)."}},
     )
-    for group in (recall, events, profiles, tokens, xapi, dashboard, models, health):
+    planning = agenda, one_memory, readiness, policies
+    for group in (recall, events, *planning, profiles, tokens, xapi, dashboard, models, health):
         app.include_router(group.routes(service))
     app.add_middleware(Gate, keys=KeyChecker(service))
     if origins := service.settings.allowed_origins:  # outside the gate: a preflight has no key

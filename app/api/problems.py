@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from app.errors import (
     ConflictError,
+    FieldRefusedError,
     InvalidInputError,
     NotFoundError,
     RecallError,
@@ -88,6 +89,8 @@ def to_problem(error: Exception, invalid: int = 422) -> Response:
             return problem(415, "body: must be JSON, sent with Content-Type: application/json")
         case RequestValidationError():
             return _refusal(invalid, faults_of(error.errors(), skip=1))
+        case FieldRefusedError():
+            return _refusal(invalid, [Fault(field=error.field, cause=error.cause)])
         case InvalidInputError():
             return problem(invalid, str(error))
         case RefusalError():

@@ -2,10 +2,19 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+    model_validator,
+)
 
-from app.events.fields import FieldError, Name
-from app.events.times import format_time
+from app.events.fields import FieldError, Name, Time
+from app.events.times import format_time, parse_time
+from app.schedule.policy import Mode
 
 MAX_BATCH = 10_000
 
@@ -14,6 +23,18 @@ TimeOut = Annotated[
     int, PlainSerializer(format_time), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 _Days = Annotated[float, Field(ge=1 / 86_400, le=36_500, allow_inf_nan=False)]
+_Seconds = Annotated[float, Field(ge=0.1, le=3600, allow_inf_nan=False)]
+Minutes = Annotated[float, Field(gt=0, le=1440, allow_inf_nan=False)]
+_END_OF_PLANS_US = parse_time("3000-01-01T00:00:00Z")
+
+
+def _leaves_room_to_plan(time_us: int) -> int:
+    if time_us >= _END_OF_PLANS_US:
+        raise ValueError("must be before the year 3000")
+    return time_us
+
+
+PlanTime = Annotated[Time, AfterValidator(_leaves_room_to_plan)]
 
 
 class Strict(BaseModel):
@@ -31,7 +52,17 @@ class Page(Strict):
 class PolicySettings(Strict):
     """Settings that are left out stay as they are; null goes back to the default."""
 
+    mode: Mode | None = Field(None, description="Setting one mode's dial alone selects it too.")
     target_recall: float | None = Field(None, gt=0, lt=1, allow_inf_nan=False)
+    minute_price_days: float | None = Field(
+        None,
+        ge=0.01,
+        le=10_000,
+        allow_inf_nan=False,
+        description="The efficient mode's dial: the days of recall that a minute of study must buy."
+        " Higher means less study.",
+    )
+    deadline: PlanTime | None = Field(None, description="Until then, aim at recall on that date.")
     min_interval_days: _Days | None = None
     max_interval_days: _Days | None = None
     growth_limit: float | None = Field(
@@ -42,6 +73,17 @@ class PolicySettings(Strict):
         description="An interval is at most this many times the longest gap passed since the"
         " last miss, or this many days if that is more.",
     )
+    spread: float | None = Field(
+        None,
+        ge=0,
+        le=0.5,
+        allow_inf_nan=False,
+        description="The most that an interval moves, as a share, to part items studied together.",
+    )
+    pass_seconds: _Seconds | None = None
+    miss_seconds: _Seconds | None = None
+    daily_minutes: Minutes | None = Field(None, description="The queue's budget for a day.")
+    new_per_day: int | None = Field(None, ge=0, le=1000)
     quiz_type: Name | None = Field(None, description="What due times and strength aim at.")
 
     @model_validator(mode="after")
@@ -56,6 +98,26 @@ class PolicySettings(Strict):
 
 
 _POLICY_FIELDS = frozenset(PolicySettings.model_fields)
+
+
+class PolicyView(BaseModel):
+    """Every setting, as it applies."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    quiz_type: str
+    mode: Mode
+    target_recall: float
+    minute_price_days: float
+    deadline: TimeOut | None
+    min_interval_days: float
+    max_interval_days: float
+    growth_limit: float
+    spread: float
+    pass_seconds: float
+    miss_seconds: float
+    daily_minutes: float | None
+    new_per_day: int
 
 
 class Estimate(BaseModel):

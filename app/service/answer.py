@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from app.events.times import now_us
 from app.model.curve import explain, recall_at
 from app.schedule.due import NEW, Due, schedule
 from app.service.core import Service
 from app.service.past import curves_as_of
-from app.service.standpoint import HALF, STRENGTH_RECALL, Standpoint, capped_days
+from app.service.standpoint import HALF, STRENGTH_RECALL, Standpoint, capped_days, present_us
 from app.store.memories import Subject, look_up, memories_page
 from app.store.users import find_users
 
@@ -75,7 +74,7 @@ def answer(service: Service, enquiries: Sequence[Enquiry]) -> list[Answers]:
 
 def _answer(connection: Connection, enquiry: Enquiry, present: Standpoint) -> Answers:
     model, questions, last_us = present.model, enquiry.questions, present.user.last_event_us
-    default_us = now_us() if last_us is None else max(now_us(), last_us)
+    default_us = present_us(present.user)
     at_us = [default_us if q.at_us is None else q.at_us for q in questions]
     times_us = np.array(at_us, np.int64)
     row_of = {subject.item: row for row, subject in enumerate(present.subjects)}
@@ -87,7 +86,8 @@ def _answer(connection: Connection, enquiry: Enquiry, present: Standpoint) -> An
     else:
         curves, seen = present.curves[rows], present.standings["seen"][rows]
 
-    quiz_types = [question.quiz_type or present.quiz_type for question in questions]
+    aimed_at = [present.quiz_types[row] for row in rows]
+    quiz_types = [q.quiz_type or usual for q, usual in zip(questions, aimed_at, strict=True)]
     by_quiz = defaultdict(list)
     for row, question in enumerate(questions):
         by_quiz[quiz_types[row], question.choices or 0].append(row)
@@ -104,8 +104,8 @@ def _answer(connection: Connection, enquiry: Enquiry, present: Standpoint) -> An
         at_us,
         quiz_types,
         recall.tolist(),
-        capped_days(model, curves, STRENGTH_RECALL, present.quiz_type),
-        capped_days(model, curves, HALF, present.quiz_type),
+        capped_days(model, curves, STRENGTH_RECALL, aimed_at),
+        capped_days(model, curves, HALF, aimed_at),
         seen.tolist(),
         [{name: float(part[row]) for name, part in parts.items()} for row in range(len(recall))]
         if enquiry.explain
@@ -126,12 +126,13 @@ def next_reviews(
         found = standpoints(service, connection, [(user, [item]) for user, item, _ in asked])
     reviews = []
     for (_, _, what_if), present in zip(asked, found, strict=True):
-        policy = present.edition.policy_of(present.user).overridden(what_if)
         if what_if:
-            [due] = schedule(present.model, policy, present.states, present.standings)
+            rules = present.rules.overridden(what_if)
+            [due] = schedule(present.model, rules, present.states, present.standings)
+            [quiz_type] = present.aimed_at(rules)
         else:
-            due = stored_due(present.subjects[0])
-        reviews.append(NextReview(due, policy.quiz_type, present.edition.version))
+            due, [quiz_type] = stored_due(present.subjects[0]), present.quiz_types
+        reviews.append(NextReview(due, quiz_type, present.edition.version))
     return reviews
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import count
 from threading import Lock
 
@@ -12,24 +11,12 @@ from sqlalchemy import Connection
 from app.events.times import now_us
 from app.model.parameters import Model, default_model
 from app.schedule.policy import Policy
+from app.service.edition import Edition
 from app.settings import Settings
 from app.store import models, users
 from app.store.database import Database, lock_shared_state
 from app.store.migrate import migrate
 from app.store.users import User
-
-
-@dataclass(frozen=True)
-class Edition:
-    """A model version with the service's policy. It never changes, so it is safe to cache."""
-
-    number: int
-    version: int
-    model: Model
-    policy: Policy
-
-    def policy_of(self, user: User) -> Policy:
-        return self.policy.overridden(user.policy)
 
 
 class Service:
@@ -58,7 +45,7 @@ class Service:
         row = models.read_edition(connection, number)
         model = self.model(connection, row.model_version)
         policy = Policy(model.quiz_type).overridden(row.policy)
-        return Edition(number, row.model_version, model, policy)
+        return Edition(number, row.model_version, model, policy, row.tag_policies)
 
     def current_edition(self, connection: Connection) -> Edition:
         return self.edition(connection, models.current_edition(connection).number)
@@ -92,4 +79,4 @@ class Service:
             if not models.newest_version(connection):
                 first = models.Version(1, now_us(), event_count=0, received_until_us=0, scores={})
                 models.add_version(connection, first, default_model().to_bytes())
-                models.add_edition(connection, models.EditionRow(1, first.version, {}))
+                models.add_edition(connection, models.EditionRow(1, first.version, {}, {}))

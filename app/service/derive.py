@@ -1,6 +1,5 @@
 """From events to stored state. Recording, undoing, rolling out and verifying all come here."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,18 +8,20 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from app.model.replay import MEMORY_SIZE, new_memories, replay
-from app.schedule.due import Due, schedule
-from app.schedule.policy import Policy
-from app.schedule.standing import STANDING, Standings, advance_standings, new_standings
+from app.schedule.due import schedule
+from app.schedule.standing import STANDING, Standings, advance_standings, spread_seeds
 from app.service.columns import to_columns, to_log
-from app.service.core import Edition, Service
-from app.store import events, items
+from app.service.core import Service
+from app.service.edition import Edition
+from app.store import events
 from app.store.database import Rows
+from app.store.items import Item, items_by_id
+from app.store.labels import tags_changed_since
 from app.store.memories import Memory, MemoryKey, memories_of, save_memories
 from app.store.users import User, save_states
 
 _STATE = np.dtype("<f8")
-_ITEM_ID = 3  # in a row of `live_events`
+_ITEM_ID, _TIME_US = 3, 4  # in a row of `live_events`
 
 
 class State(NamedTuple):
@@ -33,9 +34,15 @@ def unpack(memories: Sequence[Memory | None]) -> tuple[NDArray[np.float64], Stan
     blank_state, blank_standing = new_memories(1).astype(_STATE).tobytes(), bytes(STANDING.itemsize)
     states = bytearray().join(memory.state if memory else blank_state for memory in memories)
     standings = bytearray().join(m.standing if m else blank_standing for m in memories)
-    return (
-        np.frombuffer(states, _STATE).reshape(len(memories), MEMORY_SIZE),
-        np.frombuffer(standings, STANDING) if memories else new_standings(0),
+    return as_arrays(states, standings)
+
+
+def as_arrays(
+    states: bytes | bytearray, standings: bytes | bytearray
+) -> tuple[NDArray[np.float64], Standings]:
+    """Stored values that have been joined end to end."""
+    return np.frombuffer(states, _STATE).reshape(-1, MEMORY_SIZE), np.frombuffer(
+        standings, STANDING
     )
 
 
@@ -49,7 +56,7 @@ def advance(
     connection: Connection,
     start: State,
     rows: Rows,
-    tags: Mapping[int, tuple[str, ...]],
+    items: Mapping[int, Item],
 ) -> State:
     """The users, and the memories that `rows` touch, after rows that follow on from `start`."""
     after = State([], {})
@@ -58,31 +65,38 @@ def advance(
         names = {user.name for user in users}
         own_rows = rows if len(users) == len(start.users) else [r for r in rows if r[0] in names]
         edition = service.edition(connection, number)
-        part = _advance(edition, State(users, start.memories), own_rows, tags)
+        # Read after the items, so that a change between the two reads is not missed.
+        earlier = tags_changed_since(connection, items, number) if edition.tags_with_policy else {}
+        as_then = {**items, **{n: items[n]._replace(tags=tags) for n, tags in earlier.items()}}
+        part = _advance(edition, State(users, start.memories), own_rows, as_then)
         after.users.extend(part.users)
         after.memories.update(part.memories)
     return after
 
 
-def _advance(
-    edition: Edition, start: State, rows: Rows, tags: Mapping[int, tuple[str, ...]]
-) -> State:
+def _advance(edition: Edition, start: State, rows: Rows, items: Mapping[int, Item]) -> State:
     if not rows:
         return State(start.users, {})
     names = [user.name for user in start.users]
     quiz_types: dict[str, int] = {}
     columns = to_columns(rows, {name: n for n, name in enumerate(names)}, quiz_types)
-    log = to_log(columns.events, tags, list(quiz_types), len(names))
+    first_tags = {item_id: item.first_tags for item_id, item in items.items()}
+    log = to_log(columns.events, first_tags, list(quiz_types), len(names))
 
     owners = log.memories.learner.tolist()
     item_ids = log.catalog.ids[log.memories.item].tolist()
     keys = [(names[owner], item_id) for owner, item_id in zip(owners, item_ids, strict=True)]
     states, standings = unpack([start.memories.get(key) for key in keys])
     replayed = replay(edition.model, log, [user.learner for user in start.users], states)
-    advance_standings(standings, log, columns.due_us)
+    seeds = spread_seeds(items[item_id].name for item_id in log.catalog.ids.tolist())
+    latest_us = [user.last_event_us for user in start.users]
+    advance_standings(standings, log, seeds, latest_us, columns.due_us)
 
-    policies = [edition.policy_of(user) for user in start.users]
-    dues = _schedule_each(edition, policies, owners, replayed.memories, standings)
+    rules = edition.rules_for(
+        (start.users[owner], items[item_id].tags)
+        for owner, item_id in zip(owners, item_ids, strict=True)
+    )
+    dues = schedule(edition.model, rules, replayed.memories, standings)
     packed = _row_bytes(replayed.memories.astype(_STATE)), _row_bytes(standings)
     memories = {
         key: Memory._make((*key, state, standing, *due))
@@ -101,32 +115,16 @@ def _advance(
     return State(users, memories)
 
 
-def _schedule_each(
-    edition: Edition,
-    policies: Sequence[Policy],
-    owners: Sequence[int],
-    states: NDArray[np.float64],
-    standings: Standings,
-) -> list[Due]:
-    """Every memory's due time under its owner's policy."""
-    if len(set(policies)) == 1:
-        return schedule(edition.model, policies[0], states, standings)
-    rows_by_policy = defaultdict(list)
-    for row, owner in enumerate(owners):
-        rows_by_policy[policies[owner]].append(row)
-    dues: dict[int, Due] = {}
-    for policy, rows in rows_by_policy.items():
-        scheduled = schedule(edition.model, policy, states[rows], standings[rows])
-        dues.update(zip(rows, scheduled, strict=True))
-    return [dues[row] for row in range(len(owners))]
-
-
-def from_scratch(service: Service, connection: Connection, users: Sequence[User]) -> State:
+def from_scratch(
+    service: Service, connection: Connection, users: Sequence[User], until_us: int | None = None
+) -> State:
     """What the event log gives for these users, each under the edition that they name."""
     rows = events.live_events(connection, [user.name for user in users])
-    tags = items.first_tags_of(connection, {row[_ITEM_ID] for row in rows})
+    if until_us is not None:
+        rows = [row for row in rows if row[_TIME_US] <= until_us]
+    items = items_by_id(connection, {row[_ITEM_ID] for row in rows})
     blank = [user._replace(learner=None, last_event_us=None) for user in users]
-    return advance(service, connection, State(blank, {}), rows, tags)
+    return advance(service, connection, State(blank, {}), rows, items)
 
 
 def rebuild(service: Service, connection: Connection, users: Sequence[User]) -> State:

@@ -13,8 +13,8 @@ from app.model.log import MICROSECONDS_PER_DAY, Log
 from app.model.parameters import Model
 from app.model.replay import replay
 from app.progress import Progress
-from app.schedule.due import schedule
-from app.schedule.policy import Policy
+from app.schedule.due import due_times
+from app.schedule.policy import Policy, Rules
 from app.schedule.standing import advance_standings, new_standings
 from app.service.core import Service
 from app.service.stored_log import read_stored_log
@@ -64,15 +64,15 @@ def _due_shift(
     """How far intervals move under the service's policy, on an even sample of learners."""
     sample = log.take(log.events.learner % -(-len(log) // _SHIFT_SAMPLE_EVENTS) == 0)
     standings = new_standings(len(sample.memories.item))
-    advance_standings(standings, sample, np.zeros(len(sample), np.int64))
+    advance_standings(standings, sample)
     planned = standings["seen"] & ~standings["pinned"] & ~standings["suspended"]
     if not planned.any():
         return None
 
     def interval_days(model: Model) -> np.ndarray:
         policy = Policy(model.quiz_type).overridden(settings)
-        dues = schedule(model, policy, replay(model, sample).memories[planned], standings[planned])
-        due_us = np.array([due.due_us for due in dues])
+        rules, memories = Rules.single(policy, len(standings)), replay(model, sample).memories
+        due_us = due_times(model, rules, memories, standings).due_us[planned]
         days: np.ndarray = (due_us - standings["last_event_us"][planned]) / MICROSECONDS_PER_DAY
         return days
 

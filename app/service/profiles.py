@@ -11,6 +11,7 @@ from app.model.summaries import Estimate, ability, difficulty, mastery
 from app.schedule.policy import Policy
 from app.service.core import Service
 from app.service.derive import rebuild
+from app.service.tagging import follow_retagging
 from app.store import items, users
 from app.store.items import Item
 from app.store.users import User
@@ -88,5 +89,7 @@ def change_items(
     service: Service, changes: Mapping[str, items.ItemSettings], *, listed: bool = True
 ) -> None:
     """Every change to an item's tags or group comes through here."""
-    with service.database.write() as connection:
-        items.change_items(connection, changes, listed=listed)
+    with service.writing_shared() as connection:
+        follow_retagging(
+            connection, items.change_items(connection, changes, listed=listed), changes
+        )

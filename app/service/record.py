@@ -7,8 +7,9 @@ from sqlalchemy import Connection
 
 from app.events.event import Event
 from app.events.times import now_us
-from app.service.core import Edition, Service
+from app.service.core import Service
 from app.service.derive import State, advance, rebuild, store
+from app.service.edition import Edition
 from app.service.sorting import OnConflict, Outcome, Sorted, Status, sort_out
 from app.store.events import append_events, history_page, rewrite_events, stored_row
 from app.store.items import Item, ensure_items, find_items
@@ -57,7 +58,7 @@ def _subject(
     user: str, name: str, items: dict[str, Item], memories: dict[MemoryKey, Memory]
 ) -> Subject:
     if item := items.get(name):
-        return Subject(name, item.id, item.first_tags, memories.get((user, item.id)))
+        return Subject(name, item.id, item.first_tags, memories.get((user, item.id)), item.tags)
     return Subject(name, UNKNOWN_ITEM, (), None)  # its event was undone before it came
 
 
@@ -115,8 +116,7 @@ def _apply(
     before = find_memories(connection, list(keys))
     start = State([user for user in changed if user.name not in past_changed], before)
     in_order = [row for row in live if row[0] not in past_changed]
-    tags = {item.id: item.first_tags for item in items.values()}
-    after = advance(service, connection, start, in_order, tags)
+    after = advance(service, connection, start, in_order, {i.id: i for i in items.values()})
     store(connection, before, after)
     if past_changed:
         replayed = rebuild(service, connection, [u for u in changed if u.name in past_changed])

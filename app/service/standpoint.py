@@ -8,17 +8,25 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from app.events.times import now_us
 from app.model.curve import days_until, present_curves
 from app.model.log import Catalog
 from app.model.parameters import Model
+from app.schedule.due import due_times
+from app.schedule.policy import Rules
 from app.schedule.standing import Standings
-from app.service.core import Edition
 from app.service.derive import unpack
+from app.service.edition import Edition
 from app.store.memories import Subject
 from app.store.users import User
 
 STRENGTH_RECALL = 0.9
 HALF = 0.5
+
+
+def present_us(user: User) -> int:
+    """Now, or the user's last event if their clock runs ahead."""
+    return now_us() if user.last_event_us is None else max(now_us(), user.last_event_us)
 
 
 def catalog_of(subjects: Sequence[Subject]) -> Catalog:
@@ -44,26 +52,37 @@ class Standpoint:
         return self.edition.model
 
     @cached_property
-    def quiz_type(self) -> str:
-        """What due times and strength aim at."""
-        return self.edition.policy_of(self.user).quiz_type
+    def rules(self) -> Rules:
+        return self.edition.rules_for((self.user, subject.tags) for subject in self.subjects)
+
+    @cached_property
+    def quiz_types(self) -> list[str]:
+        """What each subject's due time and strength aim at."""
+        if not self.edition.tags_with_policy:
+            return [self.edition.policy_of(self.user).quiz_type] * len(self.subjects)
+        return self.aimed_at(self.rules)
+
+    def aimed_at(self, rules: Rules) -> list[str]:
+        """Where a subject's tags disagree, the quiz type of the one that sets its due time."""
+        if len({policy.quiz_type for policy in rules.policies}) == 1:
+            return [rules.policies[0].quiz_type] * len(self.subjects)
+        winners = due_times(self.model, rules, self.states, self.standings).policy
+        return [rules.policies[winner].quiz_type for winner in winners]
 
     @cached_property
     def curves(self) -> NDArray[np.float64]:
         return present_curves(self.model, self.user.learner, catalog_of(self.subjects), self.states)
 
     def days_until(self, recall: float) -> list[float]:
-        return capped_days(self.model, self.curves, recall, self.quiz_type)
+        return capped_days(self.model, self.curves, recall, self.quiz_types)
 
 
 LONGEST_DAYS = 36_500.0
 
 
 def capped_days(
-    model: Model, curves: NDArray[np.float64], recall: float, quiz_type: str
+    model: Model, curves: NDArray[np.float64], recall: float, quiz_types: Sequence[str]
 ) -> list[float]:
     """JSON has no infinity, so "never" is told as a hundred years."""
-    days: list[float] = np.minimum(
-        days_until(model, curves, recall, quiz_type), LONGEST_DAYS
-    ).tolist()
-    return days
+    days = {name: days_until(model, curves, recall, name).tolist() for name in set(quiz_types)}
+    return [min(days[name][row], LONGEST_DAYS) for row, name in enumerate(quiz_types)]

@@ -12,8 +12,8 @@ from app.schedule.policy import Policy
 from app.service.core import Service
 from app.service.profiles import merged
 from app.store import fits, models, users
-from app.store.models import EditionRow
 
+MOST_TAG_POLICIES = 1000
 _FITS_LISTED = 10
 
 
@@ -52,7 +52,7 @@ class Overview:
 
 def overview(service: Service) -> Overview:
     with service.database.snapshot() as connection:
-        number, active, _ = models.current_edition(connection)
+        number, active, *_ = models.current_edition(connection)
         return Overview(
             active,
             models.is_held(connection),
@@ -81,7 +81,7 @@ def switch(connection: Connection, version: int) -> None:
     require_version(connection, version)
     current = models.current_edition(connection)
     if version != current.model_version:
-        models.add_edition(connection, EditionRow(current.number + 1, version, current.policy))
+        models.add_next_edition(connection, current, model_version=version)
         models.set_hold(connection, now_us() if version < current.model_version else None)
 
 
@@ -115,7 +115,23 @@ def change_policy(service: Service, changes: Mapping[str, Any]) -> Policy:
         current = models.current_edition(connection)
         policy = merged(current.policy, changes)
         if policy != current.policy:
-            models.add_edition(
-                connection, current._replace(number=current.number + 1, policy=policy)
-            )
+            models.add_next_edition(connection, current, policy=policy)
     return service_policy(service)
+
+
+def tag_policy(service: Service, tag: str) -> tuple[Policy, list[str]]:
+    """The tag's settings over the service's, and the names of those that are its own."""
+    with service.database.read() as connection:
+        edition = service.current_edition(connection)
+    return edition.policy_of_tag(tag), sorted(edition.tag_policies.get(tag, ()))
+
+
+def change_tag_policy(service: Service, tag: str, changes: Mapping[str, Any]) -> None:
+    with service.writing_shared() as connection:
+        current = models.current_edition(connection)
+        before = current.tag_policies.get(tag, {})
+        policies = current.tag_policies | {tag: merged(before, changes)}
+        if sum(map(bool, policies.values())) > MOST_TAG_POLICIES:
+            raise ConflictError(f"at most {MOST_TAG_POLICIES:,} tags can have a policy; clear one")
+        if policies[tag] != before:
+            models.add_next_edition(connection, current, tag_policies=policies)

@@ -8,6 +8,7 @@ from app.service.core import Service
 from app.service.derive import State, advance
 from app.service.standpoint import STRENGTH_RECALL, Standpoint
 from app.store.events import stored_row
+from app.store.items import Item
 from app.store.memories import UNKNOWN_ITEM, Subject
 from app.store.users import User
 
@@ -15,12 +16,13 @@ from app.store.users import User
 def warm_up(service: Service) -> None:
     event = Event("user", "id", "item", result=1).completed(now_us=0)
     row = stored_row(event, arrival=1, received_us=0, item_id=UNKNOWN_ITEM)
+    item = Item(UNKNOWN_ITEM, "item", (), (), None)
     with service.database.read() as connection:
         edition = service.current_edition(connection)
         start = State([User(event.user, edition.number, 0, None, None, {})], {})
-        [user], memories = advance(service, connection, start, [row], {UNKNOWN_ITEM: ()})
+        [user], memories = advance(service, connection, start, [row], {UNKNOWN_ITEM: item})
     subject = Subject("item", UNKNOWN_ITEM, (), memories[event.user, UNKNOWN_ITEM])
     present = Standpoint.stored(edition, user, [subject])
     present.days_until(STRENGTH_RECALL)
     for read in (recall_at, explain):
-        read(edition.model, present.curves, np.zeros(1, np.int64), present.quiz_type)
+        read(edition.model, present.curves, np.zeros(1, np.int64), present.quiz_types[0])

@@ -19,8 +19,11 @@ from sqlalchemy import (
     Engine,
     Executable,
     FromClause,
+    LargeBinary,
+    Select,
     Table,
     bindparam,
+    cast,
     create_engine,
     event,
     exc,
@@ -213,6 +216,28 @@ def _unnested(columns: dict[str, Column[Any]]) -> FromClause:
 
 def _arrays(names: Sequence[str], rows: Rows) -> dict[str, list[Any]]:
     return {f"{name}_list": [row[n] for row in rows] for n, name in enumerate(names)}
+
+
+def read_columns(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Any]:
+    """Each column as a list, or a binary one as its values joined: far quicker than by rows."""
+    columns = query.subquery().c
+    binary = [isinstance(column.type, LargeBinary) for column in columns]
+    pairs = zip(columns, binary, strict=True)
+    if _on_sqlite(connection):
+        whole = (
+            cast(func.group_concat(c, ""), LargeBinary) if joined else func.json_group_array(c)
+            for c, joined in pairs
+        )
+        row: Any = connection.execute(select(*whole)).one()
+        return [
+            v or b"" if joined else json.loads(v) for v, joined in zip(row, binary, strict=True)
+        ]
+    whole = (func.string_agg(c, b"") if joined else func.array_agg(c) for c, joined in pairs)
+    compiled = select(*whole).compile(connection, compile_kwargs={"render_postcompile": True})
+    cursor: Any = connection.connection.cursor(binary=True)
+    with cursor:
+        row = cursor.execute(str(compiled), compiled.params).fetchone()
+    return [v or (b"" if joined else []) for v, joined in zip(row, binary, strict=True)]
 
 
 def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, exists, or_, select, text
 
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store.database import Keyed, Rows, Upsert
+from app.store.labels import add_tags, replace_tags
 from app.store.tables import events, items, memories
 
 ItemSettings = Mapping[str, Any]
@@ -24,6 +25,7 @@ class Item(NamedTuple):
 _by_name = Keyed(
     lambda keys: select(*items.c[:5]).join(keys, keys.c.name == items.c.name), name=items.c.name
 )
+_by_id = Keyed(lambda keys: select(*items.c[:5]).join(keys, keys.c.id == items.c.id), id=items.c.id)
 _first_tags = Keyed(
     lambda keys: select(items.c.id, items.c.first_tags).join(keys, keys.c.id == items.c.id),
     id=items.c.id,
@@ -41,6 +43,10 @@ def _item(row: Sequence[Any]) -> Item:
 
 def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
     return {row[1]: _item(row) for row in _by_name(connection, [(name,) for name in names])}
+
+
+def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
+    return {row[0]: _item(row) for row in _by_id(connection, [(item_id,) for item_id in ids])}
 
 
 def search_items(connection: Connection, text: str) -> list[Item]:
@@ -61,6 +67,10 @@ def _rows(settings: Mapping[str, ItemSettings], listed: bool) -> Rows:
 def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> None:
     """Make those that do not exist."""
     _create(connection, _rows(new, listed=False))
+    if tagged := [name for name, settings in new.items() if settings.get("tags")]:
+        add_tags(
+            connection, {item.id: item.tags for item in find_items(connection, tagged).values()}
+        )
 
 
 def ensure_items(connection: Connection, wanted: Mapping[str, ItemSettings]) -> dict[str, Item]:
@@ -74,14 +84,17 @@ def ensure_items(connection: Connection, wanted: Mapping[str, ItemSettings]) -> 
 
 def change_items(
     connection: Connection, changes: Mapping[str, ItemSettings], *, listed: bool
-) -> None:
-    """Make or change items. A setting that is absent stays as it is."""
+) -> dict[str, Item]:
+    """Make or change items; a setting that is absent stays as it is. Returns them as they were."""
     (_create_or_list if listed else _create_or_lock)(connection, _rows(changes, listed))
+    before = find_items(connection, changes)
     after = {
         name: {"tags": item.tags, "group": item.group, **changes[name]}
-        for name, item in find_items(connection, changes).items()
+        for name, item in before.items()
     }
     _change(connection, _rows(after, listed))
+    replace_tags(connection, {before[name].id: now["tags"] or () for name, now in after.items()})
+    return before
 
 
 def erase_items_only_of(connection: Connection, user: str) -> None:

@@ -34,15 +34,17 @@ class Subject(NamedTuple):
     item_id: int
     first_tags: tuple[str, ...]
     memory: Memory | None
+    tags: tuple[str, ...] = ()  # as they are now
 
 
 _KEY = {"user": memories.c.user_name, "item_id": memories.c.item_id}
-_SUBJECT = [items.c.id, items.c.first_tags, *memories.c]
+_SUBJECT = [items.c.id, items.c.first_tags, items.c.tags, *memories.c]
 
 
 def _subject(item: str, row: Sequence[Any]) -> Subject:
-    memory = None if row[2] is None else Memory._make(row[2:])
-    return Subject(item, UNKNOWN_ITEM if row[0] is None else row[0], split_tags(row[1]), memory)
+    item_id = UNKNOWN_ITEM if row[0] is None else row[0]
+    memory = None if row[3] is None else Memory._make(row[3:])
+    return Subject(item, item_id, split_tags(row[1]), memory, split_tags(row[2]))
 
 
 def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:

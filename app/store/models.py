@@ -21,6 +21,7 @@ class EditionRow(NamedTuple):
     number: int
     model_version: int
     policy: dict[str, Any]
+    tag_policies: dict[str, dict[str, Any]]  # a tag that has ever had one stays, with no settings
 
 
 _VERSIONS = select(*(models.c[field] for field in Version._fields))
@@ -60,6 +61,10 @@ def read_edition(connection: Connection, number: int) -> EditionRow:
 
 def add_edition(connection: Connection, edition: EditionRow) -> None:
     connection.execute(insert(editions).values(edition._asdict()))
+
+
+def add_next_edition(connection: Connection, current: EditionRow, **changes: Any) -> None:
+    add_edition(connection, current._replace(number=current.number + 1, **changes))
 
 
 def active_before(connection: Connection, version: int) -> int | None:

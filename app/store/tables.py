@@ -59,6 +59,32 @@ items = Table(
     sqlite_autoincrement=True,  # model versions hold ids, so none is ever used twice
 )
 
+# The present tags again, for finding items by tag.
+tag_items = Table(
+    "tag_items",
+    metadata,
+    Column("tag", NAME, primary_key=True),
+    Column("item_id", ForeignKey(items.c.id, ondelete="CASCADE"), primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+# The tags that an item had up to an edition, for the tag policies of users who are still on it.
+earlier_tags = Table(
+    "earlier_tags",
+    metadata,
+    Column("item_id", ForeignKey(items.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("last_edition", Integer, primary_key=True, autoincrement=False),
+    Column("tags", Text, nullable=False),
+)
+
+# The profiles' cohorts again, for finding users by cohort.
+cohort_users = Table(
+    "cohort_users",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("cohort", NAME, primary_key=True, index=True),
+)
+
 # An undo that came before its event is a row with no item.
 events = Table(
     "events",
@@ -115,6 +141,7 @@ editions = Table(
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("model_version", ForeignKey(models.c.version), nullable=False),
     Column("policy", JSON, nullable=False),
+    Column("tag_policies", JSON, nullable=False),
 )
 
 # At most one row: while it is here, a rollback holds and no fit activates itself.

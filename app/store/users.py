@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, FromClause, Select, delete, func, select, update
 
 from app.store.database import Keyed, Upsert
+from app.store.labels import replace_cohorts
 from app.store.tables import metadata, users
 
 
@@ -60,6 +61,7 @@ def save_settings(
     connection.execute(
         update(users).where(users.c.name == name).values(policy=policy, profile=profile)
     )
+    replace_cohorts(connection, name, profile.get("cohorts", ()))
 
 
 def erase_user(connection: Connection, name: str) -> None:

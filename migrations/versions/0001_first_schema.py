@@ -33,6 +33,29 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "tag_items",
+        sa.Column("tag", NAME, primary_key=True),
+        sa.Column(
+            "item_id", sa.Integer, sa.ForeignKey("items.id", ondelete="CASCADE"), primary_key=True
+        ),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("tag_items_item_id_idx", "tag_items", ["item_id"])
+    op.create_table(
+        "earlier_tags",
+        sa.Column(
+            "item_id", sa.Integer, sa.ForeignKey("items.id", ondelete="CASCADE"), primary_key=True
+        ),
+        sa.Column("last_edition", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("tags", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "cohort_users",
+        sa.Column("user_name", NAME, primary_key=True),
+        sa.Column("cohort", NAME, primary_key=True),
+    )
+    op.create_index("cohort_users_cohort_idx", "cohort_users", ["cohort"])
+    op.create_table(
         "events",
         sa.Column("user_name", NAME, primary_key=True),
         sa.Column("arrival", sa.BigInteger, primary_key=True, autoincrement=False),
@@ -77,6 +100,7 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("model_version", sa.Integer, sa.ForeignKey("models.version"), nullable=False),
         sa.Column("policy", sa.JSON, nullable=False),
+        sa.Column("tag_policies", sa.JSON, nullable=False),
     )
     op.create_table(
         "holds",

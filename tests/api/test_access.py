@@ -12,6 +12,7 @@ OPEN = {"GET /healthz", "GET /readyz"}
 ADMIN = {
     "DELETE /v1/users/{user}",
     "PUT /v1/policy",
+    "PUT /v1/tags/{tag}",
     "GET /v1/overview",
     "GET /v1/users",
     "GET /v1/items",

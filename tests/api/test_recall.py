@@ -91,7 +91,7 @@ def test_a_batch_gives_what_single_questions_give(api, user, days):
         ({"min_interval_days": 400}, "min_interval", 400),
         ({"max_interval_days": 0.001}, "max_interval", 0.001),
         ({"target_recall": 0.01, "growth_limit": 2}, "growth_limit", 6),
-        ({"target_recall": 0.999999}, "min_interval", 10 / 1440),
+        ({"target_recall": 0.999999}, "out_of_reach", 1),
     ],
 )
 def test_limits_are_kept_and_named(api, user, what_if, reason, days):

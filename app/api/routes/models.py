@@ -1,11 +1,10 @@
-"""Model versions and the service's policy. Changes are accepted at once and rolled out later."""
+"""Model versions. Changes are accepted at once and rolled out later."""
 
 from fastapi import APIRouter
 from pydantic import Field
 
 from app.api.access import ADMIN_ONLY
-from app.api.shapes import PolicySettings, Strict
-from app.schedule.policy import Policy
+from app.api.shapes import Strict
 from app.service import jobs, versions
 from app.service.core import Service
 from app.service.versions import FitView, Overview
@@ -16,7 +15,7 @@ class FitRequest(Strict):
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["models and policy"])
+    router = APIRouter(prefix="/v1", tags=["models"])
 
     @router.get("/models", dependencies=ADMIN_ONLY)
     def list_models() -> Overview:
@@ -39,15 +38,5 @@ def routes(service: Service) -> APIRouter:
         """Let fits activate themselves again. Needs an admin key."""
         versions.release(service)
         return versions.overview(service)
-
-    @router.get("/policy")
-    def get_policy() -> Policy:
-        """The settings of every user who has none of their own."""
-        return versions.service_policy(service)
-
-    @router.put("/policy", status_code=202, dependencies=ADMIN_ONLY)
-    def put_policy(body: PolicySettings) -> Policy:
-        """Change the service's policy. Needs an admin key."""
-        return versions.change_policy(service, body.given())
 
     return router

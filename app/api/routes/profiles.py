@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from app.api.access import ADMIN_ONLY
-from app.api.shapes import MAX_BATCH, Estimate, PolicySettings, Strict, TimeOut
+from app.api.shapes import MAX_BATCH, Estimate, PolicySettings, PolicyView, Strict, TimeOut
 from app.events.fields import Name, Tag, Tags
-from app.schedule.policy import Policy
 from app.service import profiles
 from app.service.core import Service
+from app.service.days import Clock
 from app.service.profiles import ItemSummary, UserSummary
 
 
@@ -66,9 +66,9 @@ class User(BaseModel):
     mastery: dict[str, Estimate] = Field(description="For each tag that the user has met.")
     events: int = Field(description="All that are stored, undone ones included.")
     last_event_at: TimeOut | None
-    policy: Policy = Field(description="As it applies: the user's settings over the service's.")
-    timezone: str = "UTC"
-    rollover_hour: int = 4
+    policy: PolicyView = Field(description="As it applies: the user's settings over the service's.")
+    timezone: str = Clock().timezone
+    rollover_hour: int = Clock().rollover_hour
     cohorts: list[str] = []
     enrolled_tags: list[str] = []
     model_version: int
@@ -89,7 +89,7 @@ def _user(summary: UserSummary) -> User:
         mastery={tag: Estimate(**value._asdict()) for tag, value in summary.mastery.items()},
         events=summary.user.event_count,
         last_event_at=summary.user.last_event_us,
-        policy=summary.policy,
+        policy=PolicyView.model_validate(summary.policy),
         model_version=summary.model_version,
         **summary.profile,
     )

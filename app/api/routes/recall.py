@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from app.api.gather import Gatherer
 from app.api.shapes import MAX_BATCH, Page, PolicySettings, Strict, TimeOut
 from app.events.fields import Choices, Name, Time
+from app.schedule.due import REASONS
 from app.service.answer import (
     Answers,
     Enquiry,
@@ -89,10 +90,7 @@ class Predictions(BaseModel):
 class NextReview(BaseModel):
     due_at: TimeOut | None = Field(description="Null if the item is new or suspended.")
     expected_recall: float | None
-    reason: str = Field(
-        description="`target`, `min_interval`, `max_interval`, `growth_limit`, `rescheduled`,"
-        " `suspended` or `new`."
-    )
+    reason: str = Field(description=f"The last rule that moved it: {', '.join(REASONS)}.")
     quiz_type: str
     model_version: int
 

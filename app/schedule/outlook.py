@@ -1,0 +1,40 @@
+"""Memories as a policy sees them: each one's curve as it stood just after its last event."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from app.model.compiled import Floats
+from app.model.curve import recall_at
+from app.model.log import MICROSECONDS_PER_DAY
+from app.model.parameters import Model
+from app.schedule.policy import Policy, Rows
+from app.schedule.standing import Standings
+
+
+@dataclass(frozen=True)
+class Outlook:
+    model: Model
+    policy: Policy
+    curves: Floats
+    standings: Standings
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, curves=self.curves[rows], standings=self.standings.take(rows))
+
+    def days_to(self, time_us: int) -> Floats:
+        """From each memory's last event."""
+        days: Floats = (time_us - self.standings["last_event_us"]) / MICROSECONDS_PER_DAY
+        return days
+
+    def recall_after(self, days: Floats | float) -> Floats:
+        time_us = self.standings["last_event_us"] + np.int64(days * MICROSECONDS_PER_DAY)
+        return recall_at(self.model, self.curves, time_us, self.policy.quiz_type)
+
+    def recall_table(self, days: Floats) -> Floats:
+        """By memory, then by each of `days`."""
+        time_us = self.standings["last_event_us"][:, None] + np.int64(days * MICROSECONDS_PER_DAY)
+        curves = np.repeat(self.curves, time_us.shape[1], axis=0)
+        recall = recall_at(self.model, curves, time_us.ravel(), self.policy.quiz_type)
+        return recall.reshape(time_us.shape)

@@ -1,0 +1,113 @@
+"""Queries for planning. They read whole columns, since one user may have very many memories."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Column, ColumnElement, Connection, exists, func, select
+
+from app.store.database import Rows, read_columns
+from app.store.tables import events, items, memories, tag_items, users
+
+
+class Selection(NamedTuple):
+    """The items that meet each condition given."""
+
+    user: str | None = None  # has a memory of it
+    tag: str | None = None
+    ids: Sequence[int] | None = None
+
+    def of(self, item_id: Column[int]) -> list[ColumnElement[bool]]:
+        conditions: list[ColumnElement[bool]] = []
+        if self.user is not None:
+            held = select(memories.c.item_id).where(memories.c.user_name == self.user)
+            conditions.append(item_id.in_(held))
+        if self.tag is not None:
+            tagged = tag_items.alias()
+            conditions.append(item_id.in_(select(tagged.c.item_id).where(tagged.c.tag == self.tag)))
+        if self.ids is not None:
+            conditions.append(item_id.in_(self.ids))
+        return conditions
+
+
+def memory_columns(connection: Connection, user: str, selection: Selection) -> list[Any]:
+    """Item ids, states, standings and due times."""
+    c = memories.c
+    query = select(c.item_id, c.state, c.standing, c.due_us)
+    return read_columns(connection, query.where(c.user_name == user, *selection.of(c.item_id)))
+
+
+def item_columns(connection: Connection, selection: Selection, limit: int | None) -> list[Any]:
+    """Ids, names and first tags."""
+    query = select(items.c.id, items.c.name, items.c.first_tags).where(*selection.of(items.c.id))
+    return read_columns(connection, query.limit(limit))
+
+
+def group_columns(connection: Connection, selection: Selection) -> list[Any]:
+    """Ids and groups, of the items that have one."""
+    query = select(items.c.id, items.c.group_name).where(items.c.group_name.is_not(None))
+    return read_columns(connection, query.where(*selection.of(items.c.id)))
+
+
+def tag_columns(connection: Connection, selection: Selection, tags: Collection[str]) -> list[Any]:
+    """Ids and tags, with a row for each of these tags that an item has."""
+    query = select(tag_items.c.item_id, tag_items.c.tag).where(tag_items.c.tag.in_(tags))
+    return read_columns(connection, query.where(*selection.of(tag_items.c.item_id)))
+
+
+def untouched_items(
+    connection: Connection, user: str, tags: Collection[str], selection: Selection, limit: int
+) -> list[int]:
+    """The oldest items with one of these tags on which the user has no event."""
+    item_id = tag_items.c.item_id
+    touched = exists().where(memories.c.user_name == user, memories.c.item_id == item_id)
+    query = select(item_id).distinct().where(tag_items.c.tag.in_(tags), ~touched)
+    return list(
+        connection.scalars(query.where(*selection.of(item_id)).order_by(item_id).limit(limit))
+    )
+
+
+def answer_columns(connection: Connection, user: str, after_arrival: int) -> list[Any]:
+    """Item ids, times, results (null for study), durations and quiz types."""
+    c = events.c
+    query = select(c.item_id, c.time_us, c.result, c.duration_ms, c.quiz_type).where(
+        c.user_name == user, c.arrival > after_arrival, ~c.undone, c.action.is_(None)
+    )
+    return read_columns(connection, query)
+
+
+def events_on(connection: Connection, user: str, item_id: int) -> Rows:
+    """Those that move one memory's recall, in order: time, result, quiz type and action."""
+    c = events.c
+    query = select(c.time_us, c.result, c.quiz_type, c.action).where(
+        c.user_name == user,
+        c.item_id == item_id,
+        ~c.undone,
+        c.action.is_(None) | (c.action == "reset"),
+    )
+    return connection.execute(query.order_by(c.time_us, c.arrival)).all()
+
+
+def profile_of(connection: Connection, user: str) -> dict[str, Any]:
+    return connection.scalar(select(users.c.profile).where(users.c.name == user)) or {}
+
+
+class DueCount(NamedTuple):
+    user: str
+    count_due: int
+    last_event_us: int
+    profile: dict[str, Any]
+
+
+def due_counts(
+    connection: Connection, at_us: int, active_since_us: int | None, after: str, limit: int
+) -> list[DueCount]:
+    """The next active users by name, whether or not they have anything due."""
+    due = select(func.count()).where(
+        memories.c.user_name == users.c.name, memories.c.due_us <= at_us
+    )
+    last_us = users.c.last_event_us
+    query = select(users.c.name, due.scalar_subquery(), last_us, users.c.profile).where(
+        users.c.name > after,
+        last_us.is_not(None) if active_since_us is None else last_us >= active_since_us,
+    )
+    return list(map(DueCount._make, connection.execute(query.order_by(users.c.name).limit(limit))))

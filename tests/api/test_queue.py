@@ -1,0 +1,153 @@
+import pytest
+
+from tests.support.events import at, review
+
+
+def queued(api, user, days, **query):
+    return api.read("/v1/queue", user=user, at=at(days), **query)["items"]
+
+
+def names(entries):
+    return [entry["item"] for entry in entries]
+
+
+def learn(api, user, items, **more):
+    api.record_all([review(item, n / 10_000, 1, user, **more) for n, item in enumerate(items)])
+
+
+def test_the_queue_holds_what_is_due_and_agrees_with_the_other_routes(api, user):
+    learn(api, user, "abc")
+    api.record(**review("c", 99.99, 1, user))
+    entries = queued(api, user, 100)
+    assert sorted(names(entries)) == ["a", "b"]
+    for entry in entries:
+        asked = {"user": user, "item": entry["item"]}
+        assert entry["recall"] == api.read("/v1/recall", at=at(100), **asked)["recall"]
+        assert entry["due_at"] == api.read("/v1/next-review", **asked)["due_at"]
+    assert sorted(names(queued(api, user, 90))) == ["a", "b", "c"]  # as things stood then
+    assert queued(api, user, -1) == queued(api, f"{user}-unknown", 0) == []
+
+
+def test_a_miss_comes_back_first_in_the_same_sitting(api, user):
+    learn(api, user, "abc")
+    api.record(**review("b", 100, 0, user))
+    first = queued(api, user, 100 + 11 / 1440)[0]
+    assert (first["item"], first["kind"]) == ("b", "retry")
+
+
+def test_suspended_items_stay_out_and_rescheduled_ones_come_when_told(api, user):
+    learn(api, user, "ab")
+    api.record(user=user, item="a", action="suspend", timestamp=at(1))
+    api.record(user=user, item="b", action="reschedule", due_at=at(200), timestamp=at(1))
+    assert [names(queued(api, user, days)) for days in (199, 200)] == [[], ["b"]]
+
+
+def test_ahead_offers_items_only_when_none_is_due(api, user):
+    learn(api, user, "ab")
+    assert queued(api, user, 0.01) == []
+    assert {entry["kind"] for entry in queued(api, user, 0.01, ahead=True)} == {"ahead"}
+    api.record(**review("a", 0.02, 0, user))
+    assert names(queued(api, user, 0.03, ahead=True)) == ["a"]
+
+
+def test_the_tag_filter_follows_a_change_at_once(api, user):
+    one, other = f"{user}-1", f"{user}-2"
+    learn(api, user, [one], tags=[user])
+    learn(api, user, [other])
+    assert names(queued(api, user, 100, tag=user)) == [one]
+    api.change(f"/v1/items/{one}", tags=[])
+    api.change(f"/v1/items/{other}", tags=[user])
+    assert names(queued(api, user, 100, tag=user)) == [other]
+
+
+def test_minutes_are_counted_at_the_users_own_pace_and_the_budget_is_used_up(api, user):
+    learn(api, user, [f"item-{n}" for n in range(60)], duration_ms=30_000)
+    entries = queued(api, user, 100, minutes=5, limit=100)
+    assert 4 * 60 < sum(entry["seconds"] for entry in entries) <= 5 * 60
+    assert len(entries) <= 10
+    assert len(queued(api, user, 100, limit=3)) == 3
+
+    api.change(f"/v1/users/{user}", policy={"daily_minutes": 5})
+    api.record_all([review(f"item-{n}", 100, 1, user, duration_ms=60_000) for n in range(5)])
+    assert api.read("/v1/queue", user=user, at=at(100.1))["minutes_left_today"] == 0
+    assert queued(api, user, 100.1) == []
+    assert queued(api, user, 101)
+
+
+def test_new_items_come_only_from_enrolled_tags_up_to_the_days_cap(api, user):
+    course = [f"{user}-{n}" for n in range(5)]
+    for item in course:
+        api.change(f"/v1/items/{item}", tags=[user])
+    assert queued(api, user, 0) == []
+    api.change(f"/v1/users/{user}", enrolled_tags=[user], policy={"new_per_day": 2})
+    entries = queued(api, user, 0)
+    assert [(e["item"], e["kind"], e["quiz_type"]) for e in entries] == [
+        (item, "new", "study") for item in course[:2]
+    ]
+    api.record(**review(course[0], 0, 1, user))
+    assert names(queued(api, user, 0.001)) == [course[1]]
+    assert [e["item"] for e in queued(api, user, 1) if e["kind"] == "new"] == course[1:3]
+
+
+def test_siblings_wait_for_another_day(api, user):
+    pair = [f"{user}-front", f"{user}-back"]
+    for item in pair:
+        api.change(f"/v1/items/{item}", group=user)
+    learn(api, user, pair)
+    [first] = names(queued(api, user, 100))
+    days = api.read("/v1/forecast", user=user, at=at(100), days=3)["days"]
+    assert [day["reviews"] for day in days] == [1, 1, 0]
+    api.record(**review(first, 100, 1, user))
+    assert queued(api, user, 100.01) == []
+    assert {*pair} - {first} <= {*names(queued(api, user, 101))}
+
+
+def test_a_weak_memory_is_offered_an_easier_quiz_than_a_strong_one(api, user):
+    api.record_all([review("strong", days, 1, user) for days in (0, 2, 8, 30, 100)])
+    api.record_all([review("weak", days, 0, user) for days in (0, 1, 2, 3)])
+    api.record(user=user, item="strong", action="reschedule", due_at=at(101), timestamp=at(100))
+    entries = queued(api, user, 101, quiz_type=["recall", "recognition"])
+    assert {e["item"]: e["quiz_type"] for e in entries} == {
+        "strong": "recall",
+        "weak": "recognition",
+    }
+
+
+def test_users_with_reviews_waiting_are_listed_by_cursor(fresh_api):
+    for count, user in enumerate(["é/1", "b", "c", "d"], start=1):
+        learn(fresh_api, user, "wxyz"[:count])
+    fresh_api.record(**review("other", 99.999, 1, "d"))
+    fresh_api.change("/v1/users/c", timezone="Asia/Tokyo")
+
+    def listed(**query):
+        found, cursor = [], {}
+        while True:
+            page = fresh_api.read("/v1/due", at=at(100), limit=1, **query, **cursor)
+            found += [(u["user"], u["count"], u["timezone"]) for u in page["users"]]
+            if not page["next_cursor"]:
+                return found
+            cursor = {"cursor": page["next_cursor"]}
+
+    assert [user for user, _, _ in listed()] == ["b", "c", "d", "é/1"]
+    assert listed(min_count=3) == [("c", 3, "Asia/Tokyo"), ("d", 4, "UTC")]
+    assert listed(active_since=at(50)) == [("d", 4, "UTC")]
+
+
+@pytest.mark.parametrize(
+    ("route", "query", "field"),
+    [
+        ("queue", {"limit": 0}, "limit"),
+        ("queue", {"minutes": "nan"}, "minutes"),
+        ("queue", {"at": "9999-12-31T23:00:00Z"}, "at"),
+        ("forecast", {"days": 367}, "days"),
+        ("curve", {"item": "a", "from": at(2), "to": at(1)}, "to"),
+        ("preview", {"item": "a", "quiz_type": "study"}, "quiz_type"),
+        ("readiness", {}, "tag"),
+        ("readiness", {"item": "a", "cohort": "c"}, "user"),
+        ("readiness", {"item": "a", "at": "2999-01-01T00:00:00Z", "plan": True}, "plan"),
+        ("due", {"cursor": "00"}, "cursor"),
+    ],
+)
+def test_bad_questions_name_the_field(api, user, route, query, field):
+    response = api.get(f"/v1/{route}", params=query if route == "due" else {"user": user, **query})
+    assert (response.status_code, response.json()["errors"][0]["field"]) == (422, field)
