@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote
 
 from platformdirs import user_data_path
@@ -20,6 +21,10 @@ class Settings(BaseSettings):
     auto_fit: bool = Field(True, alias="RECALL_AUTO_FIT")
     auto_activate: bool = Field(True, alias="RECALL_AUTO_ACTIVATE")
     refit_events: int = Field(1000, ge=1, alias="RECALL_REFIT_EVENTS")
+    key_rate: int = Field(20_000, ge=1, alias="RECALL_KEY_RATE")
+    token_rate: int = Field(100, ge=1, alias="RECALL_TOKEN_RATE")
+    max_requests: int = Field(1000, ge=1, alias="RECALL_MAX_REQUESTS")
+    log_level: Literal["info", "warning"] = Field("info", alias="RECALL_LOG_LEVEL")
     cors_origins: str = Field("", alias="RECALL_CORS_ORIGINS")
 
     @field_validator("cors_origins")

@@ -102,7 +102,9 @@ def batch_rate(api: Api, path: str, make: Callable[[], dict], size: int, count: 
     bodies = [json.dumps(make()).encode() for _ in range(count)]
 
     def send(body: bytes) -> None:
-        api.post(path, content=body, headers={"Content-Type": "application/json"}).raise_for_status()
+        api.post(
+            path, content=body, headers={"Content-Type": "application/json"}
+        ).raise_for_status()
 
     began = time.perf_counter()
     with ThreadPoolExecutor(2) as pool:
@@ -160,7 +162,9 @@ def main() -> None:
                     measure("recall", api.port, ROUTES)
                 batches = batch_rates(api)
 
-    typical = {case: Load(*map(median, zip(*loads, strict=True))) for case, loads in results.items()}
+    typical = {
+        case: Load(*map(median, zip(*loads, strict=True))) for case, loads in results.items()
+    }
     for connections in (16, 1):
         empty = typical["baseline", "/empty", connections].per_second
         print(f"\n{connections} connections; an empty FastAPI route: {empty:,.0f} a second")

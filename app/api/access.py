@@ -1,6 +1,6 @@
 """What each caller may do, once the gate has let them in."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fastapi import Depends, HTTPException, Request
@@ -37,14 +37,14 @@ async def _require_admin(request: Request) -> None:
 ADMIN_ONLY = [Depends(_require_admin)]
 
 
-async def confine_tokens(request: Request) -> None:
+def confine_token(request: Request, operation: str, body: Any) -> None:
     """Runs before every handler, so that none has to remember to."""
     owner = request.auth and request.auth.user
     if not owner:
         return
-    if request.scope["route"].name not in _TOKEN_OPERATIONS:
+    if operation not in _TOKEN_OPERATIONS:
         raise HTTPException(403, "this needs a key, not a user's token")
-    async for fields in _everything_sent(request):
+    for fields in _everything_sent(request, body):
         if fields.get("user") is not None and str(fields["user"]) != owner:
             raise HTTPException(403, "user: this token is for another user")
         for name in _SHARED_FIELDS:
@@ -52,17 +52,10 @@ async def confine_tokens(request: Request) -> None:
                 raise HTTPException(403, f"{name}: needs a key, not a user's token")
 
 
-async def _everything_sent(request: Request) -> AsyncIterator[Mapping[str, Any]]:
+def _everything_sent(request: Request, body: Any) -> Iterator[Mapping[str, Any]]:
     yield request.path_params
-    for name, value in request.query_params.multi_items():
-        yield {name: value}
-    try:
-        body = await request.json()
-    except (ValueError, RecursionError):
-        return  # no handler accepts such a body
+    yield from ({name: value} for name, value in request.query_params.multi_items())
     if isinstance(body, dict):
         yield body
         if isinstance(events := body.get("events"), list):
-            for event in events:
-                if isinstance(event, dict):
-                    yield event
+            yield from (event for event in events if isinstance(event, dict))

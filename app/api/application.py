@@ -1,22 +1,27 @@
 """The ASGI application."""
 
+import gc
+import logging
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI
+from anyio import to_thread
+from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api.access import confine_tokens
 from app.api.document import complete_document
 from app.api.gate import DASHBOARD_PATH, STATIC_PATH, Gate
+from app.api.observe import Observer
 from app.api.problems import Problem, answer_errors_with_problems
 from app.api.routes import (
     agenda,
     dashboard,
     events,
     health,
+    metrics,
     models,
     one_memory,
     policies,
@@ -27,19 +32,28 @@ from app.api.routes import (
     xapi,
 )
 from app.service.core import Service
-from app.service.keys import KeyChecker
 from app.service.warm_up import warm_up
 from app.settings import load_settings
+from app.store.database import CONNECTIONS
 from app.web.files import DashboardFiles
 
 
-def create_app(service: Service | None = None) -> FastAPI:
-    """Serve `service`, or the one that the environment names. It is closed on shutdown."""
-    service = service or Service(load_settings())
+def server_process() -> FastAPI:
+    """The application that the environment names, in a process that does nothing else."""
+    gc.set_threshold(200_000)  # batches make many short-lived objects, and few cycles
+    sys.setswitchinterval(0.0005)  # so that a long replay yields to other requests often
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    return create_app(Service(load_settings()))
+
+
+def create_app(service: Service) -> FastAPI:
+    """The service is closed on shutdown."""
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_up(service)
+        # Slow handlers leave some connections free for the quick lanes.
+        to_thread.current_default_thread_limiter().total_tokens = CONNECTIONS - 4
         yield
         service.close()
 
@@ -48,7 +62,7 @@ def create_app(service: Service | None = None) -> FastAPI:
         summary="What will this learner remember, and when should they review it?",
         version=version("recall"),
         lifespan=lifespan,
-        dependencies=[Depends(confine_tokens)],
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         redoc_url=None,
         static_url=STATIC_PATH,
         swagger_ui_parameters={"validatorUrl": None},  # or the page would call an outside host
@@ -57,17 +71,19 @@ def create_app(service: Service | None = None) -> FastAPI:
         responses={"default": {"model": Problem, "description": "A problem (RFC 9457)."}},
     )
     planning = agenda, one_memory, readiness, policies
-    for group in (recall, events, *planning, profiles, tokens, xapi, dashboard, models, health):
+    operating = dashboard, models, health, metrics
+    for group in (recall, events, *planning, profiles, tokens, xapi, *operating):
         app.include_router(group.routes(service))
-    app.add_middleware(Gate, keys=KeyChecker(service))
+    app.add_middleware(Gate, service=service)
     if origins := service.settings.allowed_origins:  # outside the gate: a preflight has no key
         app.add_middleware(
             CORSMiddleware,
             allow_origins=origins,
             allow_methods=["GET", "POST", "PUT", "DELETE"],
             allow_headers=["Authorization"],
-            expose_headers=["Retry-After"],
+            expose_headers=["Retry-After", "X-Request-ID"],
         )
+    app.add_middleware(Observer)
     app.mount(DASHBOARD_PATH, DashboardFiles())
     answer_errors_with_problems(app)
     complete_document(app)

@@ -1,21 +1,23 @@
-"""Checks the key and the size of each request before its body is read."""
+"""Checks each request's key and size, and the server's load, before its body is read."""
 
+import asyncio
 from base64 import b64decode
 
-from anyio.to_thread import run_sync
 from fastapi import HTTPException, Response
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Send
 from starlette.types import Scope as Connection
 
+from app.api.gather import Gatherer
+from app.api.limits import Load, RateLimit
 from app.api.problems import MAX_BODY_BYTES, XAPI_PATH, problem, to_problem
 from app.errors import UnavailableError
-from app.service.keys import KeyChecker
+from app.service.core import Service
+from app.service.keys import Caller, KeyChecker
 
 STATIC_PATH = "/docs/static"
 DASHBOARD_PATH = "/dashboard"
 
+_BODY_SECONDS = 60
 # The dashboard's files hold no data: it asks the API for that, with a key.
 _PUBLIC_FOLDERS = (f"{STATIC_PATH}/", f"{DASHBOARD_PATH}/")
 _PUBLIC_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json", DASHBOARD_PATH}
@@ -28,35 +30,64 @@ def is_public(path: str) -> bool:
 class Gate:
     """Closed by default: a route needs a key unless its path is listed as public."""
 
-    def __init__(self, app: ASGIApp, keys: KeyChecker) -> None:
-        # The limiter catches bodies that do not declare their length.
-        self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
-        self._keys = keys
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._keys = app, KeyChecker(service)
+        self._rate, self._load = RateLimit(service.settings), Load(service.settings)
+        self._look_up = Gatherer[str, Caller | None](self._keys.looked_up)
 
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
-        if connection.get("path", "").startswith(XAPI_PATH):
-            send = _speaking_xapi(send)
-        refusal = await self._refusal(connection) if connection["type"] == "http" else None
-        await (refusal or self._app)(connection, receive, send)
-
-    async def _refusal(self, connection: Connection) -> Response | None:
-        path, headers, caller = connection["path"], Headers(scope=connection), None
-        if not is_public(path):
-            secret = _secret(headers.get("authorization", ""), path)
-            if not secret:
-                return _unauthorized("send a key, as Authorization: Bearer KEY")
-            try:
-                caller = self._keys.remembered(secret) or await run_sync(
-                    self._keys.looked_up, secret
-                )
-            except UnavailableError as error:
-                return to_problem(error)
-            if caller is None:
-                return _unauthorized("the key or token is unknown, revoked or expired")
-        connection["auth"] = caller
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return to_problem(HTTPException(413))
+        if connection["type"] != "http" or is_public(connection["path"]):
+            connection["auth"] = None
+            return await self._app(connection, receive, send)
+        headers = dict(connection["headers"])
+        unsized = MAX_BODY_BYTES if b"transfer-encoding" in headers else 0
+        size = int(headers.get(b"content-length", unsized))
+        if size > MAX_BODY_BYTES:
+            return await to_problem(HTTPException(413))(connection, receive, send)
+        if not self._load.take(size):
+            busy = problem(503, "the server is overloaded", headers={"Retry-After": "1"})
+            return await busy(connection, receive, send)
+        try:
+            refusal = await self._refusal(connection, headers.get(b"authorization", b""))
+            await (refusal or self._app)(connection, _bounded(receive) if size else receive, send)
+        finally:
+            self._load.release(size)
         return None
+
+    async def _refusal(self, connection: Connection, authorization: bytes) -> Response | None:
+        secret = _secret(authorization.decode("latin-1"), connection["path"])
+        if not secret:
+            return _unauthorized("send a key, as Authorization: Bearer KEY")
+        try:
+            caller = self._keys.remembered(secret) or await self._look_up(secret)
+        except UnavailableError as error:
+            return to_problem(error)
+        if caller is None:
+            return _unauthorized("the key or token is unknown, revoked or expired")
+        if not self._rate.allows(caller):
+            limit = f"over {self._rate.per_second(caller):,} requests a second"
+            return problem(429, limit, headers={"Retry-After": "1"})
+        connection["auth"] = caller
+        return None
+
+
+def _bounded(receive: Receive) -> Receive:
+    """Refuse a body that outgrows the limit as it comes, or that holds its place by trickling."""
+    deadline, received = asyncio.get_running_loop().time() + _BODY_SECONDS, 0
+
+    async def receive_bounded() -> Message:
+        nonlocal received
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, f"body: must arrive within {_BODY_SECONDS} seconds") from None
+        received += len(message.get("body", b""))
+        if received > MAX_BODY_BYTES:
+            raise HTTPException(413)
+        return message
+
+    return receive_bounded
 
 
 def _secret(authorization: str, path: str) -> str | None:
@@ -74,14 +105,3 @@ def _secret(authorization: str, path: str) -> str | None:
 
 def _unauthorized(detail: str) -> Response:
     return problem(401, detail, headers={"WWW-Authenticate": "Bearer"})
-
-
-def _speaking_xapi(send: Send) -> Send:
-    """xAPI wants its version on every answer, refusals included."""
-
-    async def send_with_version(message: Message) -> None:
-        if message["type"] == "http.response.start":
-            MutableHeaders(scope=message)["X-Experience-API-Version"] = "1.0.3"
-        await send(message)
-
-    return send_with_version

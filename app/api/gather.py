@@ -2,7 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
+
+from anyio import to_thread
 
 from app.errors import UnavailableError
 
@@ -13,27 +18,33 @@ _LARGEST_GROUP = 256
 
 
 class Gatherer(Generic[Task, Result]):
-    """Runs `work` in a thread on whatever is waiting. A lone request waits for nobody."""
+    """Runs `work` in a thread on whatever is waiting. A lone request waits for nobody.
 
-    def __init__(self, work: Callable[[Sequence[Task]], Sequence[Result]], lanes: int) -> None:
-        self._work, self._free_lanes = work, lanes
+    Quick work has a thread to itself; slow work waits its turn in the pool that handlers share.
+    """
+
+    def __init__(
+        self, work: Callable[[Sequence[Task]], Sequence[Result]], *, slow: bool = False
+    ) -> None:
+        self._work = work
+        self._thread = None if slow else ThreadPoolExecutor(1)
         self._waiting: list[tuple[Task, asyncio.Future[Result]]] = []
-        self._running: set[asyncio.Task[None]] = set()  # the loop holds tasks only weakly
+        self._draining: asyncio.Task[None] | None = None
 
     async def __call__(self, task: Task) -> Result:
-        future = asyncio.get_running_loop().create_future()
+        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((task, future))
-        if self._free_lanes:
-            self._free_lanes -= 1
-            self._running.add(lane := asyncio.create_task(self._drain()))
-            lane.add_done_callback(self._running.discard)
-        result: Result = await future
-        return result
+        self._draining = self._draining or asyncio.create_task(self._drain())
+        return await future
 
     async def _drain(self) -> None:
         while group := self._waiting[:_LARGEST_GROUP]:
             del self._waiting[:_LARGEST_GROUP]
-            outcomes = await asyncio.to_thread(self._attempt, [task for task, _ in group])
+            attempt = partial(self._attempt, [task for task, _ in group])
+            if self._thread:
+                outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, attempt)
+            else:
+                outcomes = await to_thread.run_sync(attempt)
             for (_, future), outcome in zip(group, outcomes, strict=True):
                 if future.cancelled():
                     continue
@@ -41,7 +52,7 @@ class Gatherer(Generic[Task, Result]):
                     future.set_exception(outcome)
                 else:
                     future.set_result(outcome)
-        self._free_lanes += 1
+        self._draining = None
 
     def _attempt(self, tasks: Sequence[Task]) -> Sequence[Result | Exception]:
         """A group that fails is halved until the failure is alone, so that it harms no other."""
@@ -52,3 +63,22 @@ class Gatherer(Generic[Task, Result]):
                 return [error] * len(tasks)
         half = len(tasks) // 2
         return [*self._attempt(tasks[:half]), *self._attempt(tasks[half:])]
+
+
+class TwoLanes(Generic[Task, Result]):
+    """All users share a quick lane. What it passes over waits in a lane of that user's own.
+
+    `work(tasks, quick)` gives None for each task that would hold the others up.
+    """
+
+    def __init__(self, work: Callable[[Sequence[Task], bool], Sequence[Result | None]]) -> None:
+        self._work = work
+        self._quick = Gatherer[Task, Result | None](lambda tasks: work(tasks, True))
+        self._slow = WeakValueDictionary[str, Gatherer[Task, Result | None]]()
+
+    async def __call__(self, user: str, task: Task) -> Result:
+        result = await self._quick(task)
+        while result is None:
+            lane = Gatherer[Task, Result | None](lambda tasks: self._work(tasks, False), slow=True)
+            result = await self._slow.setdefault(user, lane)(task)
+        return result

@@ -65,10 +65,6 @@ def faults_of(errors: Iterable[Any], skip: int = 0) -> list[Fault]:
     faults = []
     for error in errors:
         path, raised = list(error["loc"][skip:]), error.get("ctx", {}).get("error")
-        if error["type"] == "json_invalid":
-            return [
-                Fault(field="body", cause=f"is not valid JSON at character {path[0]}: {raised}")
-            ]
         if isinstance(raised, FieldError):
             path.append(raised.field)
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
@@ -85,8 +81,6 @@ def _refusal(status: int, faults: Sequence[Fault]) -> Response:
 
 def to_problem(error: Exception, invalid: int = 422) -> Response:
     match error:
-        case RequestValidationError(body=bytes()):
-            return problem(415, "body: must be JSON, sent with Content-Type: application/json")
         case RequestValidationError():
             return _refusal(invalid, faults_of(error.errors(), skip=1))
         case FieldRefusedError():
@@ -113,5 +107,5 @@ def answer_errors_with_problems(app: FastAPI) -> None:
         # xAPI prescribes 400 for a statement that is not valid.
         return to_problem(error, 400 if request.scope["path"].startswith(XAPI_PATH) else 422)
 
-    for kind in (RequestValidationError, RefusalError, HTTPException, RecallError, Exception):
+    for kind in (RequestValidationError, RefusalError, HTTPException, RecallError):
         app.add_exception_handler(kind, handle)

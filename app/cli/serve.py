@@ -7,14 +7,20 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Annotated
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from app.cli.common import open_service
 
+if TYPE_CHECKING:
+    from app.service.core import Service
+
 _RESTART_SECONDS = 2
+
+logger = logging.getLogger(__name__)
 
 
 def serve(
@@ -30,20 +36,43 @@ def serve(
 
     from app.service.keys import make_first_key
 
-    with open_service() as service:
-        typer.echo(f"Database: {service.database.location}", err=True)
-        if path := make_first_key(service):
-            typer.echo(f"Made an admin key. It is in {path}", err=True)
-    with _child_worker() if worker else nullcontext():
+    # Leave by an exception, so that the worker is waited for and temporary files are removed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with ExitStack() as stack:
+        with open_service() as service:
+            log_settings = _start_logging(service)
+            logger.info("Database: %s", service.database.location)
+            if path := make_first_key(service):
+                logger.warning("Made an admin key. It is in %s", path)
+        if worker:
+            stack.enter_context(_child_worker())
+        if workers > 1:  # where the processes pool their request metrics
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory())
         uvicorn.run(
-            "app.api.application:create_app",
+            "app.api.application:server_process",
             factory=True,
             host=host,
             port=port,
             workers=workers,
-            access_log=False,  # addresses hold users' names
+            log_config=log_settings,
+            access_log=False,  # addresses hold users' names; `Observer` logs routes instead
+            proxy_headers=False,
+            server_header=False,
             ws="none",
+            timeout_graceful_shutdown=20,
+            timeout_worker_healthcheck=120,  # the first start compiles the model
         )
+
+
+def _start_logging(service: "Service") -> dict[str, Any]:
+    from logging.config import dictConfig
+
+    from app.logging import configuration
+
+    settings = configuration(service.settings.log_level)
+    dictConfig(settings)
+    logging.captureWarnings(True)
+    return settings
 
 
 @contextmanager
@@ -74,14 +103,14 @@ def worker(until_input_closes: Annotated[bool, typer.Option(hidden=True)] = Fals
     """Run fits and roll out new models and policies in the background."""
     if until_input_closes:
         threading.Thread(target=_exit_when_input_closes, daemon=True).start()
+    os.nice(5)  # a fit must not slow the API down
     # Set by hand, because a container's first process ignores signals that it has no handler for.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    logging.basicConfig(format="%(levelname)s:     worker: %(message)s")
-    logging.getLogger("app").setLevel(logging.INFO)
 
     from app.service.worker import work
 
     with open_service() as service:
+        _start_logging(service)
         work(service)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from app.events.event import kind_of
 from app.model.log import Catalog, Events, Log
-from app.store.database import Rows
+from app.store.bulk import Rows
 
 _ROW_LENGTH = 13
 

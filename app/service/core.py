@@ -1,8 +1,7 @@
 """An open Recall: its database, and the editions that users are served by."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
-from itertools import count
 from threading import Lock
 
 from cachetools import LRUCache, cachedmethod
@@ -51,15 +50,25 @@ class Service:
         return self.edition(connection, models.current_edition(connection).number)
 
     @contextmanager
-    def writing_to(self, names: Collection[str]) -> Iterator[tuple[Connection, list[User]]]:
-        """A transaction that holds these users' locks. New users are made inside it."""
-        # Making a user while holding other locks could deadlock, so a miss starts afresh.
-        for attempt in count():
+    def writing_to(
+        self, names: Set[str], *, wait: bool = True
+    ) -> Iterator[tuple[Connection, list[User]]]:
+        """A transaction that holds these users' locks, or without `wait` those that are free.
+
+        New users are made inside it.
+        """
+        absent: Set[str] = set()
+        while True:  # making a user while holding locks could deadlock, so a miss starts afresh
             with self.database.write() as connection:
-                if attempt:
-                    users.create_users(connection, names, models.current_edition(connection).number)
-                locked = users.lock_users(connection, names)
-                if len(locked) == len(names):
+                if absent:
+                    users.create_users(
+                        connection, absent, models.current_edition(connection).number
+                    )
+                locked = users.lock_users(connection, names, wait=wait)
+                absent = names - {user.name for user in locked}
+                if absent and not wait:
+                    absent -= {user.name for user in users.find_users(connection, absent)}
+                if not absent:
                     yield connection, locked
                     return
 

@@ -14,7 +14,7 @@ from app.service.columns import to_columns, to_log
 from app.service.core import Service
 from app.service.edition import Edition
 from app.store import events
-from app.store.database import Rows
+from app.store.bulk import Rows
 from app.store.items import Item, items_by_id
 from app.store.labels import tags_changed_since
 from app.store.memories import Memory, MemoryKey, memories_of, save_memories

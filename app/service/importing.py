@@ -130,7 +130,7 @@ def _store(service: Service, file_name: str, on_conflict: OnConflict, rows: pl.D
     for batch in rows.iter_slices(2 * _BATCH_EVENTS):
         events = to_events(batch)
         try:
-            with service.writing_to(batch["user"].unique().to_list()) as (connection, users):
+            with service.writing_to(set(batch["user"].unique())) as (connection, users):
                 outcomes = write_events(service, connection, users, events, on_conflict).outcomes
         except EventConflictError as error:
             raise ConflictError(

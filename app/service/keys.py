@@ -4,6 +4,7 @@ import math
 import os
 import secrets
 import time
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -98,14 +99,18 @@ class KeyChecker:
         caller, until = self._trusted.get(_digest(secret), (None, 0.0))
         return caller if time.monotonic() < until else None
 
-    def looked_up(self, secret: str) -> Caller | None:
-        digest, until = _digest(secret), time.monotonic() + _TRUST_SECONDS
+    def looked_up(self, asked: Sequence[str]) -> list[Caller | None]:
         with self._service.database.read() as connection:
-            # A token is checked each time: a write just after an erasure would bring its user back.
-            if user := _user_in_token(secret):
-                is_live = keys.is_live_token(connection, user, digest, now_us())
-                return Caller(user=user) if is_live else None
-            key = keys.live_key(connection, digest)
+            found = {secret: self._look_up(connection, secret) for secret in set(asked)}
+        return [found[secret] for secret in asked]
+
+    def _look_up(self, connection: Connection, secret: str) -> Caller | None:
+        digest, until = _digest(secret), time.monotonic() + _TRUST_SECONDS
+        # A token is checked each time: a write just after an erasure would bring its user back.
+        if user := _user_in_token(secret):
+            is_live = keys.is_live_token(connection, user, digest, now_us())
+            return Caller(user=user) if is_live else None
+        key = keys.live_key(connection, digest)
         if key is None:
             return None
         self._trusted[digest] = (caller := Caller(Scope(key.scope), key.id), until)

@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from sqlalchemy import Connection
 
 from app.evaluation.calibration import Bins, calibration_bins, calibration_error, grouped
+from app.events.times import MICROSECONDS_PER_SECOND, now_us
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Kind
 from app.model.replay import predict_log
 from app.model.summaries import Estimate, ability, difficulty
 from app.service.columns import to_columns, to_log
 from app.service.core import Service
-from app.store import activity, items, models, users
+from app.store import activity, fits, items, models, users
 from app.store.events import live_events
 from app.store.items import Item
 from app.store.users import User
@@ -24,9 +26,20 @@ class Checkup(NamedTuple):
 
     reviews: int
     unseen_reviews: int  # those that came after it was fitted
+    predicted: float
+    observed: float
     calibration: Bins
     calibration_error: float
     promises: Bins  # by day: recall as predicted when each review was scheduled
+
+
+class VitalSigns(NamedTuple):
+    users: int
+    events: int
+    model_version: int
+    fit_age_seconds: float
+    last_fit_failed: bool
+    users_waiting: int
 
 
 class Pulse(NamedTuple):
@@ -39,45 +52,72 @@ class Pulse(NamedTuple):
     checkup: Checkup | None
 
 
+def vital_signs(service: Service) -> VitalSigns:
+    with service.database.snapshot() as connection:
+        edition = models.current_edition(connection)
+        made_us = models.read_version(connection, edition.model_version).created_us
+        return VitalSigns(
+            *users.count_users(connection),
+            edition.model_version,
+            (now_us() - made_us) / MICROSECONDS_PER_SECOND,
+            any(fit.state == fits.FitState.FAILED for fit in fits.latest_fits(connection, 1)),
+            users.count_users(connection, behind=edition.number)[0],
+        )
+
+
 def pulse(service: Service, day_count: int) -> Pulse:
     """For the UTC days up to the latest event, so that an imported history shows too."""
     with service.database.snapshot() as connection:
         user_count, event_count = users.count_users(connection)
-        edition, latest_us = (
-            service.current_edition(connection),
-            activity.latest_event_us(connection),
-        )
-        totals = (user_count, activity.count_items(connection), event_count, edition.version)
+        version = models.current_edition(connection).model_version
+        totals = (user_count, activity.count_items(connection), event_count, version)
+        latest_us = activity.latest_event_us(connection)
         if latest_us is None:
             return Pulse(*totals, range(0), [], None)
         end = latest_us // MICROSECONDS_PER_DAY + 1
         since_us = (end - day_count) * MICROSECONDS_PER_DAY
         daily = activity.daily_activity(connection, since_us)
-
-        recent = activity.recent_users(connection, since_us, _SAMPLE_USERS)
-        fitting = np.searchsorted(np.cumsum([count for _, count in recent]), _SAMPLE_EVENTS)
-        names = [name for name, _ in recent[: max(int(fitting), 1)]]
-        quiz_types: dict[str, int] = {}
-        learners = {name: n for n, name in enumerate(names)}
-        columns = to_columns(live_events(connection, names), learners, quiz_types)
-        tags = items.first_tags_of(connection, np.unique(columns.events.item).tolist())
-        fitted_until_us = models.read_version(connection, edition.version).received_until_us
-
-    log = to_log(columns.events, tags, list(quiz_types), len(names))
-    recall, ahead = predict_log(edition.model, log)
-    result, time_us = log.events.result.astype(np.float64), log.events.time_us
-    shown = (log.events.kind == Kind.REVIEW) & (time_us >= since_us)
-    repeats = shown & ~np.isnan(ahead)
-    checkup = None
-    if shown.any():
-        checkup = Checkup(
-            int(shown.sum()),
-            int((columns.received_us[shown] > fitted_until_us).sum()),
-            calibration_bins(recall[shown], result[shown]),
-            calibration_error(recall[shown], result[shown]),
-            grouped(time_us[repeats] // MICROSECONDS_PER_DAY, ahead[repeats], result[repeats]),
-        )
+        checkup = _checkup(service, connection, since_us, only_unseen=False)
     return Pulse(*totals, range(end - day_count, end), daily, checkup)
+
+
+def live_checkup(service: Service, day_count: int) -> Checkup | None:
+    """On the last days' reviews that the active model was not fitted to."""
+    with service.database.snapshot() as connection:
+        since_us = now_us() - day_count * MICROSECONDS_PER_DAY
+        return _checkup(service, connection, since_us, only_unseen=True)
+
+
+def _checkup(
+    service: Service, connection: Connection, since_us: int, *, only_unseen: bool
+) -> Checkup | None:
+    recent = activity.recent_users(connection, since_us, _SAMPLE_USERS)
+    fitting = np.searchsorted(np.cumsum([count for _, count in recent]), _SAMPLE_EVENTS)
+    learners = {name: n for n, (name, _) in enumerate(recent[: max(int(fitting), 1)])}
+    quiz_types: dict[str, int] = {}
+    columns = to_columns(live_events(connection, learners), learners, quiz_types)
+    tags = items.first_tags_of(connection, np.unique(columns.events.item).tolist())
+    log = to_log(columns.events, tags, list(quiz_types), len(learners))
+
+    edition = service.current_edition(connection)
+    unseen = (
+        columns.received_us > models.read_version(connection, edition.version).received_until_us
+    )
+    result, time_us = log.events.result.astype(np.float64), log.events.time_us
+    shown = (log.events.kind == Kind.REVIEW) & (time_us >= since_us) & (unseen | (not only_unseen))
+    if not shown.any():
+        return None
+    recall, ahead = predict_log(edition.model, log)
+    repeats = shown & ~np.isnan(ahead)
+    return Checkup(
+        int(shown.sum()),
+        int(unseen[shown].sum()),
+        float(recall[shown].mean()),
+        float(result[shown].mean()),
+        calibration_bins(recall[shown], result[shown]),
+        calibration_error(recall[shown], result[shown]),
+        grouped(time_us[repeats] // MICROSECONDS_PER_DAY, ahead[repeats], result[repeats]),
+    )
 
 
 def list_users(

@@ -59,7 +59,7 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
     """A new policy moves the user's due times before this returns."""
     profile_changes = dict(changes)
     policy_changes = profile_changes.pop("policy", {})
-    with service.writing_to([name]) as (connection, [user]):
+    with service.writing_to({name}) as (connection, [user]):
         policy = {} if policy_changes is None else merged(user.policy, policy_changes)
         profile = merged(users.read_profile(connection, name), profile_changes)
         users.save_settings(connection, name, policy, profile)

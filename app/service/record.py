@@ -16,6 +16,8 @@ from app.store.items import Item, ensure_items, find_items
 from app.store.memories import UNKNOWN_ITEM, Memory, MemoryKey, Subject, find_memories
 from app.store.users import User
 
+QUICK_REPLAY_EVENTS = 500
+
 
 class Written(NamedTuple):
     outcomes: list[Outcome]
@@ -34,24 +36,48 @@ def record(
 ) -> Receipt:
     """Store events in one transaction, and say how their memories stand afterwards."""
     with service.writing_to({event.user for event in events}) as (connection, users):
-        outcomes, changed, items = write_events(service, connection, users, events, on_conflict)
-        pairs = dict.fromkeys(
-            (event.user, event.item)
-            for event, outcome in zip(events, outcomes, strict=True)
-            if event.item is not None and outcome.status is not Status.CONFLICT
-        )
-        if others := {item for _, item in pairs} - items.keys():
-            items |= find_items(connection, others)
-        keys = {(user, items[item].id) for user, item in pairs if item in items}
-        memories = changed.memories | find_memories(
-            connection, list(keys - changed.memories.keys())
-        )
-        latest = {user.name: user for user in (*users, *changed.users)}
-        return Receipt(
-            outcomes,
-            {name: (u, service.edition(connection, u.edition)) for name, u in latest.items()},
-            {(user, item): _subject(user, item, items, memories) for user, item in pairs},
-        )
+        return _record(service, connection, users, events, on_conflict)
+
+
+def record_quick_ones(service: Service, events: Sequence[Event]) -> tuple[list[int], Receipt]:
+    """Store those that need wait for no lock and replay no long history, and say which."""
+    with service.writing_to({event.user for event in events}, wait=False) as (connection, users):
+        free, now = {user.name: user for user in users}, now_us()
+
+        def is_quick(event: Event) -> bool:
+            if (user := free.get(event.user)) is None:
+                return False
+            is_late = (event.time_us or now) < (user.last_event_us or 0)
+            return not (is_late and user.event_count > QUICK_REPLAY_EVENTS)
+
+        taken = [row for row, event in enumerate(events) if is_quick(event)]
+        quick = [events[row] for row in taken]
+        return taken, _record(service, connection, users, quick, OnConflict.REFUSE_ALL)
+
+
+def _record(
+    service: Service,
+    connection: Connection,
+    users: Sequence[User],
+    events: Sequence[Event],
+    on_conflict: OnConflict,
+) -> Receipt:
+    outcomes, changed, items = write_events(service, connection, users, events, on_conflict)
+    pairs = dict.fromkeys(
+        (event.user, event.item)
+        for event, outcome in zip(events, outcomes, strict=True)
+        if event.item is not None and outcome.status is not Status.CONFLICT
+    )
+    if others := {item for _, item in pairs} - items.keys():
+        items |= find_items(connection, others)
+    keys = {(user, items[item].id) for user, item in pairs if item in items}
+    memories = changed.memories | find_memories(connection, list(keys - changed.memories.keys()))
+    latest = {user.name: user for user in (*users, *changed.users)}
+    return Receipt(
+        outcomes,
+        {name: (u, service.edition(connection, u.edition)) for name, u in latest.items()},
+        {(user, item): _subject(user, item, items, memories) for user, item in pairs},
+    )
 
 
 def _subject(

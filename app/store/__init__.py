@@ -1,1 +1,1 @@
-"""Tables and queries. What differs between PostgreSQL and SQLite is in `database.py`."""
+"""Tables and queries. Only `database` and `bulk` know PostgreSQL from SQLite."""

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, FromClause, Select, and_, bindparam, select, 
 
 from app.events.event import Event
 from app.events.fields import split_tags
-from app.store.database import Keyed, Rows, insert_rows
+from app.store.bulk import Keyed, Rows, insert_rows
 from app.store.tables import events, items
 
 EventKey = tuple[str, str]
@@ -87,7 +87,7 @@ def rewrite_events(connection: Connection, changed: Sequence[tuple[Event, int | 
 
 def live_events(connection: Connection, users: Iterable[str]) -> Rows:
     """The events that count, in no order: user, arrival, time received, item id, then content."""
-    return _live(connection, [(user,) for user in users]).all()
+    return _live(connection, [(user,) for user in users])
 
 
 def events_of(connection: Connection, users: Iterable[str]) -> list[tuple[Event, str | None]]:

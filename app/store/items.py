@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, exists, or_, select, text
 
 from app.events.fields import TAG_SEPARATOR, split_tags
-from app.store.database import Keyed, Rows, Upsert
+from app.store.bulk import Keyed, Rows, Upsert
 from app.store.labels import add_tags, replace_tags
 from app.store.tables import events, items, memories
 

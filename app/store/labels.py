@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from sqlalchemy import Connection, delete, select
 
 from app.events.fields import TAG_SEPARATOR, split_tags
-from app.store.database import Keyed, Upsert, insert_rows
+from app.store.bulk import Keyed, Upsert, insert_rows
 from app.store.tables import cohort_users, earlier_tags, tag_items
 
 _tag = Upsert(list(tag_items.c), key=["tag", "item_id"])

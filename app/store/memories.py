@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, FromClause, Select, and_, delete, select, tuple_
 
 from app.events.fields import split_tags
-from app.store.database import Keyed, Upsert, insert_rows
+from app.store.bulk import Keyed, Upsert, insert_rows
 from app.store.models import CURRENT_EDITION
 from app.store.tables import items, memories, users
 from app.store.users import USER_COLUMNS, User

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, FromClause, Select, delete, func, select, update
 
-from app.store.database import Keyed, Upsert
+from app.store.bulk import Keyed, Upsert
 from app.store.labels import replace_cohorts
 from app.store.tables import metadata, users
 
@@ -29,6 +29,9 @@ def _named(keys: FromClause) -> Select[*tuple[Any, ...]]:
 
 _find = Keyed(_named, name=users.c.name)
 _lock = Keyed(lambda keys: _named(keys).with_for_update(of=users), name=users.c.name)
+_lock_if_free = Keyed(
+    lambda keys: _named(keys).with_for_update(of=users, skip_locked=True), name=users.c.name
+)
 _create = Upsert([users.c.name, users.c.edition], key=["name"])
 _save = Upsert([users.c[field] for field in _STATE], key=["name"], update=_STATE[1:])
 
@@ -37,9 +40,10 @@ def find_users(connection: Connection, names: Iterable[str]) -> list[User]:
     return list(map(User._make, _find(connection, [(name,) for name in names])))
 
 
-def lock_users(connection: Connection, names: Iterable[str]) -> list[User]:
-    """Those that exist. Every writer locks in name order, so none can deadlock."""
-    return list(map(User._make, _lock(connection, [(name,) for name in names])))
+def lock_users(connection: Connection, names: Iterable[str], *, wait: bool = True) -> list[User]:
+    """Those that exist, and without `wait` are free. Locking in name order cannot deadlock."""
+    lock = _lock if wait else _lock_if_free
+    return list(map(User._make, lock(connection, [(name,) for name in names])))
 
 
 def create_users(connection: Connection, names: Collection[str], edition: int) -> None:

@@ -20,6 +20,9 @@ def upgrade() -> None:
         sa.Column("policy", sa.JSON, nullable=False, server_default="{}"),
         sa.Column("profile", sa.JSON, nullable=False, server_default="{}"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # Each event rewrites a learner's few kilobytes, which do not compress: keep them inline.
+        op.execute("ALTER TABLE users SET (toast_tuple_target = 8160)")
     op.create_index("users_edition_idx", "users", ["edition"])
     op.create_table(
         "items",

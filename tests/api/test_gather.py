@@ -11,7 +11,7 @@ def test_requests_share_work_and_a_bad_one_fails_alone():
         return [1 / number for number in numbers]
 
     async def ask():
-        gatherer = Gatherer(invert, lanes=1)
+        gatherer = Gatherer(invert)
         return await asyncio.gather(*map(gatherer, [1, 2, 0, 4]), return_exceptions=True)
 
     one, half, failure, quarter = asyncio.run(ask())

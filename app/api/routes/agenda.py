@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator, BaseModel, Field
 
+from app.api.routing import new_router
 from app.api.shapes import Minutes, PlanTime, Strict, TimeOut
 from app.events.fields import MAX_NAME_LENGTH, Name, Tag, Time
 from app.events.times import now_us
@@ -96,7 +97,7 @@ class DueUsers(BaseModel):
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["planning"])
+    router = new_router(prefix="/v1", tags=["planning"])
 
     @router.get("/queue")
     def get_queue(query: Annotated[QueueQuery, Query()]) -> Queue:

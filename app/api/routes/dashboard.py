@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.api.access import ADMIN_ONLY
+from app.api.routing import new_router
 from app.api.shapes import Estimate, Strict, TimeOut
 from app.evaluation.calibration import Bins
 from app.events.fields import Name
@@ -116,7 +117,7 @@ def _overview(pulse: monitor.Pulse) -> ServiceOverview:
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["dashboard"], dependencies=ADMIN_ONLY)
+    router = new_router(prefix="/v1", tags=["dashboard"], dependencies=ADMIN_ONLY)
 
     @router.get("/overview")
     def get_overview(query: Annotated[OverviewQuery, Query()]) -> ServiceOverview:

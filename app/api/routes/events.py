@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_va
 
 from app.api.gather import Gatherer
 from app.api.problems import Fault, RefusalError, faults_of
+from app.api.routing import new_router
 from app.api.shapes import MAX_BATCH, Page, Strict, TimeOut
 from app.events import fields
 from app.events.event import PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
@@ -203,8 +204,8 @@ def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> 
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1/events", tags=["events"])
-    record_with_others = Gatherer(partial(_record_singles, service), lanes=2)
+    router = new_router(prefix="/v1/events", tags=["events"])
+    record_with_others = Gatherer(partial(_record_singles, service))
     repeated = "A repeat: nothing changed."
 
     @router.post("", status_code=201, responses={200: {"model": Recorded, "description": repeated}})

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
+from app.api.routing import new_router
 from app.service.core import Service
 
 
@@ -12,7 +13,7 @@ class Health(BaseModel):
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(tags=["health"])
+    router = new_router(tags=["health"])
 
     @router.get("/healthz")
     async def check_alive() -> Health:

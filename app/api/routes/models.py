@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from app.api.access import ADMIN_ONLY
+from app.api.routing import new_router
 from app.api.shapes import Strict
 from app.service import jobs, versions
 from app.service.core import Service
@@ -15,7 +16,7 @@ class FitRequest(Strict):
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["models"])
+    router = new_router(prefix="/v1", tags=["models"])
 
     @router.get("/models", dependencies=ADMIN_ONLY)
     def list_models() -> Overview:

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, model_validator
 
+from app.api.routing import new_router
 from app.api.shapes import PlanTime, Strict, TimeOut
 from app.events.event import STUDY, Event
 from app.events.fields import Choices, Duration, FieldError, Name, Time
@@ -79,7 +80,7 @@ class Curve(BaseModel):
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["planning"])
+    router = new_router(prefix="/v1", tags=["planning"])
 
     @router.get("/preview")
     def get_preview(query: Annotated[PreviewQuery, Query()]) -> Preview:

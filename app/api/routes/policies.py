@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from app.api.access import ADMIN_ONLY
+from app.api.routing import new_router
 from app.api.shapes import PolicySettings, PolicyView
 from app.events.fields import Tag
 from app.service import versions
@@ -20,7 +21,7 @@ class TagPolicy(PolicyView):
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["policies"])
+    router = new_router(prefix="/v1", tags=["policies"])
 
     @router.get("/policy")
     def get_policy() -> PolicyView:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from app.api.access import ADMIN_ONLY
+from app.api.routing import new_router
 from app.api.shapes import MAX_BATCH, Estimate, PolicySettings, PolicyView, Strict, TimeOut
 from app.events.fields import Name, Tag, Tags
 from app.service import profiles
@@ -106,7 +107,7 @@ def _item(summary: ItemSummary) -> Item:
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["users and items"])
+    router = new_router(prefix="/v1", tags=["users and items"])
 
     @router.get("/users/{user:name}")
     def get_user(user: Name) -> User:

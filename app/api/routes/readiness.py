@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, model_validator
 
+from app.api.routing import new_router
 from app.api.shapes import Estimate, PlanTime, Strict, TimeOut
 from app.events.fields import Choices, FieldError, Name, Tag
 from app.model import summaries
@@ -63,7 +64,7 @@ def _estimate(estimate: summaries.Estimate) -> Estimate:
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["planning"])
+    router = new_router(prefix="/v1", tags=["planning"])
 
     @router.get("/readiness")
     def get_readiness(query: Annotated[ReadinessQuery, Query()]) -> Readiness:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, BeforeValidator, Field
 
 from app.api.gather import Gatherer
+from app.api.routing import new_router
 from app.api.shapes import MAX_BATCH, Page, PolicySettings, Strict, TimeOut
 from app.events.fields import Choices, Name, Time
 from app.schedule.due import REASONS
@@ -128,9 +129,9 @@ def _prediction(question: Question, answers: Answers, row: int) -> Prediction:
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["recall"])
-    answer_with_others = Gatherer(partial(answer, service), lanes=2)
-    find_due_with_others = Gatherer(partial(next_reviews, service), lanes=1)
+    router = new_router(prefix="/v1", tags=["recall"])
+    answer_with_others = Gatherer(partial(answer, service))
+    find_due_with_others = Gatherer(partial(next_reviews, service))
 
     @router.get("/recall")
     async def get_recall(query: Annotated[RecallQuery, Query()]) -> Prediction:

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
+from app.api.routing import new_router
 from app.api.shapes import Strict, TimeOut
 from app.events.fields import Name
 from app.service.core import Service
@@ -21,7 +22,7 @@ class Token(BaseModel):
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["users and items"])
+    router = new_router(prefix="/v1", tags=["users and items"])
 
     @router.post("/tokens", status_code=201)
     def issue_token(body: TokenRequest, request: Request) -> Token:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Query
 from pydantic import BeforeValidator, Field
 
 from app.api.problems import XAPI_PATH
+from app.api.routing import new_router
 from app.api.shapes import MAX_BATCH
 from app.errors import InvalidInputError
 from app.events.xapi import Statement
@@ -26,7 +27,7 @@ _Statements = Annotated[
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix=XAPI_PATH, tags=["xAPI"])
+    router = new_router(prefix=XAPI_PATH, tags=["xAPI"])
 
     @router.post("/statements")
     def post_statements(statements: Annotated[_Statements, Body()]) -> list[UUID]:

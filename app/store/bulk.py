@@ -1,0 +1,178 @@
+"""Statements over many rows at once, written once in SQLAlchemy for both databases.
+
+Each is compiled once and handed straight to the driver, because running it through SQLAlchemy
+would take longer than the database does.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    FromClause,
+    LargeBinary,
+    Select,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    func,
+    literal_column,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.store.database import driver, on_sqlite
+
+Rows = Sequence[Sequence[Any]]
+
+_FEWEST_TO_COPY = 50
+_FETCH_ROWS = 5_000  # a fetch holds Python's lock, and other requests are waiting for it
+
+
+class _Compiled:
+    def __init__(self, statement: Any, connection: Connection, **options: Any) -> None:
+        dialect = connection.dialect
+        compiled = statement.compile(dialect=dialect, **options)
+        self.sql, self._defaults, self._order = str(compiled), compiled.params, compiled.positiontup
+        columns = getattr(statement, "selected_columns", ())
+        # SQLite has no booleans or JSON of its own; psycopg gives both ready made.
+        readers = (c.type.result_processor(dialect, None) for c in columns if self._order)
+        self._readers = [(n, read) for n, read in enumerate(readers) if read]
+
+    def run(self, connection: Connection, values: dict[str, Any]) -> list[Any]:
+        values = self._defaults | values
+        if self._order is None:
+            cursor = driver(connection).execute(self.sql, values, binary=True)
+            if cursor.rownumber is None:
+                return []
+        else:
+            cursor = driver(connection).execute(self.sql, [values[name] for name in self._order])
+        rows: list[Any] = []
+        while True:
+            fetched = cursor.fetchmany(_FETCH_ROWS)
+            rows += self._converted(fetched) if self._readers and fetched else fetched
+            if len(fetched) < _FETCH_ROWS:
+                return rows
+
+    def _converted(self, rows: Rows) -> Iterable[Any]:
+        columns: list[Any] = list(zip(*rows, strict=True))
+        for n, read in self._readers:
+            columns[n] = map(read, columns[n])
+        return zip(*columns, strict=True)
+
+
+def _listed(columns: dict[str, Column[Any]], connection: Connection) -> FromClause:
+    """The parameter `listed`, a JSON list of lists, as a table."""
+    fields: list[ColumnElement[Any]] = []
+    if on_sqlite(connection):
+        source = func.json_each(bindparam("listed", "")).table_valued("value")
+        for n, name in enumerate(columns):
+            fields.append(
+                func.json_extract(source.c.value, literal_column(f"'$[{n}]'")).label(name)
+            )
+    else:
+        as_json = cast(bindparam("listed", "", Text), postgresql.JSONB)
+        source = func.jsonb_array_elements(as_json).table_valued("value")
+        for n, (name, column) in enumerate(columns.items()):
+            text = source.c.value.op("->>", return_type=Text)(literal_column(str(n)))
+            is_bytes = isinstance(column.type, LargeBinary)
+            value = (
+                func.decode(text, literal_column("'hex'")) if is_bytes else cast(text, column.type)
+            )
+            fields.append(value.label(name))
+    return select(*fields).subquery("keys")
+
+
+def _as_json(rows: Rows) -> str:
+    return to_json(rows, bytes_mode="hex").decode()
+
+
+class Keyed:
+    """A statement over a list of keys of any length, which it sees as a table."""
+
+    def __init__(self, build: Callable[[FromClause], Any], **columns: Column[Any]) -> None:
+        self._build, self._columns = build, columns
+        self._compiled: dict[str, _Compiled] = {}
+
+    def __call__(self, connection: Connection, keys: Rows, **values: Any) -> list[Any]:
+        name = connection.dialect.name
+        if name not in self._compiled:
+            statement = self._build(_listed(self._columns, connection))
+            self._compiled[name] = _Compiled(statement, connection)
+        return self._compiled[name].run(connection, {"listed": _as_json(keys), **values})
+
+
+class Upsert:
+    """Insert rows in the order given. Where `key` is taken, set only the columns in `update`."""
+
+    def __init__(
+        self, columns: Sequence[Column[Any]], key: Sequence[str] = (), update: Sequence[str] = ()
+    ) -> None:
+        self._table, self._key, self._update = columns[0].table, key, update
+        self._names = [column.name for column in columns]
+        self._sqlite: str | None = None
+        self._postgresql = Keyed(
+            lambda rows: self._on_conflict(
+                postgresql.insert(self._table).from_select(self._names, select(rows))
+            ),
+            **dict(zip(self._names, columns, strict=True)),
+        )
+
+    def _on_conflict(self, insert: Any) -> Any:
+        if changes := {name: insert.excluded[name] for name in self._update}:
+            return insert.on_conflict_do_update(index_elements=self._key, set_=changes)
+        return insert.on_conflict_do_nothing(index_elements=self._key) if self._key else insert
+
+    def __call__(self, connection: Connection, rows: Rows) -> None:
+        if rows and on_sqlite(connection):
+            if self._sqlite is None:
+                statement = self._on_conflict(sqlite.insert(self._table))
+                self._sqlite = _Compiled(statement, connection, column_keys=self._names).sql
+            driver(connection).executemany(self._sqlite, rows)
+        elif rows:
+            self._postgresql(connection, rows)
+
+
+@cache
+def _plain_insert(table: Table) -> Upsert:
+    return Upsert(list(table.c))
+
+
+def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
+    """Add rows that hold every column, in the table's order."""
+    if on_sqlite(connection) or len(rows) < _FEWEST_TO_COPY:
+        _plain_insert(table)(connection, rows)
+        return
+    types = [column.type.compile(connection.dialect).partition(" COLLATE")[0] for column in table.c]
+    with driver(connection).cursor().copy(f"COPY {table.name} FROM STDIN (FORMAT BINARY)") as copy:
+        copy.set_types([name.lower() for name in types])
+        for row in rows:
+            copy.write_row(row)
+
+
+def read_columns(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Any]:
+    """Each column as a list, or a binary one as its values joined: far quicker than by rows."""
+    columns = query.subquery().c
+    binary = [isinstance(column.type, LargeBinary) for column in columns]
+    pairs = zip(columns, binary, strict=True)
+    if on_sqlite(connection):
+        whole = (
+            cast(func.group_concat(c, ""), LargeBinary) if joined else func.json_group_array(c)
+            for c, joined in pairs
+        )
+        row: Any = connection.execute(select(*whole)).one()
+        return [
+            v or b"" if joined else json.loads(v) for v, joined in zip(row, binary, strict=True)
+        ]
+    whole = (func.string_agg(c, b"") if joined else func.array_agg(c) for c, joined in pairs)
+    compiled = select(*whole).compile(connection, compile_kwargs={"render_postcompile": True})
+    cursor: Any = connection.connection.cursor(binary=True)
+    with cursor:
+        row = cursor.execute(str(compiled), compiled.params).fetchone()
+    return [v or (b"" if joined else []) for v, joined in zip(row, binary, strict=True)]
