@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/recall serve
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

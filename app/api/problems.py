@@ -65,6 +65,8 @@ def faults_of(errors: Iterable[Any], skip: int = 0) -> list[Fault]:
     faults = []
     for error in errors:
         path, raised = list(error["loc"][skip:]), error.get("ctx", {}).get("error")
+        if path[:1] == ["items"] and path[2:3] in (["name"], ["object"]):
+            del path[2]  # which side of the union it was
         if isinstance(raised, FieldError):
             path.append(raised.field)
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)

@@ -1,6 +1,6 @@
 """An event, the rules that join its fields, and how it gets an id."""
 
-import secrets
+import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
@@ -11,6 +11,12 @@ from app.model.log import Kind
 DEFAULT_QUIZ_TYPE = "recall"
 STUDY = "study"
 AGAIN = 1
+
+
+class RandomId(str):
+    """An id that was just made up, so there is no need to look for it among stored events."""
+
+    __slots__ = ()
 
 
 class Event(NamedTuple):
@@ -127,7 +133,7 @@ def with_ids(events: Iterable[Event]) -> list[Event]:
 
     def new_id(event: Event) -> str:
         if event.time_us is None:
-            return secrets.token_hex(12)
+            return RandomId(random.randbytes(12).hex())
         quiz_type = event.quiz_type or DEFAULT_QUIZ_TYPE
         key = (event.user, event.item, event.time_us, quiz_type, event.action)
         seen[key] += 1

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 MICROSECONDS_PER_SECOND = 1_000_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CLOCK_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 LATEST_US = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
@@ -36,5 +37,4 @@ def parse_time(text: object) -> int:
 
 
 def format_time(time_us: int) -> str:
-    moment = _EPOCH + timedelta(microseconds=time_us)
-    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return (_CLOCK_EPOCH + time_us * _MICROSECOND).isoformat("T", "microseconds") + "Z"

@@ -1,16 +1,19 @@
 """How likely is this person to get this item right, and when should they review it?"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from app.model.curve import explain, recall_at
+from app.model.curve import Explanation, explain, recall_at
 from app.schedule.due import NEW, Due, schedule
 from app.service.core import Service
+from app.service.derive import QUICK_REPLAY_EVENTS
+from app.service.edition import Edition
 from app.service.past import curves_as_of
 from app.service.standpoint import HALF, STRENGTH_RECALL, Standpoint, capped_days, present_us
 from app.store.memories import Subject, look_up, memories_page
@@ -43,6 +46,17 @@ class Answers(NamedTuple):
     explanation: list[dict[str, float]] | None
 
 
+class _Prepared(NamedTuple):
+    """An enquiry with the curves that answer it. Questions may share a curve."""
+
+    enquiry: Enquiry
+    curves: NDArray[np.float64]
+    seen: list[bool]
+    aimed_at: list[str]
+    curve_of: Sequence[int]  # this and the next have an entry for each question
+    at_us: list[int]
+
+
 class NextReview(NamedTuple):
     due: Due
     quiz_type: str
@@ -65,52 +79,81 @@ def standpoints(
     ]
 
 
-def answer(service: Service, enquiries: Sequence[Enquiry]) -> list[Answers]:
+def answer(
+    service: Service, enquiries: Sequence[Enquiry], quick: bool = False
+) -> list[Answers | None]:
+    """With `quick`, None for each enquiry that needs a long history replayed."""
+    by_edition: dict[int, dict[int, _Prepared]] = defaultdict(dict)
     with service.database.read() as connection:
         wanted = [(each.user, [q.item for q in each.questions]) for each in enquiries]
         found = standpoints(service, connection, wanted)
-        return [_answer(connection, *pair) for pair in zip(enquiries, found, strict=True)]
+        for position, present in enumerate(found):
+            if prepared := _prepare(connection, enquiries[position], present, quick):
+                by_edition[present.edition.number][position] = prepared
+    answers: dict[int, Answers] = {}
+    for group in by_edition.values():
+        edition = found[next(iter(group))].edition
+        answers.update(zip(group, _read_together(edition, list(group.values())), strict=True))
+    return [answers.get(position) for position in range(len(enquiries))]
 
 
-def _answer(connection: Connection, enquiry: Enquiry, present: Standpoint) -> Answers:
-    model, questions, last_us = present.model, enquiry.questions, present.user.last_event_us
-    default_us = present_us(present.user)
-    at_us = [default_us if q.at_us is None else q.at_us for q in questions]
-    times_us = np.array(at_us, np.int64)
+def _prepare(
+    connection: Connection, enquiry: Enquiry, present: Standpoint, quick: bool
+) -> _Prepared | None:
+    user, default_us = present.user, present_us(present.user)
+    at_us = [default_us if q.at_us is None else q.at_us for q in enquiry.questions]
     row_of = {subject.item: row for row, subject in enumerate(present.subjects)}
-    rows = [row_of[question.item] for question in questions]
+    rows = [row_of[question.item] for question in enquiry.questions]
+    if user.last_event_us is None or min(at_us) >= user.last_event_us:
+        seen = present.standings["seen"].tolist()
+        return _Prepared(enquiry, present.curves, seen, present.quiz_types, rows, at_us)
+    if quick and user.event_count > QUICK_REPLAY_EVENTS:
+        return None
+    subjects, aimed_at = [present.subjects[row] for row in rows], present.quiz_types
+    past = curves_as_of(connection, present.model, user.name, subjects, np.array(at_us, np.int64))
+    aims = [aimed_at[row] for row in rows]
+    return _Prepared(enquiry, past.curves, past.seen.tolist(), aims, range(len(rows)), at_us)
 
-    if last_us is not None and min(at_us) < last_us:
-        subjects = [present.subjects[row] for row in rows]
-        curves, seen = curves_as_of(connection, model, enquiry.user, subjects, times_us)
-    else:
-        curves, seen = present.curves[rows], present.standings["seen"][rows]
 
-    aimed_at = [present.quiz_types[row] for row in rows]
-    quiz_types = [q.quiz_type or usual for q, usual in zip(questions, aimed_at, strict=True)]
+def _read_together(edition: Edition, group: Sequence[_Prepared]) -> Iterator[Answers]:
+    """One call of the model serves all, which is most of what gathering requests saves."""
+    model, curves = edition.model, np.concatenate([each.curves for each in group])
+    aimed_at = [aim for each in group for aim in each.aimed_at]
+    seen = [flag for each in group for flag in each.seen]
+    strength = capped_days(model, curves, STRENGTH_RECALL, aimed_at)
+    half_life = capped_days(model, curves, HALF, aimed_at)
+
+    firsts = accumulate((len(each.curves) for each in group), initial=0)
+    curve_of = [
+        first + n for each, first in zip(group, firsts, strict=False) for n in each.curve_of
+    ]
+    questions = [question for each in group for question in each.enquiry.questions]
+    quiz_types = [q.quiz_type or aimed_at[n] for q, n in zip(questions, curve_of, strict=True)]
     by_quiz = defaultdict(list)
     for row, question in enumerate(questions):
         by_quiz[quiz_types[row], question.choices or 0].append(row)
-    recall = np.empty(len(questions))
-    parts: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.empty(len(questions)))
+    asked, times_us = curves[curve_of], np.array([at for each in group for at in each.at_us])
+    recall, parts = np.empty(len(questions)), np.empty((len(questions), len(Explanation._fields)))
     for quiz, rows in by_quiz.items():
-        recall[rows] = recall_at(model, curves[rows], times_us[rows], *quiz)
-        if enquiry.explain:
-            for name, part in explain(model, curves[rows], times_us[rows], *quiz)._asdict().items():
-                parts[name][rows] = part
+        recall[rows] = recall_at(model, asked[rows], times_us[rows], *quiz)
+        if any(each.enquiry.explain for each in group):
+            parts[rows] = np.transpose(explain(model, asked[rows], times_us[rows], *quiz))
 
-    return Answers(
-        present.edition.version,
-        at_us,
-        quiz_types,
-        recall.tolist(),
-        capped_days(model, curves, STRENGTH_RECALL, aimed_at),
-        capped_days(model, curves, HALF, aimed_at),
-        seen.tolist(),
-        [{name: float(part[row]) for name, part in parts.items()} for row in range(len(recall))]
-        if enquiry.explain
-        else None,
-    )
+    recalls, start = recall.tolist(), 0
+    for each in group:
+        own = slice(start, start := start + len(each.at_us))
+        yield Answers(
+            edition.version,
+            each.at_us,
+            quiz_types[own],
+            recalls[own],
+            [strength[n] for n in curve_of[own]],
+            [half_life[n] for n in curve_of[own]],
+            [seen[n] for n in curve_of[own]],
+            [dict(zip(Explanation._fields, row, strict=True)) for row in parts[own].tolist()]
+            if each.enquiry.explain
+            else None,
+        )
 
 
 def stored_due(subject: Subject) -> Due:

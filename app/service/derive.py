@@ -20,7 +20,12 @@ from app.store.labels import tags_changed_since
 from app.store.memories import Memory, MemoryKey, memories_of, save_memories
 from app.store.users import User, save_states
 
+QUICK_REPLAY_EVENTS = 500
+"""A history that is replayed so fast that other requests may wait for it."""
+
 _STATE = np.dtype("<f8")
+_BLANK_STATE = new_memories(1).astype(_STATE).tobytes()
+_BLANK_STANDING = bytes(STANDING.itemsize)
 _ITEM_ID, _TIME_US = 3, 4  # in a row of `live_events`
 
 
@@ -31,9 +36,8 @@ class State(NamedTuple):
 
 def unpack(memories: Sequence[Memory | None]) -> tuple[NDArray[np.float64], Standings]:
     """Stored memories as arrays, with a blank row for each None."""
-    blank_state, blank_standing = new_memories(1).astype(_STATE).tobytes(), bytes(STANDING.itemsize)
-    states = bytearray().join(memory.state if memory else blank_state for memory in memories)
-    standings = bytearray().join(m.standing if m else blank_standing for m in memories)
+    states = bytearray().join([memory.state if memory else _BLANK_STATE for memory in memories])
+    standings = bytearray().join([m.standing if m else _BLANK_STANDING for m in memories])
     return as_arrays(states, standings)
 
 
@@ -41,9 +45,8 @@ def as_arrays(
     states: bytes | bytearray, standings: bytes | bytearray
 ) -> tuple[NDArray[np.float64], Standings]:
     """Stored values that have been joined end to end."""
-    return np.frombuffer(states, _STATE).reshape(-1, MEMORY_SIZE), np.frombuffer(
-        standings, STANDING
-    )
+    rows = np.frombuffer(states, _STATE).reshape(-1, MEMORY_SIZE)
+    return rows, np.frombuffer(standings, STANDING)
 
 
 def _row_bytes(array: NDArray[np.generic]) -> list[bytes]:
@@ -93,8 +96,7 @@ def _advance(edition: Edition, start: State, rows: Rows, items: Mapping[int, Ite
     advance_standings(standings, log, seeds, latest_us, columns.due_us)
 
     rules = edition.rules_for(
-        (start.users[owner], items[item_id].tags)
-        for owner, item_id in zip(owners, item_ids, strict=True)
+        [(start.users[owner], items[n].tags) for owner, n in zip(owners, item_ids, strict=True)]
     )
     dues = schedule(edition.model, rules, replayed.memories, standings)
     packed = _row_bytes(replayed.memories.astype(_STATE)), _row_bytes(standings)

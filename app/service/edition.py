@@ -1,7 +1,7 @@
 """An edition: the model and the shared policies that a user is served by."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,10 +31,12 @@ class Edition:
 
     def policy_of(self, user: User, tag: str | None = None) -> Policy:
         """A user's settings beat a tag's, which beat the service's."""
-        return self.policy_of_tag(tag).overridden(user.policy)
+        return (self.policy_of_tag(tag) if tag else self.policy).overridden(user.policy)
 
-    def rules_for(self, memories: Iterable[tuple[User, Sequence[str]]]) -> Rules:
+    def rules_for(self, memories: Sequence[tuple[User, Sequence[str]]]) -> Rules:
         """For a table of memories, given as each one's owner and tags."""
+        if not self.tags_with_policy and not any(user.policy for user, _ in memories):
+            return Rules.single(self.policy, len(memories))
         rows: dict[tuple[str, str | None], list[int]] = defaultdict(list)
         owners, count = {}, 0
         for row, (user, tags) in enumerate(memories):

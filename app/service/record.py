@@ -8,15 +8,13 @@ from sqlalchemy import Connection
 from app.events.event import Event
 from app.events.times import now_us
 from app.service.core import Service
-from app.service.derive import State, advance, rebuild, store
+from app.service.derive import QUICK_REPLAY_EVENTS, State, advance, rebuild, store
 from app.service.edition import Edition
 from app.service.sorting import OnConflict, Outcome, Sorted, Status, sort_out
 from app.store.events import append_events, history_page, rewrite_events, stored_row
 from app.store.items import Item, ensure_items, find_items
 from app.store.memories import UNKNOWN_ITEM, Memory, MemoryKey, Subject, find_memories
 from app.store.users import User
-
-QUICK_REPLAY_EVENTS = 500
 
 
 class Written(NamedTuple):
@@ -27,7 +25,7 @@ class Written(NamedTuple):
 
 class Receipt(NamedTuple):
     outcomes: list[Outcome]
-    users: dict[str, tuple[User, Edition]]
+    users: dict[str, tuple[Edition, User]]
     subjects: dict[tuple[str, str | None], Subject]  # by user and item, unless in conflict
 
 
@@ -75,7 +73,7 @@ def _record(
     latest = {user.name: user for user in (*users, *changed.users)}
     return Receipt(
         outcomes,
-        {name: (u, service.edition(connection, u.edition)) for name, u in latest.items()},
+        {name: (service.edition(connection, u.edition), u) for name, u in latest.items()},
         {(user, item): _subject(user, item, items, memories) for user, item in pairs},
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from app.errors import ConflictError
-from app.events.event import Event
+from app.events.event import Event, RandomId
 from app.store.events import EventKey, find_events
 from app.store.users import User
 
@@ -62,7 +62,8 @@ def sort_out(
 ) -> Sorted:
     """As if the events came one by one."""
     with_history = {user.name for user in users if user.event_count}
-    stored = find_events(connection, [event[:2] for event in events if event.user in with_history])
+    maybe_stored = [e[:2] for e in events if e.user in with_history and type(e.id) is not RandomId]
+    stored = find_events(connection, maybe_stored)
     new: dict[EventKey, Event] = {}
     rewritten: dict[EventKey, Event] = {}
     outcomes: list[Outcome] = []

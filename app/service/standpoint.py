@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.events.times import now_us
-from app.model.curve import days_until, present_curves
+from app.model.curve import days_until, present_curves, scheduled_curves
 from app.model.log import Catalog
 from app.model.parameters import Model
 from app.schedule.due import due_times
@@ -53,7 +53,7 @@ class Standpoint:
 
     @cached_property
     def rules(self) -> Rules:
-        return self.edition.rules_for((self.user, subject.tags) for subject in self.subjects)
+        return self.edition.rules_for([(self.user, subject.tags) for subject in self.subjects])
 
     @cached_property
     def quiz_types(self) -> list[str]:
@@ -86,3 +86,20 @@ def capped_days(
     """JSON has no infinity, so "never" is told as a hundred years."""
     days = {name: days_until(model, curves, recall, name).tolist() for name in set(quiz_types)}
     return [min(days[name][row], LONGEST_DAYS) for row, name in enumerate(quiz_types)]
+
+
+def scheduled_strengths(owned: Sequence[tuple[Edition, User, Subject]]) -> list[float]:
+    """Each memory's strength just after its last event, which is what its due time rests on."""
+    curves = scheduled_curves(unpack([subject.memory for *_, subject in owned])[0])
+    found: dict[int, float] = {}
+    for model in {edition.model for edition, *_ in owned}:
+        aims = {
+            row: Standpoint.stored(edition, user, [subject]).quiz_types[0]
+            if edition.tags_with_policy
+            else edition.policy_of(user).quiz_type
+            for row, (edition, user, subject) in enumerate(owned)
+            if edition.model is model
+        }
+        days = capped_days(model, curves[list(aims)], STRENGTH_RECALL, list(aims.values()))
+        found.update(zip(aims, days, strict=True))
+    return [found[row] for row in range(len(owned))]

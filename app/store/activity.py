@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from app.model.log import MICROSECONDS_PER_DAY
-from app.store.tables import events, items, memories, users
+from app.store.tables import BY_ITEM, events, items, memories, users
 from app.store.users import USER_COLUMNS, User
 
 
@@ -57,5 +57,7 @@ def count_items(connection: Connection) -> int:
 
 
 def learner_counts(connection: Connection, item_ids: list[int]) -> dict[int, int]:
-    query = select(memories.c.item_id, func.count()).where(memories.c.item_id.in_(item_ids))
+    query = select(memories.c.item_id, func.count()).where(
+        memories.c.item_id.in_(item_ids), BY_ITEM
+    )
     return dict(connection.execute(query.group_by("item_id")).all())

@@ -5,6 +5,7 @@ would take longer than the database does.
 """
 
 import json
+import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -31,7 +32,8 @@ from app.store.database import driver, on_sqlite
 
 Rows = Sequence[Sequence[Any]]
 
-_FEWEST_TO_COPY = 50
+_PLAN_SECONDS = 2
+_MANY_ROWS = 50
 _FETCH_ROWS = 5_000  # a fetch holds Python's lock, and other requests are waiting for it
 
 
@@ -45,10 +47,12 @@ class _Compiled:
         readers = (c.type.result_processor(dialect, None) for c in columns if self._order)
         self._readers = [(n, read) for n, read in enumerate(readers) if read]
 
-    def run(self, connection: Connection, values: dict[str, Any]) -> list[Any]:
+    def run(self, connection: Connection, values: dict[str, Any], *, keep_plan: bool) -> list[Any]:
         values = self._defaults | values
         if self._order is None:
-            cursor = driver(connection).execute(self.sql, values, binary=True)
+            # A plan made for a small table is ruinous once it has grown, so none is kept for long.
+            sql = f"{self.sql} -- {time.monotonic() // _PLAN_SECONDS}"
+            cursor = driver(connection).execute(sql, values, prepare=keep_plan, binary=True)
             if cursor.rownumber is None:
                 return []
         else:
@@ -89,23 +93,28 @@ def _listed(columns: dict[str, Column[Any]], connection: Connection) -> FromClau
     return select(*fields).subquery("keys")
 
 
-def _as_json(rows: Rows) -> str:
-    return to_json(rows, bytes_mode="hex").decode()
-
-
 class Keyed:
     """A statement over a list of keys of any length, which it sees as a table."""
 
     def __init__(self, build: Callable[[FromClause], Any], **columns: Column[Any]) -> None:
         self._build, self._columns = build, columns
         self._compiled: dict[str, _Compiled] = {}
+        self._binary = [
+            n for n, c in enumerate(columns.values()) if isinstance(c.type, LargeBinary)
+        ]
 
     def __call__(self, connection: Connection, keys: Rows, **values: Any) -> list[Any]:
         name = connection.dialect.name
         if name not in self._compiled:
             statement = self._build(_listed(self._columns, connection))
             self._compiled[name] = _Compiled(statement, connection)
-        return self._compiled[name].run(connection, {"listed": _as_json(keys), **values})
+        if self._binary and keys:
+            columns: list[Any] = list(zip(*keys, strict=True))
+            for n in self._binary:
+                columns[n] = [None if value is None else value.hex() for value in columns[n]]
+            keys = list(zip(*columns, strict=True))
+        values["listed"] = to_json(keys).decode()
+        return self._compiled[name].run(connection, values, keep_plan=len(keys) < _MANY_ROWS)
 
 
 class Upsert:
@@ -146,7 +155,7 @@ def _plain_insert(table: Table) -> Upsert:
 
 def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
     """Add rows that hold every column, in the table's order."""
-    if on_sqlite(connection) or len(rows) < _FEWEST_TO_COPY:
+    if on_sqlite(connection) or len(rows) < _MANY_ROWS:
         _plain_insert(table)(connection, rows)
         return
     types = [column.type.compile(connection.dialect).partition(" COLLATE")[0] for column in table.c]

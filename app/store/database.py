@@ -1,6 +1,7 @@
 """Connections and transactions, on PostgreSQL and on SQLite."""
 
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,8 +22,8 @@ _SHARED_STATE_LOCK = int.from_bytes(b"recall")
 _WRITERS_LOCK = _SHARED_STATE_LOCK + 1
 # So that a server that has vanished from the network is noticed in seconds, not hours.
 _TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
-# Planning costs more than running these look-ups, so each is planned once. That plan must still be
-# right when a table has grown from nothing to millions of rows, which only going by index is.
+# Planning costs more than running a look-up by keys, so one plan serves for any keys. PostgreSQL
+# cannot see how few they are, and would rather read a small table whole.
 _BY_INDEX = (
     "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_hashjoin = off;"
     " SET enable_mergejoin = off; SET jit = off"
@@ -144,7 +145,7 @@ def _keep_plans(session: psycopg.Connection[Any], _record: object) -> None:
     is_direct = session.execute("SELECT pg_backend_pid()").fetchone() == (session.info.backend_pid,)
     if is_direct:
         session.execute(_BY_INDEX)
-        session.prepare_threshold = 1
+        session.prepare_threshold = sys.maxsize  # only where a statement asks for it
 
 
 def _open_sqlite(url: URL) -> tuple[Engine, ...]:

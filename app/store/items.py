@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, exists, or_, select, text
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store.bulk import Keyed, Rows, Upsert
 from app.store.labels import add_tags, replace_tags
-from app.store.tables import events, items, memories
+from app.store.tables import BY_ITEM, events, items, memories
 
 ItemSettings = Mapping[str, Any]
 """Any of `tags` and `group`."""
@@ -100,7 +100,9 @@ def change_items(
 def erase_items_only_of(connection: Connection, user: str) -> None:
     """Remove this user's items that nobody else has met or listed. The caller writes alone."""
     theirs = select(events.c.item_id).where(events.c.user_name == user)
-    remembered = exists().where(memories.c.item_id == items.c.id, memories.c.user_name != user)
+    remembered = exists().where(
+        memories.c.item_id == items.c.id, memories.c.user_name != user, BY_ITEM
+    )
     other = events.alias()
     undone = exists().where(
         other.c.item_id == items.c.id, other.c.user_name != user, text("undone")

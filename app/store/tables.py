@@ -114,14 +114,18 @@ memories = Table(
     "memories",
     metadata,
     Column("user_name", NAME, primary_key=True),
-    Column("item_id", Integer, primary_key=True, autoincrement=False, index=True),
+    Column("item_id", Integer, primary_key=True, autoincrement=False),
     Column("state", LargeBinary, nullable=False),
     Column("standing", LargeBinary, nullable=False),
     Column("due_us", BigInteger),
     Column("expected_recall", Double),
     Column("reason", Text, nullable=False),
+    Index(None, "item_id", sqlite_where=text("item_id > 0"), postgresql_where=text("item_id > 0")),
     sqlite_with_rowid=False,
 )
+# Always true. Only queries that say it may use the index on items, which a planner short of
+# statistics would otherwise take to find one user's memory.
+BY_ITEM = text("memories.item_id > 0")
 
 models = Table(
     "models",

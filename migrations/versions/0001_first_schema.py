@@ -20,9 +20,6 @@ def upgrade() -> None:
         sa.Column("policy", sa.JSON, nullable=False, server_default="{}"),
         sa.Column("profile", sa.JSON, nullable=False, server_default="{}"),
     )
-    if op.get_bind().dialect.name == "postgresql":
-        # Each event rewrites a learner's few kilobytes, which do not compress: keep them inline.
-        op.execute("ALTER TABLE users SET (toast_tuple_target = 8160)")
     op.create_index("users_edition_idx", "users", ["edition"])
     op.create_table(
         "items",
@@ -145,6 +142,11 @@ def upgrade() -> None:
         sa.Column("voided", sa.Boolean, nullable=False),
     )
     op.create_index("statements_user_name_idx", "statements", ["user_name"])
-    op.create_index("memories_item_id_idx", "memories", ["item_id"])
-    undone = {"sqlite_where": sa.text("undone"), "postgresql_where": sa.text("undone")}
-    op.create_index("events_item_id_idx", "events", ["item_id"], **undone)
+    for table, condition in (("memories", sa.text("item_id > 0")), ("events", sa.text("undone"))):
+        partial = {"sqlite_where": condition, "postgresql_where": condition}
+        op.create_index(f"{table}_item_id_idx", table, ["item_id"], **partial)
+    if op.get_bind().dialect.name == "postgresql":
+        # Room in each page for a row's next version, so that an update leaves the indexes alone.
+        op.execute("ALTER TABLE memories SET (fillfactor = 85)")
+        # Each event rewrites a learner's few kilobytes, which do not compress: keep them inline.
+        op.execute("ALTER TABLE users SET (fillfactor = 50, toast_tuple_target = 8160)")

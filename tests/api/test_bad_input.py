@@ -85,6 +85,14 @@ def test_a_body_that_is_no_event_is_refused(api, body):
     assert response.headers["content-type"] == "application/problem+json"
 
 
+@pytest.mark.parametrize(("depth", "status"), [(31, 422), (32, 400)])
+def test_nesting_is_limited_but_brackets_in_text_do_not_count(api, depth, status):
+    body = (
+        '{"id": "\\\\", "item": "\\"' + "[" * 99 + '", "tags": ' + "[" * depth + "]" * depth + "}"
+    )
+    assert_problem(api.post("/v1/events", content=body, headers=JSON), status)
+
+
 def test_a_form_is_told_to_be_json(api):
     assert_problem(api.post("/v1/events", data={"user": "u"}), 415, "application/json")
 

@@ -5,7 +5,6 @@ import stat
 import psutil
 import pytest
 
-from app.service.versions import overview
 from tests.support.events import classroom, read_rows, review, write_events
 from tests.support.running import Api, wait_until
 
@@ -90,17 +89,3 @@ def test_serve_keeps_itself_fitted_and_takes_its_worker_with_it(local_recall, tm
         [worker] = psutil.Process(api.process.pid).children()
         api.process.kill()
         wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
-
-
-def test_a_killed_workers_fit_is_finished_by_the_next(recall, service, tmp_path):
-    recall("import", write_events(tmp_path / "log.csv", classroom(users=13)))
-    recall.environment["RECALL_AUTO_ACTIVATE"] = "false"
-    with recall.running("worker") as first:
-        wait_until(lambda: [fit for fit in overview(service).fits if fit.state == "running"])
-        first.kill()
-    with service.database.write() as connection:  # rather than wait for the lease to lapse
-        connection.exec_driver_sql("UPDATE fits SET lease_until_us = 1")
-    with recall.running("worker"):
-        wait_until(lambda: overview(service).fits[0].state == "done")
-    listing = overview(service)
-    assert (len(listing.fits), len(listing.models), listing.active_version) == (1, 2, 1)

@@ -10,6 +10,7 @@ from app.service.jobs import fit_now, request_fit, run_next_fit
 from app.service.sweep import roll_out, verify
 from app.service.worker import queue_refit_if_due
 from app.store import fits
+from tests.conftest import open_service
 from tests.support.events import at, classroom, review
 
 
@@ -157,3 +158,12 @@ def test_a_worker_that_lost_its_claim_stores_nothing(api, service):
 
     run_next_fit(service, take_over)
     assert len(versions.overview(service).models) == 1
+
+
+def test_automatic_activation_can_be_switched_off(api, database_url, tmp_path):
+    settings = {"RECALL_AUTO_ACTIVATE": "false", "RECALL_REFIT_EVENTS": 100}
+    with open_service(database_url, tmp_path, **settings) as cautious:
+        assert queue_refit_if_due(cautious)
+        run_next_fit(cautious)
+    listing = api.read("/v1/models")
+    assert (len(listing["models"]), listing["active_version"]) == (2, 1)

@@ -17,11 +17,11 @@ from tests.support.postgres import free_port
 ADMIN_KEY = "admin-key-for-tests"
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=120, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 
@@ -115,8 +115,8 @@ class Command:
                 process.terminate()
 
     @contextmanager
-    def serving(self, *arguments):
-        port = free_port()
+    def serving(self, *arguments, port=None):
+        port = port or free_port()
         with self.running("serve", "--port", port, *arguments) as process, Api(port) as api:
             wait_until(lambda: api.is_ready() or process.poll() is not None)
             assert process.poll() is None, self.log()

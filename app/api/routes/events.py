@@ -1,24 +1,27 @@
 """Recording, listing and undoing events."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_validator
 
-from app.api.gather import Gatherer
+from app.api.gather import TwoLanes
 from app.api.problems import Fault, RefusalError, faults_of
-from app.api.routing import new_router
+from app.api.routing import Json, new_router
 from app.api.shapes import MAX_BATCH, Page, Strict, TimeOut
 from app.events import fields
 from app.events.event import PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
+from app.events.times import format_time
 from app.service.answer import stored_due
 from app.service.core import Service
-from app.service.record import Receipt, history, record, undo
+from app.service.record import history, record, record_quick_ones, undo
 from app.service.sorting import EventConflictError, OnConflict, Status
-from app.service.standpoint import STRENGTH_RECALL, Standpoint
+from app.service.standpoint import scheduled_strengths
 
 
 class EventBody(Strict):
@@ -142,35 +145,39 @@ class Undone(BaseModel):
     undone: bool = True
 
 
-def _record_singles(service: Service, events: Sequence[Event]) -> list[tuple[Status, Recorded]]:
-    receipt = record(service, events)
-    return [
-        (outcome.status, _recorded(receipt, event, outcome.undone))
-        for event, outcome in zip(events, receipt.outcomes, strict=True)
-    ]
+def _record_singles(service: Service, events: Sequence[Event], quick: bool) -> list[Json | None]:
+    if quick:
+        taken, receipt = record_quick_ones(service, events)
+    else:
+        taken, receipt = list(range(len(events))), record(service, events)
+    stored = [events[row] for row in taken]
+    owned = [(*receipt.users[e.user], receipt.subjects[e.user, e.item]) for e in stored]
+    answers = {}
+    for row, outcome, (edition, _, subject), strength_days in zip(
+        taken, receipt.outcomes, owned, scheduled_strengths(owned), strict=True
+    ):
+        due = stored_due(subject)
+        recorded = Recorded(
+            id=events[row].id,
+            due_at=due.due_us,
+            expected_recall=due.expected_recall,
+            reason=due.reason,
+            strength_days=strength_days,
+            model_version=edition.version,
+            undone=outcome.undone,
+        )
+        answers[row] = Json(recorded, 201 if outcome.status is Status.CREATED else 200)
+    return [answers.get(row) for row in range(len(events))]
 
 
-def _recorded(receipt: Receipt, event: Event, undone: bool) -> Recorded:
-    user, edition = receipt.users[event.user]
-    subject = receipt.subjects[event.user, event.item]
-    due = stored_due(subject)
-    return Recorded(
-        id=event.id,
-        due_at=due.due_us,
-        expected_recall=due.expected_recall,
-        reason=due.reason,
-        strength_days=Standpoint.stored(edition, user, [subject]).days_until(STRENGTH_RECALL)[0],
-        model_version=edition.version,
-        undone=undone,
-    )
-
-
-def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> BatchRecorded:
-    results: dict[int, EventStatus] = {}
+def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> Json:
+    """In the shape of `BatchRecorded`, which is too slow to build for each event."""
+    results: list[Any] = [None] * len(bodies)
     valid: dict[int, Event] = {}
+    validate = EventBody.__pydantic_validator__.validate_python
     for row, body in enumerate(bodies):
         try:
-            valid[row] = EventBody.model_validate(body).to_event()
+            valid[row] = validate(body).to_event()
         except ValidationError as error:
             faults = faults_of({**e, "loc": ("events", row, *e["loc"])} for e in error.errors())
             if not partial:
@@ -184,45 +191,51 @@ def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> 
         fault = Fault(field=f"events[{rows[error.position]}].id", cause=str(error))
         raise RefusalError(409, [fault]) from None
     for row, event, outcome in zip(rows, events, receipt.outcomes, strict=True):
-        faults = []
-        if outcome.status is Status.CONFLICT:
-            faults = [Fault(field=f"events[{row}].id", cause=outcome.cause)]
-        results[row] = EventStatus(id=event.id, status=outcome.status.value, errors=faults)
+        faults = (
+            [Fault(field=f"events[{row}].id", cause=outcome.cause)] if outcome.differences else []
+        )
+        results[row] = {"id": event.id, "status": str(outcome.status), "errors": faults}
 
-    statuses = [outcome.status for outcome in receipt.outcomes]
-    created, duplicates = statuses.count(Status.CREATED), statuses.count(Status.DUPLICATE)
-    return BatchRecorded(
-        created=created,
-        duplicates=duplicates,
-        rejected=len(bodies) - created - duplicates,
-        results=[results[row] for row in range(len(bodies))],
-        memories=[
-            TouchedMemory(user=user, item=item, due_at=stored_due(subject).due_us)
-            for (user, item), subject in receipt.subjects.items()
-        ],
+    tally = Counter(outcome.status for outcome in receipt.outcomes)
+    dues = (
+        (pair, subject.memory and subject.memory.due_us)
+        for pair, subject in receipt.subjects.items()
+    )
+    return Json(
+        {
+            "created": tally[Status.CREATED],
+            "duplicates": tally[Status.DUPLICATE],
+            "rejected": len(bodies) - tally[Status.CREATED] - tally[Status.DUPLICATE],
+            "results": results,
+            "memories": [
+                {
+                    "user": user,
+                    "item": item,
+                    "due_at": None if due_us is None else format_time(due_us),
+                }
+                for (user, item), due_us in dues
+            ],
+        }
     )
 
 
 def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1/events", tags=["events"])
-    record_with_others = Gatherer(partial(_record_singles, service))
-    repeated = "A repeat: nothing changed."
+    record_with_others = TwoLanes(partial(_record_singles, service))
+    repeated: Any = {200: {"model": Recorded, "description": "A repeat: nothing changed."}}
 
-    @router.post("", status_code=201, responses={200: {"model": Recorded, "description": repeated}})
-    async def record_event(body: EventBody, response: Response) -> Recorded:
+    @router.post("", status_code=201, response_model=Recorded, responses=repeated)
+    async def record_event(body: EventBody) -> Json:
         """Store one event. It is on disk before the answer is sent."""
         try:
-            status, recorded = await record_with_others(with_ids([body.to_event()])[0])
+            return await record_with_others(body.user, with_ids([body.to_event()])[0])
         except EventConflictError as error:
             raise RefusalError(409, [Fault(field="id", cause=str(error))]) from None
-        if status is Status.DUPLICATE:
-            response.status_code = 200
-        return recorded
 
-    @router.post("/batch")
-    def record_batch(body: BatchBody, query: Annotated[BatchQuery, Query()]) -> BatchRecorded:
+    @router.post("/batch", response_model=BatchRecorded)
+    async def record_batch(body: BatchBody, query: Annotated[BatchQuery, Query()]) -> Json:
         """Store up to 10,000 events, in any order: all or nothing, unless `partial`."""
-        return _record_batch(service, body.events, query.partial)
+        return await run_in_threadpool(_record_batch, service, body.events, query.partial)
 
     @router.get("")
     def list_events(query: Annotated[HistoryQuery, Query()]) -> History:

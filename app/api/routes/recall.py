@@ -1,15 +1,18 @@
 """Predictions and due times."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, BeforeValidator, Field
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
 
-from app.api.gather import Gatherer
-from app.api.routing import new_router
+from app.api.gather import Gatherer, TwoLanes
+from app.api.routing import Json, new_router
 from app.api.shapes import MAX_BATCH, Page, PolicySettings, Strict, TimeOut
-from app.events.fields import Choices, Name, Time
+from app.events.fields import Choices, FieldError, Name, Time
+from app.events.times import format_time
 from app.schedule.due import REASONS
 from app.service.answer import (
     Answers,
@@ -40,20 +43,44 @@ class AskedItem(Setting):
     item: Name
 
 
-def _name_as_object(entry: Any) -> Any:
-    return entry if isinstance(entry, dict) else {"item": entry}
+_NameOrAsked = Annotated[
+    Annotated[Name, Tag("name")] | Annotated[AskedItem, Tag("object")],
+    Discriminator(lambda entry: "object" if isinstance(entry, dict) else "name"),
+]
 
 
 class RecallBatch(Setting):
     """An entry of `items` is a name, or an object whose own settings beat the batch's."""
 
     user: Name
-    items: list[
-        Annotated[
-            AskedItem, BeforeValidator(_name_as_object, json_schema_input_type=AskedItem | str)
-        ]
-    ] = Field(min_length=1, max_length=MAX_BATCH, examples=[["la-mer", "le-ciel"]])
+    items: list[_NameOrAsked] = Field(min_length=1, max_length=MAX_BATCH, fail_fast=True)
+    times: list[Time] | None = Field(
+        None, min_length=1, max_length=MAX_BATCH, description="Ask about every item at each."
+    )
     explain: bool = False
+
+    @model_validator(mode="after")
+    def _is_within_the_limit(self) -> Self:
+        if self.times and self.at is not None:
+            raise FieldError("times", "cannot be given with `at`")
+        if self.times and len(self.times) * len(self.items) > MAX_BATCH:
+            raise FieldError("times", f"with the items, must make at most {MAX_BATCH:,} questions")
+        return self
+
+    def questions(self) -> list[Question]:
+        times: Sequence[int | None] = self.times or [self.at]
+        return [
+            Question(entry, at_us, self.quiz_type, self.choices)
+            if isinstance(entry, str)
+            else Question(
+                entry.item,
+                at_us if entry.at is None else entry.at,
+                entry.quiz_type or self.quiz_type,
+                entry.choices or self.choices,
+            )
+            for entry in self.items
+            for at_us in times
+        ]
 
 
 class NextReviewQuery(PolicySettings):
@@ -81,11 +108,13 @@ class Prediction(BaseModel):
     half_life_days: float = Field(description="From the last event until recall falls to 50%.")
     seen: bool
     model_version: int
-    explanation: Explanation | None = Field(None, exclude_if=lambda value: value is None)
+    explanation: Explanation | None = Field(None, description="Only with `explain`.")
 
 
 class Predictions(BaseModel):
-    predictions: list[Prediction] = Field(description="One for each entry of `items`, in order.")
+    predictions: list[Prediction] = Field(
+        description="In the order of `items`, and then of `times`."
+    )
 
 
 class NextReview(BaseModel):
@@ -114,48 +143,54 @@ class Memories(BaseModel):
     next_cursor: str | None
 
 
-def _prediction(question: Question, answers: Answers, row: int) -> Prediction:
-    return Prediction(
-        item=question.item,
-        at=answers.at_us[row],
-        quiz_type=answers.quiz_type[row],
-        recall=answers.recall[row],
-        strength_days=answers.strength_days[row],
-        half_life_days=answers.half_life_days[row],
-        seen=answers.seen[row],
-        model_version=answers.model_version,
-        explanation=Explanation(**answers.explanation[row]) if answers.explanation else None,
-    )
+def _predictions(questions: Sequence[Question], answers: Answers | None) -> list[dict[str, Any]]:
+    """In the shape of `Prediction`, which would take longer to build than the answers did."""
+    assert answers is not None
+    version, times_us, explanations = answers.model_version, answers.at_us, answers.explanation
+    columns = answers[2:7]
+    times = {time_us: format_time(time_us) for time_us in set(times_us)}
+    predictions = [
+        {
+            "item": question.item,
+            "at": times[time_us],
+            "quiz_type": quiz_type,
+            "recall": recall,
+            "strength_days": strength_days,
+            "half_life_days": half_life_days,
+            "seen": seen,
+            "model_version": version,
+        }
+        for question, time_us, quiz_type, recall, strength_days, half_life_days, seen in zip(
+            questions, times_us, *columns, strict=True
+        )
+    ]
+    for prediction, explanation in zip(predictions, explanations or (), strict=False):
+        prediction["explanation"] = explanation
+    return predictions
 
 
 def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1", tags=["recall"])
-    answer_with_others = Gatherer(partial(answer, service))
+    answer_with_others = TwoLanes(partial(answer, service))
     find_due_with_others = Gatherer(partial(next_reviews, service))
 
-    @router.get("/recall")
-    async def get_recall(query: Annotated[RecallQuery, Query()]) -> Prediction:
+    @router.get("/recall", response_model=Prediction)
+    async def get_recall(query: Annotated[RecallQuery, Query()]) -> Json:
         """The chance of a right answer, from the events at or before `at`."""
-        question = Question(query.item, query.at, query.quiz_type, query.choices)
-        answers = await answer_with_others(Enquiry(query.user, [question], query.explain))
-        return _prediction(question, answers, 0)
+        asked = [Question(query.item, query.at, query.quiz_type, query.choices)]
+        answers = await answer_with_others(query.user, Enquiry(query.user, asked, query.explain))
+        return Json(_predictions(asked, answers)[0])
 
-    @router.post("/recall/batch")
-    def get_recall_batch(body: RecallBatch) -> Predictions:
+    @router.post("/recall/batch", response_model=Predictions)
+    async def get_recall_batch(body: RecallBatch) -> Json:
         """The same for up to 10,000 items and times of one user."""
-        questions = [
-            Question(
-                asked.item,
-                body.at if asked.at is None else asked.at,
-                asked.quiz_type or body.quiz_type,
-                asked.choices or body.choices,
-            )
-            for asked in body.items
-        ]
-        [answers] = answer(service, [Enquiry(body.user, questions, body.explain)])
-        return Predictions(
-            predictions=[_prediction(q, answers, row) for row, q in enumerate(questions)]
-        )
+
+        def respond() -> Json:
+            questions = body.questions()
+            [answers] = answer(service, [Enquiry(body.user, questions, body.explain)])
+            return Json({"predictions": _predictions(questions, answers)})
+
+        return await run_in_threadpool(respond)
 
     @router.get("/next-review")
     async def get_next_review(query: Annotated[NextReviewQuery, Query()]) -> NextReview:
