@@ -3,10 +3,22 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import HTTPException, Request
 
 from app.scopes import Scope
 
+ADMIN_OPERATIONS = {
+    "activate_model",
+    "erase_user",
+    "get_overview",
+    "list_items",
+    "list_models",
+    "list_users",
+    "put_policy",
+    "put_tag",
+    "release_rollback",
+    "start_fit",
+}
 # A token is refused everywhere else, so a new route is closed to it until it is listed here.
 _TOKEN_OPERATIONS = {
     "record_event",
@@ -29,16 +41,10 @@ _TOKEN_OPERATIONS = {
 _SHARED_FIELDS = ("tags", "cohort", "cohorts", "enrolled_tags")
 
 
-async def _require_admin(request: Request) -> None:
-    if request.auth.scope is not Scope.ADMIN:
-        raise HTTPException(403, "this needs a key with the admin scope")
-
-
-ADMIN_ONLY = [Depends(_require_admin)]
-
-
-def confine_token(request: Request, operation: str, body: Any) -> None:
+def check_access(request: Request, operation: str, body: Any) -> None:
     """Runs before every handler, so that none has to remember to."""
+    if operation in ADMIN_OPERATIONS and request.auth.scope is not Scope.ADMIN:
+        raise HTTPException(403, "this needs a key with the admin scope")
     owner = request.auth and request.auth.user
     if not owner:
         return

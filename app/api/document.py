@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from app.api.access import ADMIN_OPERATIONS
 from app.api.gate import is_public
 from app.api.problems import MEDIA_TYPE
 
@@ -43,6 +44,7 @@ _BODIES: dict[str, Any] = {
     "post_statements": [_STATEMENT],
     "put_statement": _STATEMENT,
     "start_fit": {"activate": True},
+    "put_tag": {"target_recall": 0.95},
     "put_policy": {"target_recall": 0.9},
 }
 
@@ -51,6 +53,8 @@ def complete_document(app: FastAPI) -> None:
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
+        if app.openapi_schema:
+            return app.openapi_schema
         document = generate()
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations in document["paths"].items():
@@ -63,6 +67,8 @@ def complete_document(app: FastAPI) -> None:
 
 def _complete(operation: dict[str, Any], path: str) -> None:
     operation["security"] = [] if is_public(path) else [{"key": []}]
+    if operation["operationId"] in ADMIN_OPERATIONS:
+        operation["description"] = operation["description"] + " Needs an admin key."
     schema = {"$ref": "#/components/schemas/Problem"}
     operation["responses"]["default"]["content"] = {MEDIA_TYPE: {"schema": schema}}
     for parameter in operation.get("parameters", ()):

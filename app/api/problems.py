@@ -104,8 +104,16 @@ def to_problem(error: Exception, invalid: int = 422) -> Response:
     return problem(500, "the server failed; its log has the cause")
 
 
+def _methods_of(app: FastAPI, request: Request) -> str:
+    """Starlette would name only those of the first route on this path."""
+    path = getattr(request.scope.get("route"), "path_format", None)
+    return ", ".join(map(str.upper, app.openapi()["paths"].get(path, ["get"])))
+
+
 def answer_errors_with_problems(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException) and error.status_code == 405:
+            error.headers = {"Allow": _methods_of(app, request)}
         # xAPI prescribes 400 for a statement that is not valid.
         return to_problem(error, 400 if request.scope["path"].startswith(XAPI_PATH) else 422)
 

@@ -9,10 +9,10 @@ import numpy as np
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from app.api.access import confine_token
+from app.api.access import check_access
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -34,40 +34,34 @@ def new_router(**options: Any) -> APIRouter:
 
 
 class Route(APIRoute):
+    """Handlers name their pydantic models `query` and `body`."""
+
     def get_route_handler(self) -> Handler:
-        handle = self._direct_handler() or super().get_route_handler()
+        hints = get_type_hints(self.endpoint)
+        hints.pop("return", None)
+        validators: dict[str, TypeAdapter[Any]] = {
+            part: TypeAdapter(hints[part]) for part in ("query", "body") if part in hints
+        }
+        # FastAPI's general machinery takes longer than answering a simple request does.
+        is_direct = inspect.iscoroutinefunction(self.endpoint) and hints.keys() == validators.keys()
+        general = super().get_route_handler()
 
-        async def checked(request: Request) -> Response:
-            body = await _json_body(request) if self.body_field else None
-            request.scope["parsed_body"] = body
-            confine_token(request, self.name, body)
-            return await handle(request)
-
-        return checked
-
-    def _direct_handler(self) -> Handler | None:
-        """For an async handler that takes only a `query` model and a `body` model.
-
-        FastAPI's general machinery would take longer than answering such a request does.
-        """
-        models: dict[str, type[BaseModel]] = get_type_hints(self.endpoint)
-        models.pop("return", None)
-        is_plain = models and models.keys() <= {"query", "body"} and not self.dependencies
-        if not (is_plain and inspect.iscoroutinefunction(self.endpoint)):
-            return None
+        def validated(part: str, sent: Any) -> Any:
+            try:  # in JSON, "1" and true are not numbers
+                return validators[part].validate_python(sent, strict=part == "body")
+            except ValidationError as error:
+                faults = [{**fault, "loc": (part, *fault["loc"])} for fault in error.errors()]
+                raise RequestValidationError(faults) from None
 
         async def handle(request: Request) -> Response:
-            arguments = {}
-            for part, model in models.items():
-                sent = (
-                    dict(request.query_params) if part == "query" else request.scope["parsed_body"]
-                )
-                try:
-                    arguments[part] = model.model_validate(sent)
-                except ValidationError as error:
-                    faults = [{**fault, "loc": (part, *fault["loc"])} for fault in error.errors()]
-                    raise RequestValidationError(faults) from None
-            answer = await self.endpoint(**arguments)
+            body = await _json_body(request) if self.body_field else None
+            check_access(request, self.name, body)
+            if not is_direct:
+                if "body" in validators:
+                    validated("body", body)
+                return await general(request)
+            sent = {"query": dict(request.query_params) if "query" in hints else None, "body": body}
+            answer = await self.endpoint(**{part: validated(part, sent[part]) for part in hints})
             return answer if isinstance(answer, Response) else Json(answer)
 
         return handle

@@ -1,5 +1,6 @@
 """The rule for each field, written once for request bodies, query strings and files."""
 
+import math
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Annotated, Literal
@@ -57,10 +58,7 @@ def _grade(value: object) -> int:
 
 def _whole_number(value: object) -> object:
     """Rounded, since browsers time answers in fractions of a millisecond."""
-    try:
-        return round(float(value))  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError("must be a finite number") from None
+    return round(value) if isinstance(value, float) and math.isfinite(value) else value
 
 
 def latest_event_us() -> int:
@@ -80,7 +78,7 @@ def _distinct(names: list[str]) -> list[str]:
 Name = Annotated[
     str,
     PlainValidator(_name),
-    WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_NAME_LENGTH}),
+    WithJsonSchema({"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_NAME_LENGTH}),
 ]
 Tag = Annotated[Name, AfterValidator(_tag)]
 Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS), AfterValidator(_distinct)]
@@ -90,7 +88,12 @@ Time = Annotated[
 EventTime = Annotated[Time, AfterValidator(_not_far_ahead)]
 Result = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 Grade = Annotated[int, PlainValidator(_grade), WithJsonSchema({"enum": [*GRADES, 1, 2, 3, 4]})]
-Duration = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_whole_number)]
+Duration = Annotated[
+    int,
+    Field(ge=0, lt=2**31),
+    BeforeValidator(_whole_number),
+    WithJsonSchema({"type": "number", "minimum": 0, "exclusiveMaximum": 2**31}),
+]
 Choices = Annotated[int, Field(ge=2, le=1000)]
 Action = Literal["suspend", "resume", "reset", "reschedule"]
 

@@ -20,6 +20,13 @@ class Column(NamedTuple):
     rule: Any = None  # times have their own reader
 
 
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError("must be a number") from None
+
+
 def _tag_list(text: str) -> list[str]:
     return [tag for tag in text.split(fields.TAG_SEPARATOR) if tag]
 
@@ -27,6 +34,7 @@ def _tag_list(text: str) -> list[str]:
 _Tags = Annotated[
     fields.Tags, BeforeValidator(_tag_list), AfterValidator(fields.TAG_SEPARATOR.join)
 ]
+_Duration = Annotated[fields.Duration, BeforeValidator(_number)]
 
 # In the order of `Event`'s fields, and then what belongs to the item alone.
 COLUMNS = {
@@ -37,7 +45,7 @@ COLUMNS = {
     "quiz_type": Column("quiz_type", pl.String, fields.Name),
     "result": Column("result", pl.Float64, fields.Result),
     "grade": Column("grade", pl.Int8, fields.Grade),
-    "duration_ms": Column("duration_ms", pl.Int32, fields.Duration),
+    "duration_ms": Column("duration_ms", pl.Int32, _Duration),
     "choices": Column("choices", pl.Int16, fields.Choices),
     "feedback": Column("feedback", pl.Boolean, bool),
     "action": Column("action", pl.String, fields.Action),

@@ -102,3 +102,9 @@ def test_only_listed_origins_may_call_from_a_browser(api, tmp_path):
     with open_service(None, tmp_path, **listing) as service, serving(service) as open_api:
         assert allowed(open_api, "https://app.example.com")
         assert not allowed(open_api, "https://other.example.com")
+
+
+def test_a_token_does_not_learn_the_names_of_others_items(api, phone, user):
+    api.record_all([review(f"{user}-{who}", user=who, tags=[user]) for who in (user, "other")])
+    for client, named in ((api, 2), (phone, 1)):
+        assert len(client.read("/v1/readiness", user=user, tag=user)["weakest"]) == named

@@ -68,7 +68,7 @@ def test_nothing_shows_without_an_admin_key(page, demo):
         with page.expect_response("**/v1/overview*"):
             page.keyboard.press("Enter")
         expect(page.locator("h1")).to_have_text(heading)
-        expect(page.get_by_text("Refused")).to_have_count(key == "wrong")
+        expect(page.get_by_text("Refused")).to_have_count(int(key == "wrong"))
 
 
 def test_the_overview_shows_a_fitted_class(page, demo):

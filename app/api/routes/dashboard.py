@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from app.api.access import ADMIN_ONLY
 from app.api.routing import new_router
 from app.api.shapes import Estimate, Strict, TimeOut
 from app.evaluation.calibration import Bins
@@ -117,16 +116,16 @@ def _overview(pulse: monitor.Pulse) -> ServiceOverview:
 
 
 def routes(service: Service) -> APIRouter:
-    router = new_router(prefix="/v1", tags=["dashboard"], dependencies=ADMIN_ONLY)
+    router = new_router(prefix="/v1", tags=["dashboard"])
 
     @router.get("/overview")
     def get_overview(query: Annotated[OverviewQuery, Query()]) -> ServiceOverview:
-        """Activity, and how well the active model fits recent reviews. Needs an admin key."""
+        """Activity, and how well the active model fits recent reviews."""
         return _overview(monitor.pulse(service, query.days))
 
     @router.get("/users")
     def list_users(query: Annotated[ListQuery, Query()]) -> UserList:
-        """Users by name. Needs an admin key."""
+        """Users by name."""
         found = monitor.list_users(service, query.search or "", query.offset, query.limit)
         return UserList(
             users=[
@@ -142,7 +141,7 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/items")
     def list_items(query: Annotated[ListQuery, Query()]) -> ItemList:
-        """Items, hardest first. Needs an admin key."""
+        """Items, hardest first."""
         found = monitor.hardest_items(service, query.search or "", query.offset, query.limit)
         return ItemList(
             items=[

@@ -177,7 +177,7 @@ def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> 
     validate = EventBody.__pydantic_validator__.validate_python
     for row, body in enumerate(bodies):
         try:
-            valid[row] = validate(body).to_event()
+            valid[row] = validate(body, strict=True).to_event()
         except ValidationError as error:
             faults = faults_of({**e, "loc": ("events", row, *e["loc"])} for e in error.errors())
             if not partial:

@@ -3,7 +3,6 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from app.api.access import ADMIN_ONLY
 from app.api.routing import new_router
 from app.api.shapes import Strict
 from app.service import jobs, versions
@@ -18,25 +17,25 @@ class FitRequest(Strict):
 def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1", tags=["models"])
 
-    @router.get("/models", dependencies=ADMIN_ONLY)
+    @router.get("/models")
     def list_models() -> Overview:
-        """Every version with its scores, and the latest fits. Needs an admin key."""
+        """Every version with its scores, and the latest fits."""
         return versions.overview(service)
 
-    @router.post("/models", status_code=202, dependencies=ADMIN_ONLY)
+    @router.post("/models", status_code=202)
     def start_fit(body: FitRequest | None = None) -> FitView:
-        """Queue a fit for the worker. Needs an admin key."""
+        """Queue a fit for the worker."""
         return FitView.of(jobs.request_fit(service, activate=body is None or body.activate))
 
-    @router.post("/models/{version}/activate", status_code=202, dependencies=ADMIN_ONLY)
+    @router.post("/models/{version}/activate", status_code=202)
     def activate_model(version: int) -> Overview:
-        """Switch versions. An older one is a rollback, which holds. Needs an admin key."""
+        """Switch versions. An older one is a rollback, which holds."""
         versions.activate(service, version)
         return versions.overview(service)
 
-    @router.delete("/models/hold", dependencies=ADMIN_ONLY)
+    @router.delete("/models/hold")
     def release_rollback() -> Overview:
-        """Let fits activate themselves again. Needs an admin key."""
+        """Let fits activate themselves again."""
         versions.release(service)
         return versions.overview(service)
 

@@ -8,7 +8,6 @@ from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from app.api.access import ADMIN_ONLY
 from app.api.routing import new_router
 from app.api.shapes import MAX_BATCH, Estimate, PolicySettings, PolicyView, Strict, TimeOut
 from app.events.fields import Name, Tag, Tags
@@ -119,9 +118,9 @@ def routes(service: Service) -> APIRouter:
         """Make or change a user. A new policy moves their due times before this answers."""
         return _user(profiles.change_user(service, user, body.model_dump(exclude_unset=True)))
 
-    @router.delete("/users/{user:name}", status_code=204, dependencies=ADMIN_ONLY)
+    @router.delete("/users/{user:name}", status_code=204)
     def erase_user(user: Name) -> None:
-        """Remove a user, their tokens, and items that only they had. Needs an admin key."""
+        """Remove a user, their tokens, and items that only they had."""
         profiles.erase_user(service, user)
 
     @router.get("/items/{item:name}")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, model_validator
 
 from app.api.routing import new_router
@@ -11,6 +11,8 @@ from app.events.fields import Choices, FieldError, Name, Tag
 from app.model import summaries
 from app.service.core import Service
 from app.service.readiness import Exam, readiness
+
+_TOO_LONG = {"description": "The address is over 64 KiB.", "content": {"text/plain": {}}}
 
 
 class ReadinessQuery(Strict):
@@ -66,11 +68,13 @@ def _estimate(estimate: summaries.Estimate) -> Estimate:
 def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1", tags=["planning"])
 
-    @router.get("/readiness")
-    def get_readiness(query: Annotated[ReadinessQuery, Query()]) -> Readiness:
+    @router.get("/readiness", responses={400: _TOO_LONG})
+    def get_readiness(query: Annotated[ReadinessQuery, Query()], request: Request) -> Readiness:
         """The expected score on a tag or on listed items at a date. Unseen items count."""
         exam = Exam(query.tag, query.item, query.at, query.quiz_type, query.choices, query.plan)
         found = readiness(service, query.user, query.cohort, exam, query.weakest)
+        # A tag may be on other users' private items, whose names a token must not learn.
+        names_unseen = not (request.auth.user and query.tag)
         return Readiness(
             at=found.at_us,
             item_count=found.item_count,
@@ -78,7 +82,9 @@ def routes(service: Service) -> APIRouter:
             without_study=_estimate(found.without_study),
             with_plan=_estimate(found.with_plan) if found.with_plan else None,
             plan_minutes=found.plan_minutes,
-            weakest=[WeakItem(**weak._asdict()) for weak in found.weakest],
+            weakest=[
+                WeakItem(**weak._asdict()) for weak in found.weakest if weak.seen or names_unseen
+            ],
             users=[
                 UserScore(
                     user=each.user,
