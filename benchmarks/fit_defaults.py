@@ -17,12 +17,10 @@ from app.model.compiled import Floats
 from app.model.fitting.item_effects import ItemEffects
 from app.model.fitting.objective import Objective, Space, tested_quiz_types
 from app.model.fitting.optimise import Descent, Evaluation
-from app.model.fitting.pieces import cut, sample_learners
-from app.model.items import pack_items
+from app.model.fitting.pieces import sample_learners
 from app.model.log import Log
 from app.model.parameters import Model
 from app.model.shared import RANGES
-from app.model.state import ITEM
 
 # An empty install is taken to hold flashcards, so their quiz type is the neutral one and their logs
 # count for more. Otherwise every log counts the same, whatever its length.
@@ -30,6 +28,9 @@ FLASHCARD_QUIZ_TYPE = "self_graded"
 EVENTS_EACH, FLASHCARD_EVENTS_EACH = 5_000, 20_000
 SAMPLE_SIZE = 100_000
 ROUNDS = (0, 0, 6, 10, 15, 15)
+# Schedulers review the easy cards late, so their logs hide forgetting. The defaults keep the slope
+# they start with, and leave it to an install's own log to argue for a flatter one.
+HELD_FAST = 1e6
 START = Model({name: bounds.start for name, bounds in RANGES.items()})
 
 
@@ -44,12 +45,11 @@ class Member:
         self.space = Space(START, log.quiz_types, own)
         extra = len(self.space.centre) - len(RANGES)
         self.places = np.concatenate([np.arange(len(RANGES)), offset + np.arange(extra)])
-        items = pack_items(np.zeros(len(log.catalog.ids), ITEM), log.catalog.tags)
-        self.effects = ItemEffects(items, cut(log, items))
+        self.items = ItemEffects(log)
 
     def refresh(self, point: Floats) -> None:
-        self.effects = self.effects.refreshed(*self.space.records(point[self.places]))
-        self.objective = Objective(self.space, self.effects.pieces, self.effects.all_left_out())
+        self.items.refresh(*self.space.records(point[self.places]))
+        self.objective = Objective(self.space, self.items)
 
 
 def fit_together(logs: Sequence[Log]) -> Model:
@@ -61,6 +61,7 @@ def fit_together(logs: Sequence[Log]) -> Model:
     for member in members:
         centre[member.places] = member.space.centre
         precision[member.places] = member.space.precision
+    precision[list(RANGES).index("weight.decay")] = HELD_FAST
 
     def joint(point: Floats) -> Evaluation:
         loss, gradient, scatter = 0.0, np.zeros(size), np.zeros((size, size))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
 
@@ -52,4 +52,4 @@ def _type_add_scaled(context: Any, target: Any, scale: Any, source: Any) -> Any:
     return None
 
 
-_add_scaled = intrinsic(_type_add_scaled)
+_add_scaled: Any = intrinsic(_type_add_scaled)

@@ -14,6 +14,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Record: TypeAlias = Any
 Records: TypeAlias = NDArray[Any]
 
+_MOST_THREADS = 8
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Piece = TypeVar("_Piece")
 _Result = TypeVar("_Result")
@@ -25,8 +27,11 @@ def kernel(function: _Function) -> _Function:
 
 
 def inner(function: _Function) -> _Function:
-    """Compile a function that only kernels call, which halves its compile time."""
-    options = {
+    """Compile a function that only kernels call, and that allocates nothing.
+
+    With no Python wrapper and no reference counts, it compiles and runs faster.
+    """
+    options: dict[str, Any] = {
         "no_cpython_wrapper": True,
         "no_cfunc_wrapper": True,
         "forceinline": True,
@@ -40,6 +45,11 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, njit(inline="always")(function))
 
 
+def width(dtype: np.dtype[np.void]) -> int:
+    """The number of floats in a record."""
+    return dtype.itemsize // 8
+
+
 def floats(*names: str) -> list[tuple[Any, ...]]:
     """Fields for a record. Little-endian, because records are stored as they are."""
     return [(name, "<f8") for name in names]
@@ -49,5 +59,10 @@ def in_parallel(work: Callable[[_Piece], _Result], pieces: Sequence[_Piece]) -> 
     """Results come back in order, so that sums over them do not depend on the core count."""
     if len(pieces) < 2:
         return [work(piece) for piece in pieces]
-    with ThreadPoolExecutor(min(len(pieces), os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor(min(len(pieces), _core_count())) as pool:
         return list(pool.map(work, pieces))
+
+
+def _core_count() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, _MOST_THREADS)

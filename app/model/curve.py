@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats, Record, Records, inner, kernel
+from app.model.compiled import Floats, Record, Records, inner, kernel, width
 from app.model.forgetting import (
     LOG_ODDS_LIMIT,
     chance_known,
@@ -27,7 +27,7 @@ from app.model.state import CURVE, MEMORY, TERMS, TOPIC
 from app.model.step import average_skills
 from app.model.walk import State
 
-CURVE_SIZE = CURVE.itemsize // 8
+CURVE_SIZE = width(CURVE)
 # The range of the search for a due time, in log days, and its precision.
 _EARLIEST, _LATEST, _PRECISION = -60.0, 300.0, 1e-11
 
@@ -79,7 +79,7 @@ def explain(
 
 
 def days_until(model: Model, curves: Floats, recall: float, quiz_type: str) -> Floats:
-    """Days from the last event until `recall`: 0 if unseen or lower from the start, inf if never."""
+    """Days from the last event until `recall`: 0 if unseen or lower at the start, inf if never."""
     quizzes = model.quiz_records([quiz_type])
     return _days_until(model.shared, as_records(curves, CURVE), quizzes, float(recall))
 
@@ -103,7 +103,7 @@ def _draw_curves(
         tag_count = links.slot_start[row + 1] - links.slot_start[row]
         average_skills(topics[0], state.skills, slots[:tag_count])
         fill_terms(terms, shared[0], learner, memory, items.effects[row], topics[0])
-        draw_curve(curves[row], terms, learner, memory)
+        draw_curve(curves[row], terms, shared[0], learner, memory, items.effects[row])
 
 
 @kernel

@@ -7,17 +7,17 @@ import numpy as np
 from app.model.fitting.item_effects import ItemEffects
 from app.model.fitting.objective import Objective, Space, tested_quiz_types
 from app.model.fitting.optimise import Descent
-from app.model.fitting.pieces import cut, sample_learners
-from app.model.items import pack_items
-from app.model.log import Log
+from app.model.fitting.pieces import sample_learners
+from app.model.log import Kind, Log
 from app.model.parameters import Model, default_model
-from app.model.state import ITEM
 
 # Enough events to fix the shared parameters. Item effects use all of them.
-SAMPLE_SIZE = 330_000
+SAMPLE_SIZE = 200_000
 # Passes of the optimiser before each step on the item effects.
 _ROUNDS = (2, 0, 5, 8, 9)
 _FULL_ROUNDS = 2
+# The prior is wide, since real logs differ widely. On far fewer reviews than this it is tightened.
+_REVIEWS_TO_TRUST = 1_000
 
 
 def fit(
@@ -30,31 +30,30 @@ def fit(
     report, prior = progress or (lambda share: None), prior or default_model()
     tested = tested_quiz_types(log)
     space = Space(prior, log.quiz_types, tested)
-    descent = Descent(space.centre, space.precision, space.centre)
-    items = pack_items(np.zeros(len(log.catalog.ids), ITEM), log.catalog.tags)
     sample = sample_learners(log, SAMPLE_SIZE)
+    reviews = int(np.count_nonzero(sample.events.kind == Kind.REVIEW))
+    caution = 1 + _REVIEWS_TO_TRUST / max(reviews, 1)
+    descent = Descent(space.centre, caution * space.precision, space.centre)
     full_rounds = 0 if sample is log else _FULL_ROUNDS
 
     # A pass of the optimiser costs about as much as two steps on the item effects.
     costs = [(1 + 2 * passes) * len(sample) for passes in _ROUNDS] + [len(log)] * full_rounds
     shares = iter((np.cumsum(costs) / (sum(costs) + 1)).tolist())
 
-    effects = ItemEffects(items, cut(sample, items))
+    items = ItemEffects(sample)
     for passes in _ROUNDS:
-        if passes and tested:
-            descent.descend(Objective(space, effects.pieces, effects.all_left_out()), passes)
-        effects = effects.refreshed(*space.records(descent.point))
+        if passes and reviews:
+            descent.descend(Objective(space, items), passes)
+        items.refresh(*space.records(descent.point))
         report(next(shares))
 
     if full_rounds:
-        effects = ItemEffects(
-            items._replace(effects=effects.served()), cut(log, items), effects.prior
-        )
+        items = ItemEffects(log, start=items)
     for _ in range(full_rounds):
-        effects = effects.refreshed(*space.records(descent.point))
+        items.refresh(*space.records(descent.point))
         report(next(shares))
 
     quiz_type = log.quiz_types[tested[0]] if tested else prior.quiz_type
-    model = Model(*space.named(descent.point), effects.table(log.catalog), quiz_type)
+    model = Model(*space.named(descent.point), items.table(), quiz_type)
     report(1.0)
     return model

@@ -34,6 +34,11 @@ def has_been_seen(memory: Record) -> bool:
 
 
 @inner
+def sight_term(memory: Record) -> int:
+    return Term.SEEN.value if has_been_seen(memory) else Term.FIRST_SIGHT.value
+
+
+@inner
 def days_since(curve: Record, time_us: int) -> float:
     return float(max(time_us - curve.time_us, 0.0) / MICROSECONDS_PER_DAY)
 
@@ -45,8 +50,10 @@ def fill_terms(
     """The terms as they stand at the memory's last event, before any decay."""
     seen, form = has_been_seen(memory), learner.form
     repeat_form = memory.result * form.after_pass + (1 - memory.result) * form.after_miss
-    x[Term.FIRST_SIGHT] = not seen
-    x[Term.SEEN] = seen
+    like_form = repeat_form if seen else form.first_sight
+    contrast = 1 + item.discrimination  # scales the terms in which learners mainly differ
+    x[Term.FIRST_SIGHT] = contrast * (not seen)
+    x[Term.SEEN] = contrast * seen
     x[Term.EASE] = memory.ease
     x[Term.LAST_ANSWER] = seen * (memory.last_answer - TYPICAL_ANSWER)
     x[Term.STABILITY] = seen * (memory.log_stability - TYPICAL_LOG_STABILITY)
@@ -56,25 +63,29 @@ def fill_terms(
     x[Term.FRESHNESS] = seen * (memory.last_answer - TYPICAL_FRESHNESS)
     x[Term.DECAY] = seen * TYPICAL_DECAY
     x[Term.SLOW_DECAY] = 0
-    x[Term.LEVEL] = 1
+    x[Term.LEVEL] = contrast
     x[Term.EXPERIENCE] = math.log(1 + learner.events)
-    x[Term.SKILL] = topic.level
+    x[Term.SKILL] = contrast * topic.level
     x[Term.PRACTICE] = math.log(1 + topic.events) - TYPICAL_PRACTICE if topic.share else 0
     x[Term.NEW_TAG] = 1 / (1 + topic.events) if topic.share else 0
-    x[Term.FORM] = shared.form_start + form.overall + topic.form
-    x[Term.FORM] += repeat_form if seen else form.first_sight
+    x[Term.FORM] = contrast * (shared.form_start + form.overall + like_form + topic.form)
     x[Term.ITEM] = item.repeat if seen else item.first_sight
     x[Term.EFFORT] = item.effort
     x[Term.QUIZ] = 0
 
 
 @inner
-def draw_curve(curve: Record, x: Floats, learner: Record, memory: Record) -> None:
+def draw_curve(
+    curve: Record, x: Floats, shared: Record, learner: Record, memory: Record, item: Record
+) -> None:
     """Weigh the terms `x`, keeping apart those that depend on when and how we ask."""
     weights, seen = learner.weights, has_been_seen(memory)
     curve.memory = _weigh(weights, x, Term.FIRST_SIGHT.value, Term.LEVEL.value)
     curve.learner = _weigh(weights, x, Term.LEVEL.value, Term.FORM.value)
     curve.item = _weigh(weights, x, Term.ITEM.value, Term.QUIZ.value)
+    # Discrimination widens the gaps between learners and leaves the average one where they were.
+    curve.memory -= item.discrimination * shared.weight[sight_term(memory)]
+    curve.learner -= item.discrimination * shared.weight[Term.LEVEL]
     curve.form = weights[Term.FORM] * x[Term.FORM]
     curve.quiz = weights[Term.QUIZ]
     curve.fast_decay = seen * weights[Term.FAST_DECAY]
@@ -96,7 +107,7 @@ def _weigh(weights: Floats, x: Floats, start: int, stop: int) -> float:
 
 @inner
 def decays(shared: Record, curve: Record, days: float) -> tuple[float, float, float, float]:
-    """Two traces that run out, within hours and at the stability, then two power laws in the odds."""
+    """Two traces that run out, within hours and at the stability, and two power laws."""
     return (
         1 - 1 / (1 + days / math.exp(shared.log_fast_days)),
         1 - 1 / (1 + days / curve.stability_days),

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Records, kernel
+from app.model.compiled import Records, kernel, width
 from app.model.log import Catalog
 from app.model.state import ITEM
 
 # Of first-sight log-odds, before any fit: between items with the same tags, and between tags.
 ITEM_VARIANCE = 0.5
 TAG_VARIANCE = 0.25
+_NO_EFFECTS = (0.0,) * (width(ITEM) - 1)
 
 
 class Items(NamedTuple):
@@ -34,11 +35,15 @@ def tag_key(name: str) -> int:
 
 
 def pack_items(effects: Records, tags: Sequence[tuple[str, ...]]) -> Items:
+    # Items far outnumber their distinct sets of tags, so only those are worked on in Python.
+    distinct = {names: row for row, names in enumerate(dict.fromkeys(tags))}
     start, keys = [0], []
-    for names in tags:
+    for names in distinct:
         keys += sorted({tag_key(name) for name in names})
         start.append(len(keys))
-    return Items(effects, np.array(start, np.int64), np.array(keys, np.int64))
+    sets = Items(np.zeros(len(distinct), ITEM), np.array(start, np.int64), np.array(keys, np.int64))
+    rows = np.fromiter(map(distinct.__getitem__, tags), np.int64, len(tags))
+    return _gather(rows, sets, sets)._replace(effects=effects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +62,7 @@ class ItemTable:
         """Known ids as they were fitted; others from their tags."""
         rows, unknown = _find(self.ids, np.ascontiguousarray(catalog.ids, np.int64))
         if not len(unknown):
-            return _gather(rows, self._packed, _NO_ITEMS)
+            return _gather(rows, self._packed, self._packed)
         tags = [catalog.tags[position] for position in unknown.tolist()]
         effects = {names: self._effects_of_new_item(names) for names in set(tags)}
         new = pack_items(np.array([effects[names] for names in tags], ITEM), tags)
@@ -68,14 +73,12 @@ class ItemTable:
         return pack_items(self.effects, self.tags)
 
     def _effects_of_new_item(self, tags: tuple[str, ...]) -> tuple[float, ...]:
-        unfitted = (0.0, 0.0, 0.0, TAG_VARIANCE)
+        if not tags:
+            return (*_NO_EFFECTS, self.item_variance)
+        unfitted = (*_NO_EFFECTS, TAG_VARIANCE)
         rows = [self.tag_effects.get(name, unfitted) for name in sorted(set(tags))]
-        if not rows:
-            return (0.0, 0.0, 0.0, self.item_variance)
-        first_sight, repeat, effort, variance = (
-            sum(column) / len(rows) for column in zip(*rows, strict=True)
-        )
-        return (first_sight, repeat, effort, self.item_variance + variance / len(rows))
+        *means, variance = (sum(column) / len(rows) for column in zip(*rows, strict=True))
+        return (*means, self.item_variance + variance / len(rows))
 
     def to_data(self) -> dict[str, Any]:
         return {
@@ -98,9 +101,6 @@ class ItemTable:
             {name: tuple(row) for name, row in data["tag_effects"].items()},
             data["item_variance"],
         )
-
-
-_NO_ITEMS = pack_items(np.empty(0, ITEM), ())
 
 
 @kernel

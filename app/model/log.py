@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,9 +69,10 @@ class Log:
 
     def __post_init__(self) -> None:
         # Every other layout of any column would cost a compilation of its own.
+        given: tuple[NDArray[Any], ...] = self.events
         columns = [
             column if column.dtype == dtype and column.flags.carray else np.array(column, dtype)
-            for column, dtype in zip(self.events, _COLUMN_TYPES, strict=True)
+            for column, dtype in zip(given, _COLUMN_TYPES, strict=True)
         ]
         object.__setattr__(self, "events", Events._make(columns))
 

@@ -16,6 +16,7 @@ from app.model.items import ItemTable
 from app.model.shared import RANGES, SHARED
 from app.model.state import LEARNER, QUIZ
 
+# Stored learners and memories belong to a model version, so this covers the records of `state` too.
 FORMAT = 1
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats, Records, in_parallel
+from app.model.compiled import Floats, Records, in_parallel, width
 from app.model.links import link_skills
 from app.model.log import Log
 from app.model.parameters import Model
 from app.model.state import LEARNER, MEMORY, SKILL, TRACE
 from app.model.walk import OUTCOME, Course, Notes, State, walk
 
-MEMORY_SIZE = MEMORY.itemsize // 8
+MEMORY_SIZE = width(MEMORY)
 _ROWS_PER_TASK = 20_000
 
 
@@ -31,8 +31,8 @@ def as_records(rows: Floats, dtype: np.dtype[np.void]) -> Records:
     """View rows of floats as records, copying only if their layout calls for it."""
     if not (rows.flags.carray and rows.dtype == np.float64):
         rows = np.array(rows, np.float64, order="C")
-    if rows.shape[1:] != (dtype.itemsize // 8,):
-        raise ValueError(f"expected rows of {dtype.itemsize // 8} numbers, got {rows.shape}")
+    if rows.shape[1:] != (width(dtype),):
+        raise ValueError(f"expected rows of {width(dtype)} numbers, got {rows.shape}")
     return np.frombuffer(rows, dtype)
 
 
@@ -80,10 +80,10 @@ def replay(
 def predict_log(model: Model, log: Log) -> tuple[Floats, Floats]:
     """Each review's recall from all earlier events, and from its memory's scheduled curve."""
     recall, recall_ahead = np.empty(len(log)), np.empty(len(log))
-    # In parts, since the states of a large log would take more room than its predictions.
+    # In parts, since the states of a large log take more room than its predictions.
     for run in log.runs(max(1_000_000, 10 * len(log.catalog.ids))):
         part, rows = log.part(*run), slice(*run)
-        outcomes = np.full((len(part), len(OUTCOME)), np.nan).view(OUTCOME)[:, 0]
+        outcomes = np.full((len(part), width(OUTCOME)), np.nan).view(OUTCOME)[:, 0]
         course, state, _ = _prepare(model, part, None, new_memories(len(part.memories.item)))
         _walk_all(part, course, state, Notes(outcomes))
         recall[rows], recall_ahead[rows] = outcomes["recall"], outcomes["recall_ahead"]

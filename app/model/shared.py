@@ -86,7 +86,7 @@ WEIGHTS = {
     Term.FAST_DECAY: Range(0, 1, 6),
     Term.FRESHNESS: Range(0, 0.3, 4),
     # Logs made by a scheduler hide forgetting. Without these floors, intervals run to years.
-    Term.DECAY: Range(0.15, 0.3, 3),
+    Term.DECAY: Range(0.15, 0.4, 3),
     Term.SLOW_DECAY: Range(0.3, 0.45, 3),
     Term.LEVEL: Range(-8, 0.3, 8),
     Term.EXPERIENCE: Range(-0.5, 0.02, 0.5),

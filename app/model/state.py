@@ -105,6 +105,7 @@ ITEM = np.dtype(
         "first_sight",  # log-odds
         "repeat",
         "effort",  # log of answer time over the learner's usual
+        "discrimination",  # 0 if it tells strong learners from weak as well as other items do
         "variance",  # of first_sight
     )
 )

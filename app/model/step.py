@@ -80,7 +80,7 @@ def step(shared: Record, subject: Subject, answer: Answer, trace: Record) -> Non
 
     average_skills(trace.topic, skills, slots)
     fill_terms(trace.terms, shared, learner, memory, item, trace.topic)
-    draw_curve(trace.curve, trace.terms, learner, memory)
+    draw_curve(trace.curve, trace.terms, shared, learner, memory, item)
     _predict(shared, quiz, answer, trace)
 
     _update_weights(shared, learner, trace)
@@ -94,7 +94,7 @@ def step(shared: Record, subject: Subject, answer: Answer, trace: Record) -> Non
 
     average_skills(trace.topic_after, skills, slots)
     fill_terms(trace.terms_after, shared, learner, memory, item, trace.topic_after)
-    draw_curve(memory.curve, trace.terms_after, learner, memory)
+    draw_curve(memory.curve, trace.terms_after, shared, learner, memory, item)
 
 
 @inner

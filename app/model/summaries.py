@@ -1,8 +1,8 @@
 """Ability, mastery and difficulty. Each is a prediction, so it keeps its meaning from fit to fit.
 
 The reference learner is a new one, the reference item has no effects of its own, and the reference
-history is one pass, a day ago. Questions are of the model's commonest quiz type, and form is left
-out. Intervals carry the uncertainty of the learner or item, not that of the shared parameters.
+history is one pass, a day ago. Questions are of the model's commonest quiz type, and the learner is
+in their usual form.
 """
 
 from collections.abc import Sequence
@@ -13,13 +13,17 @@ from typing import NamedTuple
 import numpy as np
 
 from app.model.compiled import Floats, Records
+from app.model.curve import explain, present_curves
 from app.model.forgetting import TYPICAL_PRACTICE
 from app.model.items import tag_key
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
-from app.model.parameters import Model, new_learners
-from app.model.replay import trace_log, unpack_learners
+from app.model.parameters import Model
+from app.model.replay import new_memories, trace_log, unpack_learners
 from app.model.state import SKILL, Term
 
+_TAG_TERMS = [Term.SKILL, Term.PRACTICE, Term.NEW_TAG]
+# An allowance, in log-odds, for error in the shared parameters and in the model's own shape.
+_MISFIT = 0.1
 _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
 
 
@@ -32,10 +36,16 @@ class Estimate(NamedTuple):
 
 
 def ability(model: Model, learner: bytes | None) -> Estimate:
-    """This learner's recall of the reference item after the reference history."""
-    learners, _, _ = unpack_learners(model, [learner])
-    terms = _reference_terms(model, learners, seen=True)[None, :]
-    return _learner_estimates(model, learners, terms, np.zeros(1))[0]
+    """This learner's recall of the reference item after the reference history.
+
+    The item's tags are the mix that they have practised. With no tags, ability would be whatever
+    was left once skills had taken their share, which the answers do not settle.
+    """
+    learners, skills, _ = unpack_learners(model, [learner])
+    shares = skills["events"] / max(skills["events"].sum(), learners["events"][0], 1)
+    terms = _reference_terms(model, learners)
+    terms[_TAG_TERMS] = shares @ _tag_terms(skills)
+    return _learner_estimates(model, learners, terms[None, :], np.zeros(1))[0]
 
 
 def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Estimate]:
@@ -45,41 +55,43 @@ def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Es
     with_blank = np.concatenate([stored, np.zeros(1, SKILL)])
     skills = with_blank[[rows.get(tag_key(tag), -1) for tag in tags]]
 
-    terms = np.tile(_reference_terms(model, learners, seen=True), (len(tags), 1))
-    terms[:, Term.SKILL] = skills["level"]
-    terms[:, Term.PRACTICE] = np.log(1 + skills["events"]) - TYPICAL_PRACTICE
-    terms[:, Term.NEW_TAG] = 1 / (1 + skills["events"])
+    terms = np.tile(_reference_terms(model, learners), (len(tags), 1))
+    terms[:, _TAG_TERMS] = _tag_terms(skills)
     doubt = model.parameters["skill_variance"] * (1 - skills["certainty"])
     return _learner_estimates(model, learners, terms, doubt)
 
 
 def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:
     """One minus the reference learner's recall of each item at first sight."""
-    learners, effects = new_learners(model.shared, 1), model.items.look_up(catalog).effects
-    weights = learners["weights"][0]
-    log_odds = weights @ _reference_terms(model, learners, seen=False)
-    log_odds += (
-        weights[Term.ITEM] * effects["first_sight"] + weights[Term.EFFORT] * effects["effort"]
-    )
-    recalls = _estimates(model, log_odds, effects["variance"])
+    count = len(catalog.ids)
+    curves = present_curves(model, None, catalog, new_memories(count))
+    *parts, _ = explain(model, curves, np.zeros(count, np.int64), model.quiz_type)
+    variance = model.items.look_up(catalog).effects["variance"]
+    recalls = _estimates(model, np.sum(parts, axis=0), variance)
     return [Estimate(1 - value, 1 - high, 1 - low) for value, low, high in recalls]
 
 
-def _reference_terms(model: Model, learners: Records, seen: bool) -> Floats:
-    terms: Floats = _reference_history(model)[int(seen)].copy()
-    terms[Term.FORM] = 0
+def _tag_terms(skills: Records) -> Floats:
+    events = skills["events"]
+    practice = np.log(1 + events) - TYPICAL_PRACTICE
+    return np.column_stack([skills["level"], practice, 1 / (1 + events)])
+
+
+def _reference_terms(model: Model, learners: Records) -> Floats:
+    terms: Floats = _reference_history(model).copy()
+    terms[Term.FORM] = model.parameters["form_start"]
     terms[Term.EXPERIENCE] = np.log(1 + learners["events"][0])
     return terms
 
 
 @lru_cache(maxsize=4)
 def _reference_history(model: Model) -> Floats:
-    """The terms at a first sight that is passed, and at a review a day later."""
+    """The terms at a review one day after a first sight that was passed."""
     passes = {"kind": Kind.REVIEW, "result": 1, "duration_ms": np.nan, "feedback": True}
     events = Events._make(np.full(2, passes.get(name, 0)) for name in Events._fields)
     events = events._replace(time_us=np.array([0, MICROSECONDS_PER_DAY]))
     log = Log(events, Catalog(np.zeros(1, np.int64), [()]), [model.quiz_type], learner_count=1)
-    terms: Floats = trace_log(Model(model.parameters, model.quizzes), log)["terms"]
+    terms: Floats = trace_log(Model(model.parameters, model.quizzes), log)["terms"][1]
     return terms
 
 
@@ -92,7 +104,7 @@ def _learner_estimates(
 
 def _estimates(model: Model, log_odds: Floats, variance: Floats) -> list[Estimate]:
     floor = model.quiz_records([model.quiz_type])["guessing_floor"]
-    margin = _NINETY_PERCENT * np.sqrt(np.maximum(variance, 0))
+    margin = _NINETY_PERCENT * np.sqrt(np.maximum(variance, 0) + _MISFIT**2)
     points = np.column_stack([log_odds, log_odds - margin, log_odds + margin])
     recalls = floor + (1 - floor) * (1 + np.tanh(points / 2)) / 2
     return list(map(Estimate._make, recalls.tolist()))

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Records, floats, inlined, kernel
-from app.model.forgetting import chance_known, has_been_seen, with_guessing
+from app.model.compiled import Record, Records, floats, inlined, inner, kernel
+from app.model.forgetting import chance_known, has_been_seen, sight_term, with_guessing
 from app.model.links import Links
 from app.model.log import Events, Kind
-from app.model.state import MEMORY, SKILL, TRACE
+from app.model.state import MEMORY, SKILL, TRACE, Term
 from app.model.step import Subject, read_answer, step
 
-OUTCOME = np.dtype(floats("recall", "recall_ahead", "score", "information", "slowness"))
+# For each review: its two predictions, and what the fit of item effects needs.
+OUTCOME = np.dtype(floats("recall", "recall_ahead", "score", "information", "slowness", "standing"))
 
 
 class Course(NamedTuple):
@@ -82,7 +83,17 @@ def walk(course: Course, state: State, notes: Notes, start: int, stop: int) -> i
             outcome.recall, outcome.recall_ahead = trace.recall, math.nan
             outcome.score, outcome.information = trace.score, trace.information
             outcome.slowness = math.nan if math.isnan(answer.log_duration) else trace.slowness
+            outcome.standing = _standing(shared, subject.item, trace)
             if has_been_seen(trace.memory):
                 known = chance_known(shared, trace.memory.curve, trace.days, subject.quiz)
                 outcome.recall_ahead = with_guessing(known, trace.guessing_floor)
     return skills_noted
+
+
+@inner
+def _standing(shared: Record, item: Record, trace: Record) -> float:
+    """The log-odds by which the learner was above average: what discrimination multiplies."""
+    x, weights, sight = trace.terms, trace.weights, sight_term(trace.memory)
+    skill_and_form = weights[Term.SKILL] * x[Term.SKILL] + weights[Term.FORM] * x[Term.FORM]
+    level = weights[Term.LEVEL] + weights[sight] - shared.weight[Term.LEVEL] - shared.weight[sight]
+    return float(level + skill_and_form / (1 + item.discrimination))

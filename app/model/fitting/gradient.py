@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.compiled import Records, inner, kernel
-from app.model.fitting.reverse_step import Frame, curve_back, recall_back, step_back
+from app.model.fitting.reverse_curve import Frame
+from app.model.fitting.reverse_step import curve_back, recall_back, step_back
 from app.model.forgetting import chance_known, has_been_seen, with_guessing
 from app.model.log import Kind
 from app.model.state import TERMS, TRACE
@@ -24,7 +25,7 @@ class Gradients(NamedTuple):
 
     chunk_size: int
     shared: Records
-    quizzes: Records  # by chunk and column
+    quizzes: Records  # by chunk and column; the last column is for the types that are not fitted
     column_of_quiz: NDArray[np.int64]
 
 
@@ -33,13 +34,11 @@ def add_gradients(
     course: Course, state: State, d_state: State, tape: Notes, gradients: Gradients
 ) -> float:
     """Returns the loss. `d_state` must be zeros, and the tape must hold the longest history."""
-    learner, loss, start = course.events.learner, 0.0, 0
+    learner, states, loss, start = course.events.learner, (state, d_state), 0.0, 0
     for stop in range(1, len(learner) + 1):
         if stop == len(learner) or learner[stop] != learner[start]:
             skills_noted = walk(course, state, tape, start, stop)
-            loss += _walk_back(
-                course, (state, d_state), tape, gradients, (start, stop), skills_noted
-            )
+            loss += _walk_back(course, states, tape, gradients, (start, stop), skills_noted)
             start = stop
     return loss
 

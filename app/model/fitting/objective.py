@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.model.compiled import Floats, Records, in_parallel
+from app.model.compiled import Floats, Records, in_parallel, width
 from app.model.fitting.gradient import Gradients, add_gradients
+from app.model.fitting.item_effects import ItemEffects
 from app.model.fitting.optimise import Evaluation
 from app.model.fitting.pieces import Piece
 from app.model.log import Kind, Log
@@ -21,6 +22,7 @@ _QUIZ_LOW, _QUIZ_HIGH = Quiz(-6, 0, -3), Quiz(6, 0.6, 3)
 # Prior standard deviations, on the unbounded scale.
 _QUIZ_SPREAD = Quiz(offset=0.35, guessing_floor=2.0, quality=0.25)
 _SPREAD, _SIGNED_SPREAD = 0.7, 0.45
+_FIRST_FLOOR = 0.01
 _CHUNKS, _SMALLEST_CHUNK = 1_200, 16
 
 
@@ -44,7 +46,10 @@ class Space:
         self.column_of_quiz = np.full(len(quiz_types), count, np.int64)
         self.column_of_quiz[self.fitted] = np.arange(count)
         self._quizzes = prior.quiz_records(quiz_types)
-        values = [prior.shared.view(np.float64), self._quizzes[self.fitted].view(np.float64)]
+        quizzes = self._quizzes[self.fitted]
+        # At zero the sigmoid is flat, and the floor could never leave it.
+        quizzes["guessing_floor"] = np.maximum(quizzes["guessing_floor"], _FIRST_FLOOR)
+        values = [prior.shared.view(np.float64), quizzes.view(np.float64)]
         share = np.clip((np.concatenate(values) - self._low) / self._width, 1e-3, 1 - 1e-3)
         self.centre: Floats = np.log(share / (1 - share))
         # A range that spans zero is a wide one, in which a step of the vector goes further.
@@ -71,10 +76,11 @@ class Space:
 
 
 class Objective:
-    """The summed loss of some pieces, with their item effects held fixed."""
+    """The summed loss of a log, with its item effects held fixed."""
 
-    def __init__(self, space: Space, pieces: Sequence[Piece], effects: Sequence[Records]) -> None:
-        self._space = space
+    def __init__(self, space: Space, items: ItemEffects) -> None:
+        self._space, pieces = space, items.pieces
+        effects = in_parallel(items.left_out, pieces)
         # Longest first, so that the threads finish together.
         self._work = sorted(zip(pieces, effects, strict=True), key=lambda work: -len(work[0].log))
         self._chunk_size = max(sum(len(piece.log) for piece in pieces) // _CHUNKS, _SMALLEST_CHUNK)
@@ -92,7 +98,8 @@ class Objective:
             # einsum, unlike BLAS, sums in one order whatever the core count.
             return Evaluation(loss, rows.sum(axis=0), np.einsum("ci,cj->ij", rows, rows))
 
-        return Evaluation(*map(sum, zip(*in_parallel(evaluate, self._work), strict=True)))
+        losses, gradients, scatters = zip(*in_parallel(evaluate, self._work), strict=True)
+        return Evaluation(sum(losses), np.sum(gradients, axis=0), np.sum(scatters, axis=0))
 
     def _gradients(
         self, piece: Piece, effects: Records, shared: Records, quizzes: Records
@@ -106,13 +113,12 @@ class Objective:
         )
         state = piece.new_state(shared)
         d_state = State._make(np.zeros(len(records), records.dtype) for records in state)
-        tape = self._borrow_tape()
-        loss = add_gradients(
-            piece.course(shared, quizzes, effects), state, d_state, tape, gradients
-        )
+        course, tape = piece.course(shared, quizzes, effects), self._borrow_tape()
+        loss = add_gradients(course, state, d_state, tape, gradients)
         self._spare_tapes.append(tape)
         by_shared = gradients.shared.view(np.float64).reshape(chunks, -1)
-        return loss, np.hstack([by_shared, gradients.quizzes.view(np.float64)[:, : -len(QUIZ)]])
+        by_quiz: Floats = gradients.quizzes.view(np.float64)
+        return loss, np.hstack([by_shared, by_quiz[:, : columns * width(QUIZ)]])
 
     def _borrow_tape(self) -> Notes:
         """Tapes are used again because fresh memory is slow to touch."""

@@ -1,7 +1,7 @@
 """L-BFGS, started at each step from the scatter of the gradients (Berndt, Hall, Hall and Hausman).
 
-For a log likelihood that scatter estimates the curvature, so some twenty passes over the data do the
-work of the hundreds that SciPy's L-BFGS needs.
+For a log likelihood that scatter estimates the curvature, so some twenty passes over the data do
+the work of the hundreds that SciPy's L-BFGS needs.
 """
 
 from collections.abc import Callable

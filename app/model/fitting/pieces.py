@@ -43,19 +43,18 @@ class Piece:
         )
 
 
-def cut(log: Log, items: Items) -> list[Piece]:
+def cut(log: Log, items: Items, tag_keys: NDArray[np.int64]) -> list[Piece]:
     size = min(max(len(log) // _PIECES, _FEWEST_ROWS), _MOST_ROWS)
-    tag_keys = np.unique(items.tag_keys)
     return in_parallel(lambda run: Piece.of(log.part(*run), items, tag_keys), log.runs(size))
 
 
 def sample_learners(log: Log, size: int) -> Log:
-    """About `size` events, from at least 20 learners if need be by cutting their histories short."""
+    """Up to `size` events. Histories are cut short where that is needed to get 20 learners."""
     if len(log) <= size:
         return log
     bounds = np.searchsorted(log.events.learner, np.arange(log.learner_count + 1, dtype=np.int32))
     lengths = np.diff(bounds)
-    lengths = np.minimum(lengths, size // min(np.count_nonzero(lengths), 20))
+    lengths = np.minimum(lengths, size // min(int(np.count_nonzero(lengths)), 20))
     order = np.random.default_rng(0).permutation(log.learner_count)
     chosen = np.sort(order[np.cumsum(lengths[order]) <= size])
     rows = np.zeros(len(log), np.bool_)

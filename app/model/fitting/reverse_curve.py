@@ -5,46 +5,59 @@ given that of its forward twin's result, and adds to those of its inputs.
 """
 
 import math
+from typing import NamedTuple
 
 from app.model.compiled import Floats, Record, inner
 from app.model.forgetting import (
-    TYPICAL_FRESHNESS,
     decays,
     forgotten,
     form_left,
     has_been_seen,
+    sight_term,
 )
 from app.model.state import Term
 from app.model.step import Subject
 
 
+class Frame(NamedTuple):
+    """One step's records, or the derivatives with respect to them."""
+
+    shared: Record
+    subject: Subject
+    trace: Record
+
+
 @inner
-def fill_terms_back(
-    d_x: Floats, memory: Record, d: Subject, d_shared: Record, share: float
-) -> None:
-    """Goes back through `average_skills` too, in which each tag has the given share."""
-    d_form = d_x[Term.FORM]
-    d_shared.form_start += d_form
-    d.learner.form.overall += d_form
+def fill_terms_back(d_x: Floats, memory: Record, at: Frame, d: Frame) -> None:
+    """Goes back through `average_skills` too."""
+    d_form, d_memory = d.subject.learner.form, d.subject.memory
+    contrast = 1 + at.subject.item.discrimination
+    d_any_form = contrast * d_x[Term.FORM]
+    d.shared.form_start += d_any_form
+    d_form.overall += d_any_form
     if has_been_seen(memory):
-        d.learner.form.after_pass += d_form * memory.result
-        d.learner.form.after_miss += d_form * (1 - memory.result)
-        d.memory.ease += d_x[Term.EASE]
-        d.memory.last_answer += d_x[Term.LAST_ANSWER] + d_x[Term.FRESHNESS]
-        d.memory.passes += d_x[Term.PASSES] / (1 + memory.passes)
-        d.memory.log_stability += d_x[Term.STABILITY]
+        d_form.after_pass += d_any_form * memory.result
+        d_form.after_miss += d_any_form * (1 - memory.result)
+        d_memory.ease += d_x[Term.EASE]
+        d_memory.last_answer += d_x[Term.LAST_ANSWER] + d_x[Term.FRESHNESS]
+        d_memory.log_stability += d_x[Term.STABILITY]
+        d_memory.passes += d_x[Term.PASSES] / (1 + memory.passes)
     else:
-        d.learner.form.first_sight += d_form
-    for slot in d.slots:
-        d.skills[slot].level += share * d_x[Term.SKILL]
-        d.skills[slot].form += share * d_form
+        d_form.first_sight += d_any_form
+    for slot in at.subject.slots:
+        d.subject.skills[slot].level += at.trace.topic.share * contrast * d_x[Term.SKILL]
+        d.subject.skills[slot].form += at.trace.topic.share * d_any_form
 
 
 @inner
 def draw_curve_back(
-    d_curve: Record, x: Floats, weights: Floats, d_x: Floats, d_weights: Floats
+    d_curve: Record, x: Floats, d_x: Floats, memory: Record, at: Frame, d: Frame
 ) -> None:
     """Leaves out `stability_days`, which is only copied."""
+    weights, d_weights = at.subject.learner.weights, d.subject.learner.weights
+    seen, discrimination = has_been_seen(memory), at.subject.item.discrimination
+    d.shared.weight[sight_term(memory)] -= d_curve.memory * discrimination
+    d.shared.weight[Term.LEVEL] -= d_curve.learner * discrimination
     for term in range(Term.QUIZ.value):
         if term < Term.LEVEL:
             d_part = d_curve.memory
@@ -55,12 +68,11 @@ def draw_curve_back(
         d_x[term] += d_part * weights[term]
         d_weights[term] += d_part * x[term]
     d_weights[Term.QUIZ] += d_curve.quiz
-    d_weights[Term.FAST_DECAY] += d_curve.fast_decay * x[Term.SEEN]
-    last_answer = x[Term.FRESHNESS] + TYPICAL_FRESHNESS * x[Term.SEEN]
-    d_weights[Term.FRESHNESS] += d_curve.freshness * last_answer
+    d_weights[Term.FAST_DECAY] += d_curve.fast_decay * seen
+    d_weights[Term.FRESHNESS] += d_curve.freshness * memory.last_answer
     d_x[Term.FRESHNESS] += d_curve.freshness * weights[Term.FRESHNESS]
-    d_weights[Term.DECAY] += d_curve.decay * x[Term.SEEN]
-    d_weights[Term.SLOW_DECAY] += d_curve.slow_decay * x[Term.SEEN]
+    d_weights[Term.DECAY] += d_curve.decay * seen
+    d_weights[Term.SLOW_DECAY] += d_curve.slow_decay * seen
 
 
 @inner

@@ -1,15 +1,15 @@
 """The derivative of `step.py`, function for function, in the notation of `reverse_curve.py`.
 
-Where the step changes a record in place, its derivative is changed in place too: on entry it is with
-respect to the new value, on return with respect to the old.
+Where the step changes a record in place, its derivative is changed in place too: on entry it is
+with respect to the new value, on return with respect to the old.
 """
 
 import math
-from typing import NamedTuple
 
 from app.model.algebra import add_outer, multiply
 from app.model.compiled import Record, Records, inner
 from app.model.fitting.reverse_curve import (
+    Frame,
     decays_back,
     draw_curve_back,
     fill_terms_back,
@@ -29,7 +29,6 @@ from app.model.step import (
     HIGHEST_LOG_STABILITY,
     LOWEST_LOG_STABILITY,
     Answer,
-    Subject,
     drift_scale,
     form_kept,
     quality_inputs,
@@ -38,22 +37,13 @@ from app.model.step import (
 )
 
 
-class Frame(NamedTuple):
-    """One step's records, or the derivatives with respect to them."""
-
-    shared: Record
-    subject: Subject
-    trace: Record
-
-
 @inner
 def step_back(at: Frame, d: Frame, answer: Answer, skills_before: Records) -> None:
     """Undo one step. `d.trace` must be blank but for `recall`, the loss's own derivative."""
-    learner, memory, trace = at.subject.learner, at.subject.memory, at.trace
-    d_weights, d_curve, share = d.subject.learner.weights, d.subject.memory.curve, trace.topic.share
+    memory, trace, d_curve = at.subject.memory, at.trace, d.subject.memory.curve
 
-    draw_curve_back(d_curve, trace.terms_after, learner.weights, d.trace.terms_after, d_weights)
-    fill_terms_back(d.trace.terms_after, memory, d.subject, d.shared, share)
+    draw_curve_back(d_curve, trace.terms_after, d.trace.terms_after, memory, at, d)
+    fill_terms_back(d.trace.terms_after, memory, at, d)
     d.subject.memory.log_stability += d_curve.stability_days * memory.curve.stability_days
     d.subject.memory.curve = d.trace.curve  # blank, for the step overwrote the curve
 
@@ -64,8 +54,8 @@ def step_back(at: Frame, d: Frame, answer: Answer, skills_before: Records) -> No
     _update_weights_back(at, d)
     _predict_back(at, d, answer)
 
-    draw_curve_back(d.trace.curve, trace.terms, learner.weights, d.trace.terms, d_weights)
-    fill_terms_back(d.trace.terms, trace.memory, d.subject, d.shared, share)
+    draw_curve_back(d.trace.curve, trace.terms, d.trace.terms, trace.memory, at, d)
+    fill_terms_back(d.trace.terms, trace.memory, at, d)
     d_curve.stability_days = d.trace.curve.stability_days
 
 
@@ -231,11 +221,8 @@ def _update_memory_back(at: Frame, d: Frame, answer: Answer) -> float:
     quality, recall = quality_of(shared, at.subject.quiz, answer, trace), trace.recall
     credit = answer.tested * passed * math.exp(shared.ease_quality * quality)
     free = LOWEST_LOG_STABILITY < at.subject.memory.log_stability < HIGHEST_LOG_STABILITY
-    d_stability, d_ease, d_answer = (
-        d_memory.log_stability * free,
-        d_memory.ease,
-        d_memory.last_answer,
-    )
+    d_stability = d_memory.log_stability * free
+    d_ease, d_answer = d_memory.ease, d_memory.last_answer
     d.shared.ease_no_feedback -= d_ease * missed * (not answer.feedback)
 
     convincing = sigmoid(

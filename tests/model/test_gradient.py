@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from app.model.fitting.gradient import AHEAD_DAYS, AHEAD_WEIGHT
+from app.model.fitting.item_effects import ItemEffects
+from app.model.fitting.objective import Objective, Space
+from app.model.fitting.optimise import Descent, Evaluation
+from app.model.log import MICROSECONDS_PER_DAY, Kind
+from app.model.parameters import Model, default_model
+from app.model.replay import predict_log
+from app.model.shared import RANGES
+from tests.model.histories import messy_log
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_reverse_pass_agrees_with_finite_differences(seed):
+    log = messy_log(seed)
+    space, items = Space(default_model(), log.quiz_types, [0, 1]), ItemEffects(log)
+    point = space.centre + np.random.default_rng(seed).normal(0, 0.25, len(space.centre))
+    items.refresh(*space.records(point))
+    objective, nudges = Objective(space, items), 1e-5 * np.eye(len(point))
+
+    slopes = [(objective(point + n).loss - objective(point - n).loss) / 2e-5 for n in nudges]
+    gradient = objective(point).gradient
+    np.testing.assert_allclose(gradient, slopes, rtol=1e-4, atol=1e-5)
+    assert np.count_nonzero(gradient[: len(RANGES)]) == len(RANGES)
+
+
+def test_the_loss_is_that_of_the_served_predictions():
+    log = messy_log(0)
+    events, space = log.events, Space(default_model(), log.quiz_types, [0, 1])
+    recall, ahead = predict_log(Model(*space.named(space.centre)), log)
+
+    last_us, spaced = {}, np.zeros(len(log), bool)
+    for row in np.flatnonzero(events.kind < Kind.RESET):
+        memory, now = log.memories.of_event[row], events.time_us[row]
+        spaced[row] = now - last_us.get(memory, now) > AHEAD_DAYS * MICROSECONDS_PER_DAY
+        last_us[memory] = now
+    losses = [
+        -events.result * np.log(p) - (1 - events.result) * np.log(1 - p) for p in (recall, ahead)
+    ]
+    expected = np.nansum(losses[0]) + AHEAD_WEIGHT * np.nansum(losses[1][spaced])
+    assert Objective(space, ItemEffects(log))(space.centre).loss == pytest.approx(expected)
+
+
+def test_descent_finds_a_known_optimum_from_a_poor_guess_at_the_curvature():
+    curvature, best = np.array([[900.0, 300], [300, 400]]), np.array([2.0, -3])
+
+    def bowl(point):
+        gradient = curvature @ (point - best)
+        return Evaluation((point - best) @ gradient / 2, gradient, 100 * np.eye(2))
+
+    descent = Descent(centre=np.zeros(2), precision=np.full(2, 50.0), point=np.zeros(2))
+    descent.descend(bowl, passes=20)
+    expected = np.linalg.solve(curvature + 50 * np.eye(2), curvature @ best)
+    np.testing.assert_allclose(descent.point, expected, atol=0.01)

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+
+from app.model.curve import present_curves, recall_at
+from app.model.fit import fit
+from app.model.log import Catalog
+from app.model.parameters import default_model
+from app.model.replay import new_memories, replay
+from app.model.summaries import ability, difficulty, mastery
+from benchmarks.simulated_class import simulate
+from tests.model.histories import history, microseconds
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    return simulate(learners=200, answers_each=150, seed=11)
+
+
+@pytest.fixture(scope="module")
+def model(simulated):
+    return fit(simulated.log)
+
+
+@pytest.mark.parametrize(
+    ("name", "correlation"), [("ability", 0.9), ("mastery", 0.8), ("difficulty", 0.9)]
+)
+def test_summaries_recover_the_truth_and_their_intervals_cover_it(
+    simulated, model, name, correlation
+):
+    learners = replay(model, simulated.log).learners
+    estimates = {
+        "ability": [ability(model, learner) for learner in learners],
+        "mastery": [mastery(model, learner, simulated.tags) for learner in learners],
+        "difficulty": difficulty(model, simulated.log.catalog),
+    }
+    value, low, high = np.reshape(estimates[name], (-1, 3)).T
+    truth = getattr(simulated, name).ravel()
+    assert spearmanr(value, truth).statistic > correlation
+    assert 0.8 < np.mean((low < truth) & (truth < high)) < 0.98
+
+
+def test_difficulty_is_a_new_learners_chance_of_a_miss(simulated, model):
+    catalog = simulated.log.catalog
+    curves = present_curves(model, None, catalog, new_memories(len(catalog.ids)))
+    recall = recall_at(model, curves, microseconds([0]), model.quiz_type)
+    np.testing.assert_allclose([item.value for item in difficulty(model, catalog)], 1 - recall)
+
+
+def width(estimate):
+    assert 0 < estimate.low < estimate.value < estimate.high < 1
+    return estimate.high - estimate.low
+
+
+def test_intervals_narrow_with_evidence(simulated, model):
+    learner, tag = replay(model, simulated.log).learners[0], simulated.tags[0]
+    assert width(ability(model, learner)) < width(ability(model, None))
+    practised, untouched = mastery(model, learner, [tag, "untouched"])
+    assert width(practised) < width(untouched)
+    known, new = difficulty(model, Catalog(np.array([0, -1]), [(), (tag,)]))
+    assert width(known) < width(new) / 2
+
+
+def test_ability_moves_from_the_first_answer():
+    model = default_model()
+    missed, passed = (replay(model, history([0], result)).learners[0] for result in (0, 1))
+    assert ability(model, missed).value < ability(model, None).value < ability(model, passed).value
+
+
+def test_nothing_asked_gives_nothing():
+    assert mastery(default_model(), None, []) == []
+    assert difficulty(default_model(), Catalog(np.empty(0, np.int64), [])) == []
