@@ -25,5 +25,10 @@ class ConflictError(RecallError):
     pass
 
 
+class MissingExtraError(RecallError):
+    def __init__(self, extra: str, package: str) -> None:
+        super().__init__(f"{extra} needs {package}: install Recall with pip install '.[{extra}]'")
+
+
 class UnavailableError(RecallError):
     """The database cannot be used right now; the same call may work later."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cells import as_cell
 from app.progress import Progress
 
 if TYPE_CHECKING:
@@ -64,23 +65,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
         *header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
     )
     for row in rows:
-        grid.add_row(*(printable(_cell(value)) for value in row))
+        grid.add_row(*(printable(as_cell(value)) for value in row))
     # Wide enough never to cut a figure short; a narrow terminal wraps the lines itself.
     console = Console(width=500, markup=False, emoji=False, highlight=False)
     with console.capture() as captured:
         console.print(grid)
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
-
-
-def _cell(value: object) -> str:
-    match value:
-        case None:
-            return "-"
-        case float():
-            return f"{value:.4f}"
-        case int():
-            return f"{value:,}"
-    return str(value)
 
 
 def checked_name(value: str | None) -> str | None:

@@ -1,7 +1,6 @@
 """`evaluate`."""
 
-from collections.abc import Callable
-from enum import StrEnum
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,20 +8,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import Json, open_service, progress_bars, show, table
-from app.cli.reading import read_trial, reads_files
+from app.cli.reading import CohortsFile, ItemsFile, read_trial, reads_files, with_cohorts
+from app.cli.writing import check_outputs, source_of, write_page
 from app.errors import InvalidInputError
 from app.logs.options import ReadOptions
 from app.progress import Progress
+from app.research.models.names import MODELS, chosen_models
 
 if TYPE_CHECKING:
+    from app.evaluation.ranking import Place
     from app.evaluation.trial import Trial
     from app.evaluation.walk import Walk
     from app.model.parameters import Model
 
-
-class ModelName(StrEnum):
-    RECALL = "recall"
-    DEFAULTS = "defaults"
+_MODEL_HELP = f"Several, repeated or with commas, give a ranked table. Any of: {', '.join(MODELS)}."
 
 
 @reads_files
@@ -30,10 +29,11 @@ def evaluate(
     options: ReadOptions,
     train: Annotated[Path | None, typer.Argument(help="Default: the database.")] = None,
     test: Annotated[Path | None, typer.Argument(help="Default: each user's last fifth.")] = None,
-    items: Annotated[Path | None, typer.Option(help="A table of items' tags.")] = None,
+    items: ItemsFile = None,
+    cohorts: CohortsFile = None,
     model: Annotated[
-        ModelName, typer.Option(help="`recall` is fitted on TRAIN; `defaults` is left as shipped.")
-    ] = ModelName.RECALL,
+        list[str] | None, typer.Option(help=_MODEL_HELP, metavar="NAME", show_default="recall")
+    ] = None,
     version: Annotated[int | None, typer.Option(help="Use a stored version; fit nothing.")] = None,
     predictions: Annotated[
         Path | None, typer.Option(help="Write a CSV row for each test row.")
@@ -42,31 +42,38 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Fit on TRAIN, then walk TEST in time order, predicting each review before seeing it."""
-    from app.evaluation.walk import walk
-    from app.logs.write import replacing, write_csv
-
-    if version is not None and model is not ModelName.RECALL:
+    names = chosen_models(model or ["recall"])
+    if version is not None and names != ["recall"]:
         raise InvalidInputError("give --model or --version, not both")
-    inputs = {path.resolve() for path in (train, test, items) if path}
-    if any(output and output.resolve() in inputs for output in (predictions, report)):
-        raise InvalidInputError("--predictions and --report must not overwrite TRAIN or TEST")
+    if predictions and len(names) > 1:
+        raise InvalidInputError("--predictions holds one model's; give a single --model")
+    check_outputs([predictions, report], inputs=[train, test, items, cohorts])
+
+    from app.evaluation.ranking import rank
+    from app.evaluation.walk import Served, walk
+    from app.logs.write import write_csv
 
     with progress_bars() as progress:
         read = partial(read_trial, train, test, items, options, progress) if train else None
         trial, stored = _load(read, version, progress)
-        walked = walk(stored or _fitted(model, trial, progress), trial.log, trial.is_test)
-    label = model.value if version is None else f"version {version}"
+        if stored:
+            forecast = Served(stored).predict(trial.log)
+            walks = {f"version {version}": walk(forecast, trial.log, trial.is_test)}
+        else:
+            walks = _walk_models(names, with_cohorts(trial, cohorts, options), progress)
+    ranking = rank(walks)
+    best = walks[ranking[0].model]
     if predictions:
-        write_csv(predictions, [trial.predictions(walked)])
+        write_csv(predictions, [trial.predictions(best)])
     if report:
         from app.evaluation.report import render_report
 
-        source = " and ".join(path.name for path in (train, test) if path) or "the database"
-        with replacing(report) as file:
-            file.write(
-                render_report(walked, f"Model: {label}. Data: {source}").encode(errors="replace")
-            )
-    _show(walked, label, as_json)
+        subject = f"Model: {', '.join(walks)}. Data: {source_of(train, test)}"
+        write_page(report, render_report(best, subject, ranking))
+    if len(ranking) > 1:
+        _show_ranking(ranking, as_json)
+    else:
+        _show(best, ranking[0], as_json)
 
 
 def _load(
@@ -79,30 +86,46 @@ def _load(
 
     with open_service() as service:
         stored = None if version is None else stored_model(service, version)
-        return read(partial(stored_items, service)) if read else stored_trial(
-            service, progress
-        ), stored
+        trial = read(partial(stored_items, service)) if read else stored_trial(service, progress)
+        return trial, stored
 
 
-def _fitted(name: ModelName, trial: "Trial", progress: Progress) -> "Model":
-    from app.model.fit import fit
-    from app.model.parameters import default_model
+def _walk_models(names: Sequence[str], trial: "Trial", progress: Progress) -> dict[str, "Walk"]:
+    from app.evaluation.walk import require_test_reviews, walk
+    from app.research.models.registry import fit_model, require_installed
 
-    if name is ModelName.DEFAULTS:
-        return default_model()
-    return fit(trial.training_log(), partial(progress, "Fitting"))
+    require_test_reviews(trial.log, trial.is_test)
+    require_installed(names)
+    training, walks = trial.training_log(), {}
+    for name in names:
+        report = partial(progress, f"Fitting {name}")
+        report(0)
+        fitted = fit_model(name, training, trial.cohorts, report)
+        walks[name] = walk(fitted.predict(trial.log), trial.log, trial.is_test)
+        report(1)
+    return walks
 
 
-def _show(walk: "Walk", label: str, as_json: bool) -> None:
+def _as_data(place: "Place") -> dict[str, object]:
+    scores = {
+        view: {name: row._asdict() for name, row in rows.items()}
+        for view, rows in place.scores.items()
+    }
+    return {"model": place.model, "scores": scores}
+
+
+def _show_ranking(ranking: Sequence["Place"], as_json: bool) -> None:
+    from app.evaluation.ranking import RANKING_TITLES
+
+    places = [place._asdict() | _as_data(place) for place in ranking]
+    show(as_json, {"ranking": places}, table(RANKING_TITLES, (place.cells for place in ranking)))
+
+
+def _show(walk: "Walk", place: "Place", as_json: bool) -> None:
     from app.evaluation.scores import SCORE_TITLES
 
-    scores, calibration = walk.scores(), walk.calibration()
-    result = {
-        "model": label,
-        "scores": {
-            view: {name: row._asdict() for name, row in rows.items()}
-            for view, rows in scores.items()
-        },
+    scores, calibration = place.scores, walk.calibration()
+    result = _as_data(place) | {
         "calibration": {by: [b._asdict() for b in bands] for by, bands in calibration.items()},
     }
     columns = [(view, name) for view, rows in scores.items() for name in rows]

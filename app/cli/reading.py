@@ -17,6 +17,11 @@ from app.progress import Progress
 if TYPE_CHECKING:
     from app.evaluation.trial import FindItems, Trial
 
+ItemsFile = Annotated[Path | None, typer.Option("--items", help="A table of items' tags.")]
+CohortsFile = Annotated[
+    Path | None, typer.Option("--cohorts", help="A table with the columns user and cohorts.")
+]
+
 
 def _option(text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Reading the file", **more)
@@ -91,7 +96,6 @@ def read_trial(
 ) -> "Trial":
     """Files for measuring rather than storing, so they need no times."""
     from app.evaluation.trial import from_tables
-    from app.events.fields import split_tags
     from app.logs.read import LogFile
 
     tables: list[Any] = []
@@ -100,8 +104,26 @@ def read_trial(
         tables.append(file.whole(partial(progress, f"Reading file {len(tables) + 1}")))
         for note in file.notes:
             typer.echo(printable(f"{file.name}: {note}"), err=True)
-    listed = (
-        LogFile(items, ReadOptions(encoding=options.encoding)).items().to_dicts() if items else []
-    )
-    tags = {row["item"]: split_tags(row["tags"]) for row in listed if row.get("tags")}
+    tags = _read_tags(items, ReadOptions(encoding=options.encoding)) if items else {}
     return from_tables(tables[0], tables[1] if test else None, find_items, tags)
+
+
+def with_cohorts(trial: "Trial", path: Path | None, options: ReadOptions) -> "Trial":
+    """Users have cohorts as items have tags, so one reader serves both."""
+    if path is None:
+        return trial
+    columns = {"item": "user", "tags": "cohorts"}
+    trial = trial.with_cohorts(
+        _read_tags(path, ReadOptions(columns=columns, encoding=options.encoding))
+    )
+    if not trial.cohorts:
+        raise InvalidInputError(f"{path.name} gives a cohort to none of the log's users")
+    return trial
+
+
+def _read_tags(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...]]:
+    from app.events.fields import split_tags
+    from app.logs.read import LogFile
+
+    listed = LogFile(path, options).items().to_dicts()
+    return {row["item"]: split_tags(row["tags"]) for row in listed if row.get("tags")}

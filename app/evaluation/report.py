@@ -1,21 +1,21 @@
-"""An evaluation as one page that needs no other file."""
+"""An evaluation as one page."""
 
-from base64 import b64encode
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from collections.abc import Sequence
 
 from app.evaluation.charts import calibration_chart, forgetting_chart, roc_chart
+from app.evaluation.pages import render_page
+from app.evaluation.ranking import RANKING_TITLES, Place
 from app.evaluation.scores import SCORE_TITLES
 from app.evaluation.walk import Walk
 
 
-def render_report(walk: Walk, subject: str) -> str:
-    pages = Environment(
-        loader=PackageLoader("app.evaluation"), autoescape=True, undefined=StrictUndefined
-    )
-    pages.filters["image"] = lambda svg: f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
-    return pages.get_template("report.html").render(
+def render_report(walk: Walk, subject: str, ranking: Sequence[Place] = ()) -> str:
+    return render_page(
+        "app.evaluation",
+        "report.html",
         subject=subject,
+        ranking=ranking,
+        ranking_titles=RANKING_TITLES,
         scores=walk.scores(),
         score_titles=SCORE_TITLES,
         calibration=walk.calibration(),

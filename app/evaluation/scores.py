@@ -52,3 +52,12 @@ def score(recall: Floats, result: Floats) -> Scores:
         sensitivity=float(called_right[right].mean()) if right.any() else None,
         specificity=None if right.all() else float((~called_right[~right]).mean()),
     )
+
+
+def mean_by_learners(values: Floats, learner: NDArray[np.integer]) -> tuple[float, float | None]:
+    """The mean, and a standard error that allows for one learner's answers being alike."""
+    mean, (learners, group) = values.mean(), np.unique(learner, return_inverse=True)
+    if (count := len(learners)) < 2:
+        return float(mean), None
+    squares = np.sum(np.bincount(group, values - mean) ** 2) * count / (count - 1)
+    return float(mean), float(np.sqrt(squares) / len(values))

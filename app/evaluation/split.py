@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from app.model.log import Log
 
 HELD_OUT_SHARE = 0.2
+MANY_LEARNERS = 30  # enough to hold some out whole
 
 
 def latest_part(log: Log) -> NDArray[np.bool_]:
@@ -14,6 +15,21 @@ def latest_part(log: Log) -> NDArray[np.bool_]:
     held = (counts * HELD_OUT_SHARE).astype(np.int64)
     runs = np.column_stack([counts - held, held]).ravel()
     return np.repeat(np.tile([False, True], len(counts)), runs)
+
+
+def learner_ranks(log: Log) -> NDArray[np.float64]:
+    """For each event, its learner's place from 0 to 1 in a fixed order that has no meaning."""
+    present, learner = np.unique(log.events.learner, return_inverse=True)
+    return (np.random.default_rng(0).permutation(len(present)) / len(present))[learner]
+
+
+def has_many_learners(log: Log) -> bool:
+    return len(np.unique(log.events.learner)) >= MANY_LEARNERS
+
+
+def validation_part(log: Log, learner_share: float = HELD_OUT_SHARE) -> NDArray[np.bool_]:
+    """Events to tune on: whole learners if there are many, or else each one's latest."""
+    return learner_ranks(log) < learner_share if has_many_learners(log) else latest_part(log)
 
 
 def learner_parts(log: Log, events: int) -> list[slice]:

@@ -17,6 +17,8 @@ from app.logs.table import LINE
 from app.model.log import Catalog, Log
 
 Tags = tuple[str, ...]
+Cohorts = Sequence[tuple[str, ...]]
+"""The cohorts of each learner of a log, or nothing if none has any."""
 FindItems = Callable[[Sequence[str]], Mapping[str, tuple[int, Tags]]]
 """The ids and tags of those named items that a stored model may know."""
 
@@ -28,6 +30,13 @@ class Trial(NamedTuple):
     log: Log
     is_test: NDArray[np.bool_]
     listing: pl.DataFrame  # the rows to give predictions for, with their places in the log
+    user_names: Sequence[str]
+    item_names: Sequence[str]
+    cohorts: Cohorts = ()
+
+    def with_cohorts(self, by_user: Mapping[str, tuple[str, ...]]) -> "Trial":
+        cohorts = [by_user.get(name, ()) for name in self.user_names]
+        return self._replace(cohorts=cohorts if any(cohorts) else ())
 
     def training_log(self) -> Log:
         """Without the items that only the test part has: to a model, they are new."""
@@ -40,14 +49,17 @@ class Trial(NamedTuple):
         def listed(values: NDArray[np.float64]) -> pl.Series:
             return pl.Series(values, nan_to_null=True).gather(self.listing[_ROW])
 
+        recall, recall_ahead, interval = walk.forecast
+        bounds = zip(("recall_low", "recall_high"), interval or (), strict=False)
         return self.listing.select(
             "user",
             "item",
             as_text_times("time_us").alias("timestamp"),
             "quiz_type",
             "result",
-            recall=listed(walk.recall),
-            recall_ahead=listed(walk.recall_ahead),
+            recall=listed(recall),
+            recall_ahead=listed(recall_ahead),
+            **{name: listed(bound) for name, bound in bounds},
         )
 
 
@@ -76,13 +88,14 @@ def from_tables(
     catalog = Catalog(np.array([e[0] for e in entries], np.int64), [e[1] for e in entries])
     log, rows = to_log(rows, names, catalog)
     rows = rows.with_row_index(_ROW)
+    users = rows["user"].unique(maintain_order=True).to_list()
 
     if test is None:
         is_test = latest_part(log)
-        return Trial(log, is_test, rows.filter(is_test).sort(LINE))
+        return Trial(log, is_test, rows.filter(is_test).sort(LINE), users, names)
     places = rows.filter("is_test").select(LINE, _ROW)
     listing = test.with_columns(QUIZ_TYPE).join(places, LINE, "left", maintain_order="left")
-    return Trial(log, rows["is_test"].to_numpy(), listing)
+    return Trial(log, rows["is_test"].to_numpy(), listing, users, names)
 
 
 def from_log(log: Log, user_names: Sequence[str], item_names: Sequence[str]) -> Trial:
@@ -97,7 +110,7 @@ def from_log(log: Log, user_names: Sequence[str], item_names: Sequence[str]) -> 
         "result": events.result,
         _ROW: np.flatnonzero(is_test),
     }
-    return Trial(log, is_test, pl.DataFrame(listing, nan_to_null=True))
+    return Trial(log, is_test, pl.DataFrame(listing, nan_to_null=True), user_names, item_names)
 
 
 def _timed(

@@ -28,6 +28,23 @@ _NUMBER_BANDS = {"1": 2, "2": 3, "3": 4, "4 to 5": 6, "6 to 10": 11, "11 or more
 _ABILITY_BANDS = {"lowest quarter": 0.25, "second": 0.5, "third": 0.75, "highest quarter": np.inf}
 
 
+class Forecast(NamedTuple):
+    """For each row of a log, NaN unless it is a review. None uses its row's or a later result."""
+
+    recall: NDArray[np.float64]  # from all earlier events
+    recall_ahead: NDArray[np.float64]  # from just after the memory's last event, if it has one
+    interval: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None  # 90%, for `recall`
+
+
+class Served(NamedTuple):
+    """The served model, with the interface of the other student models."""
+
+    model: Model
+
+    def predict(self, log: Log) -> Forecast:
+        return Forecast(*predict_log(self.model, log))
+
+
 class Band(NamedTuple):
     label: str
     reviews: int
@@ -37,8 +54,7 @@ class Band(NamedTuple):
 
 
 class Walk(NamedTuple):
-    recall: NDArray[np.float64]  # one for each row of the log
-    recall_ahead: NDArray[np.float64]
+    forecast: Forecast
     reviews: pl.DataFrame  # the test reviews, with what was known before each
 
     def scores(self) -> dict[str, dict[str, Scores]]:
@@ -90,12 +106,15 @@ def _band(label: str, rows: pl.DataFrame) -> Band:
     return Band(label, len(rows), float(recall.mean()), float(result.mean()), error)
 
 
-def walk(model: Model, log: Log, is_test: NDArray[np.bool_]) -> Walk:
+def require_test_reviews(log: Log, is_test: NDArray[np.bool_]) -> None:
+    if not (log.events.kind[is_test] == Kind.REVIEW).any():
+        raise InvalidInputError("there are no reviews to test on")
+
+
+def walk(forecast: Forecast, log: Log, is_test: NDArray[np.bool_]) -> Walk:
+    require_test_reviews(log, is_test)
     events = log.events
     is_review = events.kind == Kind.REVIEW
-    if not (is_review & is_test).any():
-        raise InvalidInputError("there are no reviews to test on")
-    recall, recall_ahead = predict_log(model, log)
     trained = events.result[is_review & ~is_test]
     pass_rate = (float(trained.sum(dtype=np.float64)) + 0.5) / (len(trained) + 1)
 
@@ -107,13 +126,15 @@ def walk(model: Model, log: Log, is_test: NDArray[np.bool_]) -> Walk:
     reviews = (
         pl.DataFrame(
             {
+                "row": np.arange(len(log)),
                 "learner": events.learner,
+                "item": events.item,
                 "memory": log.memories.of_event,
                 "time_us": events.time_us,
                 "quiz": events.quiz,
                 "result": events.result.astype(np.float64),
-                "recall": recall,
-                "recall_ahead": recall_ahead,
+                "recall": forecast.recall,
+                "recall_ahead": forecast.recall_ahead,
                 "is_review": is_review,
                 "is_test": is_test,
             },
@@ -135,4 +156,4 @@ def walk(model: Model, log: Log, is_test: NDArray[np.bool_]) -> Walk:
         .filter("is_test")
         .with_columns(quiz_type=pl.col("quiz").replace_strict(dict(enumerate(log.quiz_types))))
     )
-    return Walk(recall, recall_ahead, reviews)
+    return Walk(forecast, reviews)

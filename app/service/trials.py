@@ -9,6 +9,7 @@ from app.service.core import Service
 from app.service.stored_log import read_stored_log
 from app.service.versions import require_version
 from app.store.items import all_names, find_items
+from app.store.users import all_cohorts
 
 
 def stored_model(service: Service, version: int) -> Model:
@@ -26,5 +27,6 @@ def stored_items(service: Service, names: Sequence[str]) -> dict[str, tuple[int,
 def stored_trial(service: Service, progress: Progress) -> Trial:
     stored = read_stored_log(service, progress)
     with service.database.read() as connection:
-        names = all_names(connection)
-    return from_log(stored.log, stored.user_names, [names[n] for n in stored.log.catalog.ids])
+        names, cohorts = all_names(connection), all_cohorts(connection)
+    items = [names[n] for n in stored.log.catalog.ids]
+    return from_log(stored.log, stored.user_names, items).with_cohorts(cohorts)

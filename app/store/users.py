@@ -59,6 +59,11 @@ def read_profile(connection: Connection, name: str) -> dict[str, Any]:
     return dict(connection.execute(query).scalar_one())
 
 
+def all_cohorts(connection: Connection) -> dict[str, tuple[str, ...]]:
+    profiles = connection.execute(select(users.c.name, users.c.profile))
+    return {name: tuple(own["cohorts"]) for name, own in profiles if own.get("cohorts")}
+
+
 def save_settings(
     connection: Connection, name: str, policy: dict[str, Any], profile: dict[str, Any]
 ) -> None:

@@ -8,7 +8,7 @@ from app.evaluation.calibration import grouped
 from app.evaluation.report import render_report
 from app.evaluation.scores import score
 from app.evaluation.trial import from_tables
-from app.evaluation.walk import walk
+from app.evaluation.walk import Served, walk
 from app.logs.options import ReadOptions
 from app.logs.read import LogFile
 from app.model.parameters import default_model
@@ -28,7 +28,7 @@ def trial_of(tmp_path):
 
 
 def walked(trial):
-    return walk(default_model(), trial.log, trial.is_test)
+    return walk(Served(default_model()).predict(trial.log), trial.log, trial.is_test)
 
 
 def test_scores_match_a_calculation_by_hand():

@@ -1,0 +1,1 @@
+"""Other people's student models, and the simulator that tests policies against them."""

@@ -1,0 +1,1 @@
+"""Student models from the literature. Each is fitted to a log and predicts its reviews."""

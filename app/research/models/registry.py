@@ -1,0 +1,79 @@
+"""Fits any model by name."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+
+from app.errors import InvalidInputError
+from app.evaluation.trial import Cohorts
+from app.evaluation.walk import Forecast, Served
+from app.model.fit import fit
+from app.model.log import Kind, Log
+from app.model.parameters import default_model
+from app.research.models import factors
+from app.research.models.bemb import Bemb, Form, fit_bemb
+from app.research.models.bemb_search import choose_settings
+from app.research.models.bkt_em import UNBOUNDED, fit_bkt
+from app.research.models.gscope import fit_gscope
+from app.research.models.interface import Fitted
+from app.research.models.irt import fit_irt
+from app.research.models.subtags import fit_subtag_factors
+
+
+@dataclass(frozen=True)
+class _BembWithCohorts:
+    bemb: Bemb
+    cohorts: Cohorts
+
+    def predict(self, log: Log) -> Forecast:
+        return self.bemb.predict(log, self.cohorts)
+
+
+def _fit_dkt(log: Log) -> Fitted:
+    from app.research.models.dkt import fit_dkt
+
+    return fit_dkt(log)
+
+
+_BEMB_FORMS = {
+    "bemb": Form.EMBEDDINGS,
+    "bemb-attributes": Form.USER_COEFFICIENTS,
+    "bemb-priors": Form.ITEM_PRIORS,
+}
+_FITS: dict[str, Callable[[Log], Fitted]] = {
+    "irt": fit_irt,
+    "afm": partial(factors.fit_factors, recipe=factors.AFM),
+    "lfa": partial(factors.fit_factors, recipe=factors.LFA),
+    "pfa": partial(factors.fit_factors, recipe=factors.PFA),
+    "pfa-per-tag": partial(factors.fit_factors, recipe=factors.PFA_PER_TAG),
+    "pfa-feedback": partial(factors.fit_factors, recipe=factors.PFA_FEEDBACK),
+    "pfa-subtags": fit_subtag_factors,
+    "bkt": fit_bkt,
+    "bkt-forgetting": partial(fit_bkt, forgetting=True),
+    "bkt-unbounded": partial(fit_bkt, bounds=UNBOUNDED),
+    "gscope": fit_gscope,
+    "dkt": _fit_dkt,
+}
+
+
+def require_installed(names: Sequence[str]) -> None:
+    """So that a missing extra is reported before any other model is fitted."""
+    if "dkt" in names:
+        import_module("app.research.models.dkt_network")
+
+
+def fit_model(
+    name: str, log: Log, cohorts: Cohorts = (), progress: Callable[[float], None] | None = None
+) -> Fitted:
+    """`cohorts` must cover the learners of this log and of any that the model then predicts."""
+    if name == "recall":
+        return Served(fit(log, progress))
+    if name == "defaults":
+        return Served(default_model())
+    if not (log.events.kind == Kind.REVIEW).any():
+        raise InvalidInputError(f"there are no reviews to fit {name} on")
+    if form := _BEMB_FORMS.get(name):
+        settings = choose_settings(log, form, cohorts)
+        return _BembWithCohorts(fit_bemb(log, form, settings, cohorts), cohorts)
+    return _FITS[name](log)
