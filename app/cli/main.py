@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import data, demo, evaluate, keys, models, serve
+from app.cli import audit, data, demo, evaluate, keys, models, serve
 from app.cli.common import printable
 from app.errors import RecallError
 
@@ -40,6 +40,7 @@ cli.command("import")(data.import_file)
 cli.command()(data.export)
 cli.command()(models.fit)
 cli.command()(evaluate.evaluate)
+cli.command()(audit.audit)
 cli.command()(data.verify)
 cli.add_typer(models.commands, name="models")
 cli.add_typer(keys.commands, name="keys")

@@ -17,6 +17,13 @@ def latest_part(log: Log) -> NDArray[np.bool_]:
     return np.repeat(np.tile([False, True], len(counts)), runs)
 
 
+def history_shares(log: Log) -> NDArray[np.float64]:
+    """For each event, the share of its learner's events that came before it."""
+    learner = log.events.learner
+    number = np.arange(len(log)) - np.searchsorted(learner, learner)
+    return np.asarray(number / np.bincount(learner)[learner])
+
+
 def learner_ranks(log: Log) -> NDArray[np.float64]:
     """For each event, its learner's place from 0 to 1 in a fixed order that has no meaning."""
     present, learner = np.unique(log.events.learner, return_inverse=True)

@@ -40,10 +40,7 @@ class Trial(NamedTuple):
 
     def training_log(self) -> Log:
         """Without the items that only the test part has: to a model, they are new."""
-        log = self.log.take(~self.is_test)
-        used, item = np.unique(log.events.item, return_inverse=True)
-        catalog = Catalog(log.catalog.ids[used], [log.catalog.tags[n] for n in used])
-        return replace(log, catalog=catalog, events=log.events._replace(item=item.astype(np.int32)))
+        return without_unused_items(self.log.take(~self.is_test))
 
     def predictions(self, walk: Walk) -> pl.DataFrame:
         def listed(values: NDArray[np.float64]) -> pl.Series:
@@ -61,6 +58,12 @@ class Trial(NamedTuple):
             recall_ahead=listed(recall_ahead),
             **{name: listed(bound) for name, bound in bounds},
         )
+
+
+def without_unused_items(log: Log) -> Log:
+    used, item = np.unique(log.events.item, return_inverse=True)
+    catalog = Catalog(log.catalog.ids[used], [log.catalog.tags[n] for n in used])
+    return replace(log, catalog=catalog, events=log.events._replace(item=item.astype(np.int32)))
 
 
 def from_tables(

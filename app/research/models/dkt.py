@@ -60,9 +60,12 @@ class Dkt:
         return chances
 
 
-def fit_dkt(log: Log, most_epochs: int = _MOST_EPOCHS) -> Dkt:
-    """Stops when held-out answers no longer improve, and keeps the weights that did best."""
-    vocabulary, held = _vocabulary(log), validation_part(log, learner_share=0.1)
+def fit_dkt(log: Log, most_epochs: int = _MOST_EPOCHS, *, by_item: bool = True) -> Dkt:
+    """Stops when held-out answers no longer improve, and keeps the weights that did best.
+
+    Without `by_item`, the network knows items by their skills alone, as in the paper.
+    """
+    vocabulary, held = _vocabulary(log, by_item), validation_part(log, learner_share=0.1)
     training = log.take(~held)
     followed = np.isin(log.events.learner, log.events.learner[held])
     tested, scored = log.take(followed), (held & (log.events.kind == Kind.REVIEW))[followed]
@@ -83,12 +86,12 @@ def fit_dkt(log: Log, most_epochs: int = _MOST_EPOCHS) -> Dkt:
     return best
 
 
-def _vocabulary(log: Log) -> Vocabulary:
+def _vocabulary(log: Log, by_item: bool) -> Vocabulary:
     skills, matrix = item_skills(log.catalog)
     uses = np.bincount(log.events.item, minlength=len(log.catalog.ids))
     names = [skills[n] for n in np.flatnonzero(uses @ matrix >= _FEWEST_EVENTS)]
-    names += log.catalog.ids[uses >= _FEWEST_EVENTS].tolist()
-    return Vocabulary(log.catalog.ids, {name: n for n, name in enumerate(dict.fromkeys(names), 2)})
+    names += log.catalog.ids[by_item & (uses >= _FEWEST_EVENTS)].tolist()
+    return Vocabulary(log.catalog.ids[by_item & (uses > 0)], {name: n for n, name in enumerate(dict.fromkeys(names), 2)})
 
 
 def _batches(

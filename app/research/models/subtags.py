@@ -59,12 +59,13 @@ def first_meetings(log: Log) -> Iterator[tuple[str, pl.DataFrame]]:
         yield str(met.skills[skill]), of_tag
 
 
-def leading_contrast(rows: pl.DataFrame, values: Floats, item_count: int) -> Floats:
+def _leading_contrast(rows: pl.DataFrame, item_count: int) -> Floats:
     """For each item, its place along the direction in which learners differ most."""
     items, column = np.unique(rows["item"].to_numpy(), return_inverse=True)
     contrast = np.zeros(item_count)
     if len(items) > 1:
-        matrix = csr_array((values, (rows["learner"].rank("dense").to_numpy() - 1, column)))
+        learner = rows["learner"].rank("dense").to_numpy() - 1
+        matrix = csr_array((rows["residual"].to_numpy(), (learner, column)))
         contrast[items] = randomized_svd(matrix, 1, random_state=0)[2][0]
     return contrast
 
@@ -91,7 +92,7 @@ def _split(
     )
 
     def with_sides(rows: pl.DataFrame, found_on: pl.DataFrame) -> pl.DataFrame:
-        contrast = leading_contrast(found_on, found_on["residual"].to_numpy(), item_count)
+        contrast = _leading_contrast(found_on, item_count)
         return rows.with_columns(side=contrast[rows["item"].to_numpy()] > 0)
 
     even = pl.col("learner").rank("dense") % 2 == 0

@@ -1,0 +1,1 @@
+"""Can this model, and this data, be trusted? One module for each check."""

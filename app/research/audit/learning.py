@@ -1,0 +1,174 @@
+"""Is anyone learning? The two tests of the Kaggle notebook on PFA and Riiid's data."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+from matplotlib.colors import LogNorm
+from scipy.special import expit
+
+from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
+from app.evaluation.scores import mean_by_learners, review_losses
+from app.model.compiled import Floats
+from app.research.audit.evidence import Evidence, independent_units
+from app.research.audit.findings import (
+    Check,
+    Finding,
+    Plot,
+    Table,
+    cannot_tell,
+    is_clear,
+    status_of,
+)
+from app.research.models.encounters import item_skills
+from app.research.models.factors import PFA_PER_TAG, Factors, fit_factors, passes_and_fails
+
+_FEWEST_REPEATS = 200  # answers that follow an earlier encounter with their tag
+_FEWEST_FOR_A_TAG = 100
+_LEAST_GAIN = 0.15  # in the sum of the two coefficients: 10% off the odds of an error per doubling
+_FEW_ITEMS = 3
+_LEAST_LOSS = 0.001
+_LISTED_TAGS = 10
+
+
+def check_learning(evidence: Evidence) -> Check:
+    question, met = "Is anyone learning?", evidence.met
+    if np.count_nonzero((met.number > 0) & ~np.isnan(met.result)) < _FEWEST_REPEATS:
+        why = f"Fewer than {_FEWEST_REPEATS} answers follow an earlier encounter with their tag."
+        return Check(question, [cannot_tell("Practice", why)])
+    if np.nanvar(met.result) == 0:
+        why = "Every answer has the same result, so practice cannot show."
+        return Check(question, [cannot_tell("Practice", why, "Check that misses are recorded.")])
+    model = fit_factors(evidence.log, PFA_PER_TAG)
+    return Check(question, [_practice(evidence, model), _final_state(evidence, model)])
+
+
+def _tag_table(evidence: Evidence, model: Factors) -> pl.DataFrame:
+    """Coefficients are for the odds of an error, as in the notebook: below zero is better."""
+    met, count = evidence.met, len(model.skills)
+    repeats = np.bincount(met.skill, (met.number > 0) & ~np.isnan(met.result), count)
+    used = np.bincount(evidence.log.events.item, minlength=len(evidence.log.catalog.ids)) > 0
+    is_tag = np.array([isinstance(skill, str) for skill in model.skills])
+    # An untagged item is a skill with few answers; together they count as one tag of one item.
+    columns = {
+        "tag": [skill if isinstance(skill, str) else None for skill in model.skills],
+        "items": np.where(is_tag, used @ item_skills(evidence.log.catalog)[1], 1).astype(int),
+        "answers": repeats.astype(int),
+        "passes": -model.coefficients[:-1, 1],
+        "fails": -model.coefficients[:-1, 2],
+    }
+    answers, passes, fails = pl.col("answers"), pl.col("passes"), pl.col("fails")
+    return (
+        pl.DataFrame(columns, schema_overrides={"tag": pl.String})
+        .group_by("tag", maintain_order=True)
+        .agg(pl.col("items").first(), answers.sum(), pl.col("passes", "fails").dot(answers) / answers.sum())
+        .filter(answers >= _FEWEST_FOR_A_TAG)
+        .with_columns(
+            pl.col("tag").fill_null("(untagged items)"),
+            region=pl.when(passes > 0)
+            .then(pl.lit("unlearning"))
+            .when(passes + fails < -_LEAST_GAIN)
+            .then(pl.lit("learning"))
+            .otherwise(pl.lit("no learning")),
+        )
+        .sort("answers", descending=True, maintain_order=True)
+    )
+
+
+def _practice(evidence: Evidence, model: Factors) -> Finding:
+    name, tags = "Practice", _tag_table(evidence, model)
+    if tags.is_empty():
+        return cannot_tell(name, f"No tag has {_FEWEST_FOR_A_TAG} answers after a first encounter.")
+    learning = tags.filter(region="learning")
+    share = float(learning["answers"].sum()) / float(tags["answers"].sum())
+    unlearning = len(tags.filter(region="unlearning"))
+    small = len(learning.filter(pl.col("items") <= _FEW_ITEMS))
+    verdict = (
+        f"Practice lowers the odds of an error in {len(learning)} of {len(tags)} tags,"
+        f" which hold {share:.0%} of the answers."
+    )
+    advice = "Nothing to do."
+    if is_faulty := share < 0.5:
+        verdict += " Elsewhere, past answers mostly show who was already strong."
+        advice = (
+            "Use predictions to rank learners, not as proof that the app teaches. To measure"
+            " teaching, ask comparable questions before and after practice."
+        )
+    elif small > len(learning) / 2:
+        advice = "Ask new items too before claiming that learners have understood a topic."
+    if small:
+        verdict += f" In {small} of those with a gain, it may be memory of {_FEW_ITEMS} items or fewer."
+    if unlearning:
+        verdict += f" In {unlearning}, passes come before more errors: harder items may follow."
+    doubtful = tags.filter(pl.col("region") != "learning").head(_LISTED_TAGS)
+    header = ["Largest tags with no gain", "Items", "Answers", "Passes", "Fails", "Region"]
+    caption = (
+        "Each tag's PFA coefficients. Near the dashed line, only the ratio of passes to fails"
+        " matters, not the amount of practice. Darker tags have more items."
+    )
+    return Finding(
+        name,
+        status_of(is_faulty),
+        verdict,
+        advice,
+        {"share_learning": share, "tags": tags.to_dicts()},
+        Plot(caption, partial(_plot_coefficients, tags)),
+        Table(header, doubtful.rows()) if len(doubtful) else None,
+    )
+
+
+def _final_state(evidence: Evidence, model: Factors) -> Finding:
+    """The notebook's final state includes the answer being predicted, so it always wins. Not ours."""
+    met, rows = evidence.met, evidence.answers["row"].to_numpy()
+    own, result = passes_and_fails(met), evidence.answers["result"].to_numpy()
+    final = np.add.reduceat(own, met.starts[:-1])[met.track] - own
+
+    def losses(counts: Floats) -> Floats:
+        return review_losses(expit(model.log_odds(met, counts))[rows], result)
+
+    now, at_end = losses(met.earlier(own)), losses(final.clip(min=0))
+    gain, error = mean_by_learners(now - at_end, independent_units(evidence.answers))
+    is_faulty = is_clear(gain, error, _LEAST_LOSS)
+    scores = f"log loss {at_end.mean():.3f} against {now.mean():.3f}"
+    if is_faulty:
+        verdict = (
+            f"A learner's final state predicts their answers better than their state at the time"
+            f" ({scores}). Knowing more about who they are matters more than how they changed."
+        )
+        advice = "Read a rising mastery figure as the model getting to know the learner."
+    else:
+        verdict = f"The final state predicts no better than the state at the time ({scores})."
+        advice = "Nothing to do."
+    fifth = (5 * met.mean_by_row(met.number / np.diff(met.starts)[met.track])[rows]).astype(int)
+    caption = "PFA's loss with the counts so far, and with the final counts less the answer itself."
+    return Finding(
+        "Final against current state",
+        status_of(is_faulty),
+        verdict,
+        advice,
+        {"current_log_loss": now.mean(), "final_log_loss": at_end.mean(), "standard_error": error},
+        Plot(caption, partial(_plot_states, pl.DataFrame({"fifth": fifth, "now": now, "end": at_end}))),
+    )
+
+
+def _plot_coefficients(tags: pl.DataFrame) -> bytes:
+    reach = 1.15 * max(np.abs(tags["passes", "fails"].to_numpy()).max(), 0.5)
+    axes = new_axes("Effect of passes on the odds of an error", "Effect of fails")
+    axes.set(xlim=(-reach, reach / 2), ylim=(-reach, reach))
+    axes.axvspan(0, reach, color=OBSERVED, alpha=0.12, lw=0, label="unlearning")
+    axes.plot([-reach, 0], [reach, 0], "--", color=OBSERVED, lw=1, label="no learning")
+    axes.plot([-reach, 0], [-reach, 0], color=MODEL, lw=1, label="equal learning")
+    scale = LogNorm(1, max(tags["items"].to_numpy().max(), 10))
+    points = axes.scatter(*tags["passes", "fails"], s=22, c=tags["items"], cmap="viridis_r", norm=scale)
+    axes.figure.colorbar(points, ax=axes, label="Items in the tag", format="%d")
+    axes.legend(frameon=False, loc="lower right", fontsize="small")
+    return as_svg(axes)
+
+
+def _plot_states(losses: pl.DataFrame) -> bytes:
+    means = losses.group_by("fifth").mean().sort("fifth")
+    axes = new_axes("Fifth of the learner's practice on the tag", "Log loss (lower is better)")
+    axes.set_xticks(range(5), ["first", "2", "3", "4", "last"])
+    axes.plot(means["fifth"], means["now"], "o-", color=MODEL, label="state at the time")
+    axes.plot(means["fifth"], means["end"], "o-", color=GUIDE, label="final state")
+    return as_svg(axes)

@@ -1,0 +1,90 @@
+"""Students who each practise one skill, on questions that are all new to them.
+
+A mastery rule only decides when to stop, so one long practice for each student serves every rule.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from app.model.compiled import Floats
+from app.model.log import Catalog, Events, Kind, Log
+from app.research.models.bkt_em import Bkt
+from app.research.models.factors import Factors
+from app.research.models.interface import Fitted
+
+_SECONDS_APART = 30
+_NEW_IDS = 2**40  # beyond those of any real item
+
+
+class Practice(NamedTuple):
+    """Students by questions."""
+
+    skills: Sequence[str]  # by student
+    chance: Floats  # the truth, which no rule sees
+    passed: NDArray[np.bool_]
+
+    def as_log(self, first_item: int = 0) -> Log:
+        students, questions = self.passed.shape
+        learner, number = np.indices((students, questions)).reshape(2, -1)
+        given = {
+            "learner": learner,
+            "item": np.arange(len(learner)),
+            "time_us": number * _SECONDS_APART * 1_000_000,
+            "kind": Kind.REVIEW,
+            "result": self.passed.ravel(),
+            "duration_ms": np.nan,
+            "feedback": True,
+        }
+        events = Events._make(np.full(len(learner), given.get(name, 0)) for name in Events._fields)
+        tags = [(skill,) for skill in self.skills for _ in range(questions)]
+        return Log(events, Catalog(_NEW_IDS + first_item + given["item"], tags), ["question"], students)
+
+
+Students = Callable[[Sequence[str], int, Generator], Practice]
+"""Given each student's skill and a number of questions."""
+
+
+def additive_practice(skills: Sequence[str], start: Floats, gain: Floats, questions: int, random: Generator) -> Practice:
+    """Log-odds rise by `gain` with each question."""
+    chance = expit(start[:, None] + gain[:, None] * np.arange(questions))
+    return Practice(skills, chance, random.random(chance.shape) < chance)
+
+
+def afm_students(model: Factors) -> Students:
+    def practise(skills: Sequence[str], questions: int, random: Generator) -> Practice:
+        ease, gain = model.coefficients[[model.skills.index(skill) for skill in skills]].T
+        ability = random.normal(0, model.ability_spread, len(skills))
+        return additive_practice(skills, model.intercept + ease + ability, gain, questions, random)
+
+    return practise
+
+
+def bkt_students(model: Bkt) -> Students:
+    def practise(skills: Sequence[str], questions: int, random: Generator) -> Practice:
+        start, learn, forget, guess, slip = model.chances[[model.skills.index(s) for s in skills]].T
+        known, chance = random.random(len(skills)) < start, np.empty((len(skills), questions))
+        for n in range(questions):
+            chance[:, n] = np.where(known, 1 - slip, guess)
+            known = random.random(len(skills)) < np.where(known, 1 - forget, learn)
+        return Practice(skills, chance, random.random(chance.shape) < chance)
+
+    return practise
+
+
+def history_students(model: Fitted) -> Students:
+    """For a model with no hidden state, whose prediction from the answers so far is the truth."""
+
+    def practise(skills: Sequence[str], questions: int, random: Generator) -> Practice:
+        chance, passed = np.empty((len(skills), questions)), np.zeros((len(skills), questions), bool)
+        for n in range(questions):
+            so_far = Practice(skills, chance, passed[:, : n + 1]).as_log()
+            chance[:, n] = model.predict(so_far).recall[n :: n + 1]
+            passed[:, n] = random.random(len(skills)) < chance[:, n]
+        return Practice(skills, chance, passed)
+
+    return practise
