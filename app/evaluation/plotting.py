@@ -1,6 +1,7 @@
 """The look that every report's plots share."""
 
 import io
+import warnings
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -29,6 +30,9 @@ def as_svg(axes: Axes) -> bytes:
     if axes.get_legend_handles_labels()[0] and not axes.get_legend():
         axes.legend(frameon=False)
     picture = io.BytesIO()
-    with rc_context({"svg.hashsalt": "recall"}):  # the same data gives the same file
+    # With the salt, the same data gives the same file. Text stays text, so the browser can draw
+    # scripts that Matplotlib's font lacks.
+    with rc_context({"svg.hashsalt": "recall", "svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         axes.get_figure(root=True).savefig(picture, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
     return picture.getvalue()

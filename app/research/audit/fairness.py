@@ -100,10 +100,16 @@ def _calibration(members: dict[str, pl.DataFrame], has_cohorts: bool) -> Finding
     name, groups = "Calibration", _measured(members)
     if not groups:
         return cannot_tell(name, f"No group has {_FEWEST_ANSWERS} predicted answers.")
-    wronged = [group for group in groups if is_clear(abs(group.gap), group.standard_error, _LEAST_GAP)]
+    wronged = [
+        group for group in groups if is_clear(abs(group.gap), group.standard_error, _LEAST_GAP)
+    ]
     worst = max(wronged or groups, key=lambda group: abs(group.gap))
-    lead = "Predictions are off for" if wronged else "No group is clearly off. The widest gap is for"
-    verdict = f"{lead} {worst.name}: {worst.predicted:.0%} predicted, {worst.observed:.0%} observed."
+    lead = (
+        "Predictions are off for" if wronged else "No group is clearly off. The widest gap is for"
+    )
+    verdict = (
+        f"{lead} {worst.name}: {worst.predicted:.0%} predicted, {worst.observed:.0%} observed."
+    )
     advice = "Nothing to do."
     if wronged:
         advice = (
@@ -157,7 +163,8 @@ def _plot(groups: list[Group]) -> bytes:
     observed, predicted = [g.observed for g in groups], [g.predicted for g in groups]
     axes.errorbar(observed, places, xerr=margins, fmt="o", color=OBSERVED, label="observed, 95%")
     axes.plot(predicted, places, "|", color=MODEL, markersize=16, mew=2, label="predicted")
-    axes.set_yticks(places, [group.name[:_LONGEST_LABEL] for group in groups], parse_math=False)
+    labels = ["".join(filter(str.isprintable, group.name))[:_LONGEST_LABEL] for group in groups]
+    axes.set_yticks(places, labels, parse_math=False)
     axes.set_ylim(len(groups) - 0.5, -1 - len(groups) / 5)
     axes.margins(x=0.15)
     axes.legend(frameon=False, loc="upper left")

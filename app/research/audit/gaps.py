@@ -72,10 +72,14 @@ def _unexplained(log: Log, previous: np.ndarray, days: Floats, rows: np.ndarray)
     """Log gaps, less what a scheduler could have set from the last two answers and gaps."""
     events, last = log.events, previous[rows]
     earlier = np.where(previous[last] >= 0, previous[last], last)
-    history = [column[at] for column in (days, events.result, events.grade) for at in (last, earlier)]
+    history = [
+        column[at] for column in (days, events.result, events.grade) for at in (last, earlier)
+    ]
     features, gaps = np.nan_to_num(np.column_stack(history), nan=-1), np.log(days[rows])
     tree = DecisionTreeRegressor(min_samples_leaf=20, random_state=0)
-    return np.asarray(gaps - cross_val_predict(tree, features, gaps, cv=KFold(5, shuffle=True, random_state=0)))
+    return np.asarray(
+        gaps - cross_val_predict(tree, features, gaps, cv=KFold(5, shuffle=True, random_state=0))
+    )
 
 
 def _plot(gaps: Floats, unexplained: Floats) -> bytes:

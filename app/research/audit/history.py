@@ -45,7 +45,9 @@ def check_history(evidence: Evidence) -> Check:
     short, long = fit(short_log), evidence.models[0]
     answers = evidence.predicted.filter(scored[evidence.predicted["row"].to_numpy()])
     if len(answers) < _FEWEST_ANSWERS:
-        return Check(question, [cannot_tell("Predictions", "Too few answers are left to compare on.")])
+        return Check(
+            question, [cannot_tell("Predictions", "Too few answers are left to compare on.")]
+        )
     rows = answers["row"].to_numpy()
     answers = answers.with_columns(
         short=predict_log(short, log)[0][rows], quarter=1 + (4 * shares[rows]).astype(int)
@@ -56,13 +58,17 @@ def check_history(evidence: Evidence) -> Check:
 
 def _predictions(answers: pl.DataFrame) -> Finding:
     shifts = {
-        quarter: mean_by_learners((rows["short"] - rows["recall"]).to_numpy(), independent_units(rows))
+        quarter: mean_by_learners(
+            (rows["short"] - rows["recall"]).to_numpy(), independent_units(rows)
+        )
         for (quarter,), rows in answers.sort("quarter").group_by("quarter", maintain_order=True)
     }
     quarter = max(shifts, key=lambda key: abs(shifts[key][0]))
     shift, error = shifts[quarter]
     result = answers["result"].to_numpy()
-    short, long = (review_losses(answers[key].to_numpy(), result).mean() for key in ("short", "recall"))
+    short, long = (
+        review_losses(answers[key].to_numpy(), result).mean() for key in ("short", "recall")
+    )
     is_faulty = is_clear(abs(shift), error, _LEAST_SHIFT)
     verdict = (
         f"Fitted on the first quarter of each history, the model's mean prediction differs from the"

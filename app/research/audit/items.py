@@ -15,7 +15,7 @@ _QUESTION, _NAME = "Which items look broken?", "Items"
 _FEWEST_LEARNERS, _FEWEST_ANSWERS = 20, 20
 _FALSE_DISCOVERIES = 0.05
 _HOPELESS = 0.15  # a pass rate, where the number of choices is not given
-_WEAK_SHARE = 0.25  # of the usual discrimination
+_WEAK_SHARE = 0.5  # of the usual discrimination
 _LISTED_ITEMS = 25
 
 
@@ -93,13 +93,15 @@ def _faults(items: pl.DataFrame) -> pl.Expr:
         .when(_discoveries(stats.binom.cdf(np.ceil(rate * answers - 1e-6), answers, floor)))
         .then(pl.lit("almost nobody passes"))
         .when(discriminates_below(_WEAK_SHARE * max(usual, 0)) & has_room)
-        .then(pl.lit("unrelated to ability"))
+        .then(pl.lit("barely related to ability"))
     )
 
 
 def _discoveries(p_values: Floats) -> pl.Series:
     """Benjamini and Hochberg's rule, since thousands of items are tested at once."""
-    return pl.Series(stats.false_discovery_control(np.nan_to_num(p_values, nan=1)) < _FALSE_DISCOVERIES)
+    return pl.Series(
+        stats.false_discovery_control(np.nan_to_num(p_values, nan=1)) < _FALSE_DISCOVERIES
+    )
 
 
 def _plot(items: pl.DataFrame) -> bytes:

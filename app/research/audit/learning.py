@@ -61,7 +61,11 @@ def _tag_table(evidence: Evidence, model: Factors) -> pl.DataFrame:
     return (
         pl.DataFrame(columns, schema_overrides={"tag": pl.String})
         .group_by("tag", maintain_order=True)
-        .agg(pl.col("items").first(), answers.sum(), pl.col("passes", "fails").dot(answers) / answers.sum())
+        .agg(
+            pl.col("items").first(),
+            answers.sum(),
+            pl.col("passes", "fails").dot(answers) / answers.sum(),
+        )
         .filter(answers >= _FEWEST_FOR_A_TAG)
         .with_columns(
             pl.col("tag").fill_null("(untagged items)"),
@@ -97,7 +101,9 @@ def _practice(evidence: Evidence, model: Factors) -> Finding:
     elif small > len(learning) / 2:
         advice = "Ask new items too before claiming that learners have understood a topic."
     if small:
-        verdict += f" In {small} of those with a gain, it may be memory of {_FEW_ITEMS} items or fewer."
+        verdict += (
+            f" In {small} of those with a gain, it may be memory of {_FEW_ITEMS} items or fewer."
+        )
     if unlearning:
         verdict += f" In {unlearning}, passes come before more errors: harder items may follow."
     doubtful = tags.filter(pl.col("region") != "learning").head(_LISTED_TAGS)
@@ -147,7 +153,10 @@ def _final_state(evidence: Evidence, model: Factors) -> Finding:
         verdict,
         advice,
         {"current_log_loss": now.mean(), "final_log_loss": at_end.mean(), "standard_error": error},
-        Plot(caption, partial(_plot_states, pl.DataFrame({"fifth": fifth, "now": now, "end": at_end}))),
+        Plot(
+            caption,
+            partial(_plot_states, pl.DataFrame({"fifth": fifth, "now": now, "end": at_end})),
+        ),
     )
 
 
@@ -159,7 +168,9 @@ def _plot_coefficients(tags: pl.DataFrame) -> bytes:
     axes.plot([-reach, 0], [reach, 0], "--", color=OBSERVED, lw=1, label="no learning")
     axes.plot([-reach, 0], [-reach, 0], color=MODEL, lw=1, label="equal learning")
     scale = LogNorm(1, max(tags["items"].to_numpy().max(), 10))
-    points = axes.scatter(*tags["passes", "fails"], s=22, c=tags["items"], cmap="viridis_r", norm=scale)
+    points = axes.scatter(
+        *tags["passes", "fails"], s=22, c=tags["items"], cmap="viridis_r", norm=scale
+    )
     axes.figure.colorbar(points, ax=axes, label="Items in the tag", format="%d")
     axes.legend(frameon=False, loc="lower right", fontsize="small")
     return as_svg(axes)

@@ -13,7 +13,7 @@ from app.evaluation.scores import mean_by_learners, review_losses, score
 from app.model.compiled import Floats
 from app.research.audit.evidence import Evidence, independent_units
 from app.research.audit.findings import Finding, Plot, Table, cannot_tell, is_clear, status_of
-from app.research.models.subtags import first_meetings
+from app.research.models.subtags import IN_ONE_HALF, first_meetings
 
 _FEWEST_ITEMS = 5  # of a tag, for a learner's mix to mean something
 _FEWEST_LEARNERS, _MOST_LEARNERS = 20, 500
@@ -25,12 +25,12 @@ _LISTED_TAGS = 10
 
 
 def check_routing(evidence: Evidence) -> list[Finding]:
-    parted = [
-        _with_parts(rows, len(evidence.log.catalog.ids)).with_columns(tag=pl.lit(tag))
-        for tag, all_rows in first_meetings(evidence.log)
-        if (rows := all_rows.filter(pl.len().over("learner") >= _FEWEST_ITEMS))["learner"].n_unique()
-        >= _FEWEST_LEARNERS
-    ]
+    parted = []
+    for tag, rows in first_meetings(evidence.log):
+        rows = rows.filter(pl.len().over("learner") >= _FEWEST_ITEMS)
+        if rows["learner"].n_unique() >= _FEWEST_LEARNERS:
+            parts = _with_parts(rows, len(evidence.log.catalog.ids))
+            parted.append(parts.with_columns(tag=pl.lit(tag)))
     if not parted:
         why = f"No tag has {_FEWEST_LEARNERS} learners who each met {_FEWEST_ITEMS} of its items."
         return [cannot_tell("Routing", why, "Audit again with more learners or broader tags.")]
@@ -44,14 +44,15 @@ def check_routing(evidence: Evidence) -> list[Finding]:
         .sort("routed", descending=True, maintain_order=True)
     )
     routed = tags.filter(pl.col("routed") >= _LEAST_ROUTED)
-    against = _against(evidence, meetings.join(routed, "tag", "semi"))
-    return [_routing(mixes, tags, routed), *([against] if len(routed) else [])]
+    findings = [_routing(mixes, tags, routed)]
+    if len(routed):
+        findings.append(_against(evidence, meetings.join(routed, "tag", "semi")))
+    return findings
 
 
 def _with_parts(rows: pl.DataFrame, item_count: int) -> pl.DataFrame:
     """Each learner's items in two parts, as drawn from the other half of the learners."""
-    even = pl.col("learner").rank("dense") % 2 == 0
-    halves = rows.filter(even), rows.filter(~even)
+    halves = rows.filter(IN_ONE_HALF), rows.filter(~IN_ONE_HALF)
     contrasts = [_who_meets_what(half, item_count) for half in halves]
     contrasts[1] *= 1 if contrasts[0] @ contrasts[1] >= 0 else -1
     return pl.concat(
@@ -151,7 +152,9 @@ def _against(evidence: Evidence, meetings: pl.DataFrame) -> Finding:
         f" {scores['against'].log_loss - surprise:.3f}; with the routing it is"
         f" {scores['with'].log_loss:.3f}. "
     )
-    verdict += "The model has fitted the app's choices." if is_faulty else "The gap is no clear fault."
+    verdict += (
+        "The model has fitted the app's choices." if is_faulty else "The gap is no clear fault."
+    )
     advice = "Do not trust predictions for items outside a learner's route."
     return Finding(
         name,
@@ -168,7 +171,9 @@ def _plot_mixes(mixes: pl.DataFrame) -> bytes:
     draws = np.random.default_rng(0).binomial(count, mixes["usual"].to_numpy(), (20, len(count)))
     axes = new_axes("Share of a learner's items from one part", "Learners and tags")
     axes.hist(mixes["share"], edges.tolist(), color=MODEL, rwidth=0.9, label="observed")
-    axes.stairs(np.histogram(draws / count, edges)[0] / 20, edges, color=OBSERVED, label="by chance")
+    axes.stairs(
+        np.histogram(draws / count, edges)[0] / 20, edges, color=OBSERVED, label="by chance"
+    )
     return as_svg(axes)
 
 

@@ -1,20 +1,20 @@
 """Every mastery rule against every kind of student, and how well they really do when it stops."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.random import Generator
-from numpy.typing import NDArray
+from scipy.special import expit
 
-from app.model.compiled import Floats
-from app.model.log import Catalog, Kind, Log
+from app.model.log import Catalog, Log
+from app.progress import Progress, silent
 from app.research.mastery.rules import RULES
 from app.research.mastery.students import (
     Practice,
     Students,
-    additive_practice,
     afm_students,
     bkt_students,
     history_students,
@@ -29,75 +29,55 @@ _PRACTISED_TAGS = 5
 _UNTAGGED = "(untagged items)"
 
 
-class Outcome(NamedTuple):
-    """For one group of students under one rule."""
+class Kind(NamedTuple):
+    """A kind of student, and the class that is drawn of them."""
 
+    students: Students
+    skills: Sequence[str]  # one for each student
+    most_questions: int
+
+
+class Outcome(NamedTuple):
     students: str
     group: str
     rule: str
     declared: float  # the share of students, within the questions allowed
     accuracy: float | None  # their mean true chance on the next question
-    standard_error: float | None
+    standard_error: float | None  # over classes, each with the rule fitted afresh
     questions: float | None  # how many they had answered
 
 
-class Trial(NamedTuple):
-    """Rules are fitted to the pilot class, and then tried on the other."""
+def _talk_students(gains: Mapping[str, float]) -> Students:
+    """Doroudi and Brunskill's: log-odds of ability - 2 + gain * questions, with ability N(0, 1)."""
 
-    pilot: Practice
-    practice: Practice
-    groups: Mapping[str, NDArray[np.bool_]]
+    def practise(skills: Sequence[str], questions: int, random: Generator) -> Practice:
+        groups = np.resize(list(gains), len(skills))
+        gain = np.resize(list(gains.values()), len(skills))
+        chance = expit(random.normal(-2, 1, (len(skills), 1)) + np.outer(gain, range(questions)))
+        return Practice.drawn(skills, chance, random)._replace(groups=groups.tolist())
 
-    def outcomes(self, students: str) -> Iterator[Outcome]:
-        pilot = self.pilot.as_log()
-        met, chance = Encounters.of(self.practice.as_log(len(pilot))), self.practice.chance
-        for name, rule in RULES.items():
-            mastered = rule(pilot, met).reshape(chance.shape)
-            declared, stop = mastered.any(axis=1), mastered.argmax(axis=1)
-            accuracy = chance[np.arange(len(stop)), stop]
-            for group, member in self.groups.items():
-                figures = _summary(accuracy[member & declared], stop[member & declared])
-                yield Outcome(students, group, name, float(declared[member].mean()), *figures)
+    return practise
 
 
-def _summary(accuracy: Floats, questions: NDArray[np.intp]) -> tuple[float | None, float | None, float | None]:
-    if len(accuracy) < 2:
-        return None, None, None
-    error = accuracy.std(ddof=1) / np.sqrt(len(accuracy))
-    return float(accuracy.mean()), float(error), float(questions.mean())
+TALK = {
+    "the talk's AFM": Kind(_talk_students({"all": 0.1}), ["skill"] * 500, 120),
+    "the talk's two speeds": Kind(
+        _talk_students({"fast": 0.1, "slow": 0.05}), ["skill"] * 400, 150
+    ),
+}
 
 
-def talk_experiments(seed: int = 0, students: int = 1000, questions: int = 150) -> list[Outcome]:
-    """Doroudi and Brunskill's: log-odds of ability - 2 + gain * questions, with ability ~ N(0, 1)."""
-    random = np.random.default_rng(seed)
-
-    def practice(gains: list[float], count: int, length: int) -> Practice:
-        gain = np.repeat(gains, count // len(gains))
-        start = random.normal(-2, 1, len(gain))
-        return additive_practice(["skill"] * len(gain), start, gain, length, random)
-
-    fast = np.arange(2 * students) < students
-    alike = Trial(practice([0.1], 500, PILOT_QUESTIONS), practice([0.1], students, questions), {"all": np.ones(students, bool)})
-    mixed = Trial(practice([0.1, 0.05], 400, PILOT_QUESTIONS), practice([0.1, 0.05], 2 * students, questions), {"fast": fast, "slow": ~fast})
-    return [*alike.outcomes("the talk's AFM"), *mixed.outcomes("the talk's two speeds")]
-
-
-def fitted_experiments(log: Log, seed: int = 0, students: int = 300, questions: int = 60, with_dkt: bool = True) -> list[Outcome]:
-    """With students fitted to the log, who practise its commonest tags."""
-    log = replace(log, catalog=Catalog(log.catalog.ids, [own or (_UNTAGGED,) for own in log.catalog.tags]))
+def fitted_kinds(
+    log: Log, with_dkt: bool, count: int = 200, questions: int = 50
+) -> dict[str, Kind]:
+    """Students fitted to the log, who practise its commonest tags."""
+    tags = [own or (_UNTAGGED,) for own in log.catalog.tags]
+    log = replace(log, catalog=Catalog(log.catalog.ids, tags))
     met = Encounters.of(log)
-    sizes = np.bincount(met.skill[log.events.kind[met.row] == Kind.REVIEW])
-    common = [str(met.skills[n]) for n in np.argsort(-sizes, kind="stable")[:_PRACTISED_TAGS] if sizes[n]]
-    skills, random = [common[n % len(common)] for n in range(students)], np.random.default_rng(seed)
-    return [
-        outcome
-        for name, kind in _fitted_students(log, with_dkt).items()
-        for outcome in _trial_of(kind, skills, questions, random).outcomes(name)
-    ]
-
-
-def _fitted_students(log: Log, with_dkt: bool) -> dict[str, Students]:
-    kinds = {
+    present, sizes = np.unique(met.skill[~np.isnan(met.result)], return_counts=True)
+    common = present[np.argsort(-sizes, kind="stable")[:_PRACTISED_TAGS]]
+    skills = [str(met.skills[n]) for n in np.resize(common, count)]
+    students = {
         "BKT": bkt_students(fit_bkt(log)),
         "AFM": afm_students(fit_factors(log, AFM)),
         "G-SCOPE": history_students(fit_gscope(log)),
@@ -105,15 +85,50 @@ def _fitted_students(log: Log, with_dkt: bool) -> dict[str, Students]:
     if with_dkt:
         from app.research.models.dkt import fit_dkt
 
-        kinds["DKT"] = history_students(fit_dkt(log, by_item=False))
-    return kinds
+        students["DKT"] = history_students(fit_dkt(log, by_item=False))
+    return {name: Kind(own, skills, questions) for name, own in students.items()}
 
 
-def _trial_of(students: Students, skills: list[str], questions: int, random: Generator) -> Trial:
-    """The slow half of each skill's students are those whose true chance is lowest throughout."""
-    pilot, practice = students(skills, PILOT_QUESTIONS, random), students(skills, questions, random)
-    level, slow = practice.chance.mean(axis=1), np.zeros(len(skills), bool)
-    for skill in set(skills):
-        own = np.flatnonzero(np.array(skills) == skill)
-        slow[own[np.argsort(level[own], kind="stable")[: len(own) // 2]]] = True
-    return Trial(pilot, practice, {"fast": ~slow, "slow": slow})
+def run_mastery(
+    kinds: Mapping[str, Kind], classes: int, seed: int = 0, progress: Progress = silent
+) -> list[Outcome]:
+    means = []
+    for name, kind in kinds.items():
+        for n in range(classes):
+            progress("Mastery learning", len(means) / (classes * len(kinds)))
+            stops = _stops(kind, np.random.default_rng([seed, n]))
+            by_group = stops.group_by("group", "rule", maintain_order=True).mean()
+            means.append(
+                by_group.sort("group", maintain_order=True).with_columns(students=pl.lit(name))
+            )
+    accuracy = pl.col("accuracy")
+    outcomes = (
+        pl.concat(means)
+        .group_by("students", "group", "rule", maintain_order=True)
+        .agg(
+            pl.mean("declared", "accuracy", "questions"),
+            standard_error=accuracy.std() / accuracy.count().sqrt(),
+        )
+    )
+    return [Outcome(**row) for row in outcomes.to_dicts()]
+
+
+def _stops(kind: Kind, random: Generator) -> pl.DataFrame:
+    """Each rule is fitted to a short pilot, then tried on new students: a row for each of both."""
+    pilot = kind.students(kind.skills, PILOT_QUESTIONS, random).as_log()
+    practice = kind.students(kind.skills, kind.most_questions, random)
+    met, tables = Encounters.of(practice.as_log(first_item=len(pilot))), []
+    for name, rule in RULES.items():
+        mastered = np.empty(len(met), bool)
+        mastered[met.row] = rule(pilot, met)
+        mastered = mastered.reshape(practice.chance.shape)
+        declared, stop = mastered.any(axis=1), mastered.argmax(axis=1)
+        columns = {
+            "group": practice.groups or practice.halves(),
+            "rule": name,
+            "declared": declared,
+            "accuracy": np.where(declared, practice.chance[np.arange(len(stop)), stop], np.nan),
+            "questions": np.where(declared, stop, np.nan),
+        }
+        tables.append(pl.DataFrame(columns, nan_to_null=True))
+    return pl.concat(tables)

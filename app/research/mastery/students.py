@@ -4,9 +4,10 @@ A mastery rule only decides when to stop, so one long practice for each student 
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit
@@ -27,6 +28,17 @@ class Practice(NamedTuple):
     skills: Sequence[str]  # by student
     chance: Floats  # the truth, which no rule sees
     passed: NDArray[np.bool_]
+    groups: Sequence[str] = ()  # by student, if they were made slow or fast
+
+    @classmethod
+    def drawn(cls, skills: Sequence[str], chance: Floats, random: Generator) -> Self:
+        return cls(skills, chance, random.random(chance.shape) < chance)
+
+    def halves(self) -> list[str]:
+        """The slow half of each skill's students have the lowest true chance over the practice."""
+        students = pl.DataFrame({"skill": self.skills, "level": self.chance.mean(axis=1)})
+        is_slow = (pl.col("level").rank("ordinal") <= pl.len() / 2).over("skill")
+        return ["slow" if slow else "fast" for slow in students.select(is_slow).to_series()]
 
     def as_log(self, first_item: int = 0) -> Log:
         students, questions = self.passed.shape
@@ -42,24 +54,21 @@ class Practice(NamedTuple):
         }
         events = Events._make(np.full(len(learner), given.get(name, 0)) for name in Events._fields)
         tags = [(skill,) for skill in self.skills for _ in range(questions)]
-        return Log(events, Catalog(_NEW_IDS + first_item + given["item"], tags), ["question"], students)
+        return Log(
+            events, Catalog(_NEW_IDS + first_item + given["item"], tags), ["question"], students
+        )
 
 
 Students = Callable[[Sequence[str], int, Generator], Practice]
 """Given each student's skill and a number of questions."""
 
 
-def additive_practice(skills: Sequence[str], start: Floats, gain: Floats, questions: int, random: Generator) -> Practice:
-    """Log-odds rise by `gain` with each question."""
-    chance = expit(start[:, None] + gain[:, None] * np.arange(questions))
-    return Practice(skills, chance, random.random(chance.shape) < chance)
-
-
 def afm_students(model: Factors) -> Students:
     def practise(skills: Sequence[str], questions: int, random: Generator) -> Practice:
         ease, gain = model.coefficients[[model.skills.index(skill) for skill in skills]].T
-        ability = random.normal(0, model.ability_spread, len(skills))
-        return additive_practice(skills, model.intercept + ease + ability, gain, questions, random)
+        start = random.normal(model.intercept + ease, model.ability_spread)
+        chance = expit(start[:, None] + np.outer(gain, range(questions)))
+        return Practice.drawn(skills, chance, random)
 
     return practise
 
@@ -71,7 +80,7 @@ def bkt_students(model: Bkt) -> Students:
         for n in range(questions):
             chance[:, n] = np.where(known, 1 - slip, guess)
             known = random.random(len(skills)) < np.where(known, 1 - forget, learn)
-        return Practice(skills, chance, random.random(chance.shape) < chance)
+        return Practice.drawn(skills, chance, random)
 
     return practise
 
@@ -80,7 +89,10 @@ def history_students(model: Fitted) -> Students:
     """For a model with no hidden state, whose prediction from the answers so far is the truth."""
 
     def practise(skills: Sequence[str], questions: int, random: Generator) -> Practice:
-        chance, passed = np.empty((len(skills), questions)), np.zeros((len(skills), questions), bool)
+        chance, passed = (
+            np.empty((len(skills), questions)),
+            np.zeros((len(skills), questions), bool),
+        )
         for n in range(questions):
             so_far = Practice(skills, chance, passed[:, : n + 1]).as_log()
             chance[:, n] = model.predict(so_far).recall[n :: n + 1]

@@ -25,7 +25,7 @@ from app.research.models.interface import positions, timeless_forecast
 _FEWEST_EVENTS = 50  # for a skill or an item to have a symbol
 _MOST_SYMBOLS = 6  # for one item
 _LONGEST_PIECE = 1500  # longer histories are cut for training, so that the lanes stay full
-_MOST_EPOCHS = 60
+MOST_EPOCHS = 60
 _PATIENCE_UPDATES = 300
 
 
@@ -60,7 +60,7 @@ class Dkt:
         return chances
 
 
-def fit_dkt(log: Log, most_epochs: int = _MOST_EPOCHS, *, by_item: bool = True) -> Dkt:
+def fit_dkt(log: Log, *, by_item: bool = True) -> Dkt:
     """Stops when held-out answers no longer improve, and keeps the weights that did best.
 
     Without `by_item`, the network knows items by their skills alone, as in the paper.
@@ -73,7 +73,7 @@ def fit_dkt(log: Log, most_epochs: int = _MOST_EPOCHS, *, by_item: bool = True) 
     trainer = network.new_trainer(len(vocabulary.symbols) + 2, len(vocabulary.item_ids) + 1)
     best, lowest, stale = Dkt(vocabulary, trainer.average), np.inf, 0
     shuffler = np.random.default_rng(0)
-    for _ in range(most_epochs):
+    for _ in range(MOST_EPOCHS):
         state, batches = network.blank_state(), _batches(training, vocabulary, shuffler)
         for _, batch in batches:
             trainer, state = network.train(trainer, state, batch)
@@ -91,7 +91,10 @@ def _vocabulary(log: Log, by_item: bool) -> Vocabulary:
     uses = np.bincount(log.events.item, minlength=len(log.catalog.ids))
     names = [skills[n] for n in np.flatnonzero(uses @ matrix >= _FEWEST_EVENTS)]
     names += log.catalog.ids[by_item & (uses >= _FEWEST_EVENTS)].tolist()
-    return Vocabulary(log.catalog.ids[by_item & (uses > 0)], {name: n for n, name in enumerate(dict.fromkeys(names), 2)})
+    return Vocabulary(
+        log.catalog.ids[by_item & (uses > 0)],
+        {name: n for n, name in enumerate(dict.fromkeys(names), 2)},
+    )
 
 
 def _batches(

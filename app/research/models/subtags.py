@@ -18,6 +18,9 @@ from app.research.models.factors import PFA_FEEDBACK, Factors, fit_factors
 Subtags = Mapping[tuple[int, str], str]
 """From an item's id and one of its tags to the sub-tag. An item that is absent keeps its tag."""
 
+# By the golden ratio, since learners' numbers may alternate between an experiment's arms.
+IN_ONE_HALF = (pl.col("learner").rank("dense") * 0.6180339887) % 1 < 0.5
+
 _FEWEST_LEARNERS = 10  # for an item to be placed
 _FEWEST_ITEMS = 2
 _MOST_SPLITS = 5
@@ -95,8 +98,8 @@ def _split(
         contrast = _leading_contrast(found_on, item_count)
         return rows.with_columns(side=contrast[rows["item"].to_numpy()] > 0)
 
-    even = pl.col("learner").rank("dense") % 2 == 0
-    if len(path) < _MOST_SPLITS and _holds(with_sides(answers.filter(~even), answers.filter(even))):
+    finders, judges = answers.filter(IN_ONE_HALF), answers.filter(~IN_ONE_HALF)
+    if len(path) < _MOST_SPLITS and _holds(with_sides(judges, finders)):
         answers = with_sides(answers, answers)
         halves = [answers.filter(side=side) for side in (False, True)]
         if min(half["item"].n_unique() for half in halves) >= _FEWEST_ITEMS:
