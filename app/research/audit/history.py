@@ -71,8 +71,8 @@ def _predictions(answers: pl.DataFrame) -> Finding:
     )
     is_faulty = is_clear(abs(shift), error, _LEAST_SHIFT)
     verdict = (
-        f"Fitted on the first quarter of each history, the model's mean prediction differs from the"
-        f" full fit's by at most {100 * shift:+.1f} points, in quarter {quarter}."
+        "Fitted on only the first quarter of each history, the model strays furthest from the full"
+        f" fit in quarter {quarter}, by {100 * shift:+.1f} points of recall on average."
         f" Log loss is {short:.3f} against {long:.3f}."
     )
     advice = (
@@ -91,7 +91,7 @@ def _predictions(answers: pl.DataFrame) -> Finding:
 
 
 def _parameters(short_log: Log, long_log: Log, short: Model, long: Model) -> Finding:
-    """Ours trade off against each other, so the verdict rests on BKT's four, which have meanings."""
+    """Ours trade off against each other, so the verdict rests on BKT's, which have meanings."""
     fits = [fit_bkt(log).shared._asdict() for log in (short_log, long_log)]
     chances = {name: (fits[0][name], fits[1][name]) for name in fits[0] if name != "forget"}
     name = max(chances, key=lambda key: abs(np.subtract(*chances[key])))

@@ -124,7 +124,7 @@ def _practice(evidence: Evidence, model: Factors) -> Finding:
 
 
 def _final_state(evidence: Evidence, model: Factors) -> Finding:
-    """The notebook's final state includes the answer being predicted, so it always wins. Not ours."""
+    """The final counts leave out the answer being predicted, or they would win on any log."""
     met, rows = evidence.met, evidence.answers["row"].to_numpy()
     own, result = passes_and_fails(met), evidence.answers["result"].to_numpy()
     final = np.add.reduceat(own, met.starts[:-1])[met.track] - own
@@ -169,7 +169,7 @@ def _plot_coefficients(tags: pl.DataFrame) -> bytes:
     axes.plot([-reach, 0], [-reach, 0], color=MODEL, lw=1, label="equal learning")
     scale = LogNorm(1, max(tags["items"].to_numpy().max(), 10))
     points = axes.scatter(
-        *tags["passes", "fails"], s=22, c=tags["items"], cmap="viridis_r", norm=scale
+        tags["passes"], tags["fails"], s=22, c=tags["items"], cmap="viridis_r", norm=scale
     )
     axes.figure.colorbar(points, ax=axes, label="Items in the tag", format="%d")
     axes.legend(frameon=False, loc="lower right", fontsize="small")

@@ -64,7 +64,7 @@ def _with_parts(rows: pl.DataFrame, item_count: int) -> pl.DataFrame:
 
 
 def _who_meets_what(rows: pl.DataFrame, item_count: int) -> Floats:
-    """Spectral co-clustering (Dhillon, 2001): each item's place on the main axis of who meets it."""
+    """Spectral co-clustering (Dhillon, 2001): items on the main axis of who meets them."""
     rows = rows.filter(pl.col("learner").rank("dense") <= _MOST_LEARNERS)
     items, column = np.unique(rows["item"].to_numpy(), return_inverse=True)
     learner = rows["learner"].rank("dense").to_numpy() - 1

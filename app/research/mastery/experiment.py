@@ -92,7 +92,7 @@ def fitted_kinds(
 def run_mastery(
     kinds: Mapping[str, Kind], classes: int, seed: int = 0, progress: Progress = silent
 ) -> list[Outcome]:
-    means = []
+    means: list[pl.DataFrame] = []
     for name, kind in kinds.items():
         for n in range(classes):
             progress("Mastery learning", len(means) / (classes * len(kinds)))
@@ -114,14 +114,12 @@ def run_mastery(
 
 
 def _stops(kind: Kind, random: Generator) -> pl.DataFrame:
-    """Each rule is fitted to a short pilot, then tried on new students: a row for each of both."""
+    """Each rule is fitted to a short pilot, then tried on new students: a row for each pair."""
     pilot = kind.students(kind.skills, PILOT_QUESTIONS, random).as_log()
     practice = kind.students(kind.skills, kind.most_questions, random)
     met, tables = Encounters.of(practice.as_log(first_item=len(pilot))), []
     for name, rule in RULES.items():
-        mastered = np.empty(len(met), bool)
-        mastered[met.row] = rule(pilot, met)
-        mastered = mastered.reshape(practice.chance.shape)
+        mastered = rule(pilot, met).reshape(practice.chance.shape)  # one skill for each student
         declared, stop = mastered.any(axis=1), mastered.argmax(axis=1)
         columns = {
             "group": practice.groups or practice.halves(),

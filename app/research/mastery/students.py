@@ -42,21 +42,29 @@ class Practice(NamedTuple):
 
     def as_log(self, first_item: int = 0) -> Log:
         students, questions = self.passed.shape
-        learner, number = np.indices((students, questions)).reshape(2, -1)
-        given = {
-            "learner": learner,
-            "item": np.arange(len(learner)),
-            "time_us": number * _SECONDS_APART * 1_000_000,
-            "kind": Kind.REVIEW,
-            "result": self.passed.ravel(),
-            "duration_ms": np.nan,
-            "feedback": True,
-        }
-        events = Events._make(np.full(len(learner), given.get(name, 0)) for name in Events._fields)
+        learner, item = np.repeat(np.arange(students), questions), np.arange(self.passed.size)
         tags = [(skill,) for skill in self.skills for _ in range(questions)]
-        return Log(
-            events, Catalog(_NEW_IDS + first_item + given["item"], tags), ["question"], students
+        return answers_log(
+            learner, item, self.passed.ravel(), Catalog(_NEW_IDS + first_item + item, tags)
         )
+
+
+def answers_log(
+    learner: NDArray[np.int64], item: NDArray[np.int64], passed: NDArray[np.bool_], catalog: Catalog
+) -> Log:
+    """Bare answers, sorted by learner, as one sitting each."""
+    number = np.arange(len(learner)) - np.searchsorted(learner, learner)
+    given = {
+        "learner": learner,
+        "item": item,
+        "time_us": number * _SECONDS_APART * 1_000_000,
+        "kind": Kind.REVIEW,
+        "result": passed,
+        "duration_ms": np.nan,
+        "feedback": True,
+    }
+    events = Events._make(np.full(len(learner), given.get(name, 0)) for name in Events._fields)
+    return Log(events, catalog, ["question"], int(learner[-1]) + 1)
 
 
 Students = Callable[[Sequence[str], int, Generator], Practice]

@@ -109,42 +109,45 @@ class Bemb:
 def fit_bemb(
     log: Log, form: Form, settings: Settings, cohorts: Cohorts = (), rounds: int = ROUNDS
 ) -> Bemb:
-    log = log.take(log.events.kind == Kind.REVIEW)
+    """Each round updates the users, then the items, then the centres of both priors."""
+    log, size = log.take(log.events.kind == Kind.REVIEW), settings.dimension + 1
     start = np.searchsorted(log.events.learner, np.arange(log.learner_count + 1))
-    answers = Answers(
-        start, log.events.item, log.events.result, *track_index(log, _tracks(log, form))
-    )
-    size = settings.dimension + 1
+    tracks = track_index(log, _tracks(log, form))
+    answers = Answers(start, log.events.item, log.events.result, *tracks)
+
     users = _new_users(log.learner_count, size, len(answers.tracks), settings)
+    items = _new_items(len(log.catalog.ids), size)
     user_centre = Centre(cohorts or [()] * log.learner_count, intercept=False)
     item_centre = Centre(_item_attributes(log, form), intercept=True)
-    variances = np.array([1.0, *[settings.item_variance] * settings.dimension])
-    items = _new_items(len(log.catalog.ids), size)
     centre = item_centre.refit(items.mean)
+    variances = np.array([1.0, *[settings.item_variance] * settings.dimension])
 
-    tasks = min(len(log) // _ANSWERS_PER_TASK + 1, _MOST_TASKS)
-    cuts = [*np.searchsorted(start, np.arange(tasks) * len(log) // tasks), log.learner_count]
     for _ in range(rounds):
-        moments = _moments(items)
-        parts = in_parallel(
-            lambda run, moments=moments: sweep(answers, users, moments, *run),  # type: ignore[misc]
-            list(pairwise(cuts)),
-        )
-        precision, pull = (sum(part).astype(np.float64) for part in zip(*parts, strict=True))
+        precision, pull = _sweep_all(answers, users, _moments(items))
         covariance = np.linalg.inv(precision.reshape(-1, size, size) + np.diag(1 / variances))
         items = Posterior(np.matvec(covariance, pull + centre / variances), covariance)
         centre = item_centre.refit(items.mean)
         # Empirical Bayes for lambda's spread, with one item's worth of unit variance.
         spread = np.sum((items.mean - centre)[:, 0] ** 2 + covariance[:, 0, 0])
         variances[0] = (spread + 1) / (len(centre) + 1)
-        users.prior_mean[:] = user_centre.refit(users.moments.mean[:, 1:].astype(np.float64))
+        theta = users.moments.mean[:, 1:].astype(np.float64)
+        users.prior_mean[:] = user_centre.refit(theta)
 
-    theta = users.moments.mean[:, 1:]
     squares = users.moments.square.reshape(-1, size, size)[:, 1:, 1:]
-    fitted_users = Posterior(theta.astype(np.float64), squares - _outer(theta))
+    fitted_users = Posterior(theta, squares - _outer(theta))
     return Bemb(
         form, settings, log.catalog.ids, items, fitted_users, item_centre, variances, user_centre
     )
+
+
+def _sweep_all(answers: Answers, users: Users, items: Moments) -> tuple[Floats, Floats]:
+    count = len(answers.item)
+    tasks = min(count // _ANSWERS_PER_TASK + 1, _MOST_TASKS)
+    firsts = np.searchsorted(answers.start, np.arange(tasks) * count // tasks).tolist()
+    runs = list(pairwise([*firsts, len(users.prior_mean)]))
+    parts = in_parallel(lambda run: sweep(answers, users, items, *run), runs)
+    precisions, pulls = zip(*parts, strict=True)
+    return np.sum(precisions, axis=0, dtype=float), np.sum(pulls, axis=0, dtype=float)
 
 
 def _item_attributes(log: Log, form: Form) -> Sequence[tuple[str, ...]]:

@@ -47,7 +47,7 @@ def choose_settings(log: Log, form: Form, cohorts: Cohorts = ()) -> Settings:
         at = values.index(getattr(best, name))
         for onward in (values[at + 1 :], values[:at][::-1]):
             for value in onward:
-                other = Settings(**best._asdict() | {name: value})
+                other = Settings._make((best._asdict() | {name: value}).values())
                 if loss(other) > loss(best) - _WORTHWHILE:
                     break
                 best = other

@@ -16,7 +16,7 @@ from app.research.models.following import evidence
 
 Singles: TypeAlias = NDArray[np.float32]
 
-# Reordering sums lets them use vector instructions, which more than halves a round.
+# Unlike the served model, this may reorder sums, which lets them use vector instructions.
 _vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
@@ -41,7 +41,7 @@ class Users(NamedTuple):
     track_prior_precision: float
 
 
-@_vectorised  # type: ignore[untyped-decorator]
+@_vectorised
 def sweep(
     answers: Answers, users: Users, items: Moments, first: int, last: int
 ) -> tuple[Singles, Singles]:
@@ -84,7 +84,7 @@ def sweep(
     return precisions, pulls
 
 
-@_vectorised  # type: ignore[untyped-decorator]
+@_vectorised
 def _dot(vector: Singles, table: Singles, row: int) -> float:
     total = np.float32(0)
     for k in range(len(vector)):
@@ -92,7 +92,7 @@ def _dot(vector: Singles, table: Singles, row: int) -> float:
     return float(total)
 
 
-@_vectorised  # type: ignore[untyped-decorator]
+@_vectorised
 def _solve(
     precision: Singles, pull: Singles, prior_mean: Singles, mean: Singles, square: Singles
 ) -> None:
@@ -121,7 +121,7 @@ def _solve(
             square[j * size + k] = matrix[j, k] + mean[j] * mean[k]
 
 
-@_vectorised  # type: ignore[untyped-decorator]
+@_vectorised
 def _update_tracks(
     answers: Answers,
     users: Users,

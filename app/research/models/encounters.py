@@ -87,7 +87,7 @@ class Encounters:
         """Over each row's skills; 0 for a row that is neither review nor study."""
         size = len(self.log)
         count = np.bincount(self.row, minlength=size).clip(min=1)
-        return np.bincount(self.row, values, size) / count
+        return np.asarray(np.bincount(self.row, values, size) / count)
 
     def tracks_by_row(self) -> csr_array:
         shape = len(self.log), len(self.starts) - 1

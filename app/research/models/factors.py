@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from app.evaluation.walk import Forecast
 from app.model.compiled import Floats
@@ -32,7 +32,7 @@ def any_encounter(met: Encounters) -> Floats:
 
 
 def passes_and_fails(met: Encounters) -> Floats:
-    return np.nan_to_num(np.column_stack([met.result, 1 - met.result]))
+    return np.column_stack([np.nan_to_num(met.result), np.nan_to_num(1 - met.result)])
 
 
 def by_feedback(met: Encounters) -> Floats:
@@ -78,9 +78,8 @@ class Factors:
         coefficients = self.coefficients[met.skill.clip(max=len(self.skills))]
         parts = np.sum(coefficients * _terms(self.recipe, counts), axis=1)
         if not self.recipe.per_tag:
-            return self.intercept + np.bincount(met.row, parts, len(met.log))
-        chance = met.mean_by_row(expit(self.intercept + parts)).clip(1e-9, 1 - 1e-9)
-        return np.log(chance) - np.log1p(-chance)
+            return np.asarray(self.intercept + np.bincount(met.row, parts, len(met.log)))
+        return np.asarray(logit(met.mean_by_row(expit(self.intercept + parts))))
 
 
 def fit_factors(log: Log, recipe: Recipe) -> Factors:

@@ -67,7 +67,7 @@ def _features_after(met: Encounters) -> Codes:
     passed, failed = met.result > 0.5, met.result <= 0.5
     passes, fails = (met.earlier(own.astype(float)) + own for own in (passed, failed))
     last = failed + 2 * passed
-    counts = np.digitize([passes, fails, met.number + 1], _COUNT_EDGES)
+    counts = [np.digitize(count, _COUNT_EDGES) for count in (passes, fails, met.number + 1)]
     rate = 1 + np.digitize((passes + 1) / (passes + fails + 2), (0.35, 0.6, 0.8))
     streak = met.streak(passed).clip(max=_LEVELS - 1)
     return np.column_stack([last, met.lagged(last, 0), streak, *counts, rate])

@@ -74,7 +74,7 @@ def _leading_contrast(rows: pl.DataFrame, item_count: int) -> Floats:
 
 
 def split_tags(log: Log) -> Subtags:
-    subtags = {}
+    subtags: dict[tuple[int, str], str] = {}
     for tag, rows in first_meetings(log):
         answers = rows.drop_nulls("result").filter(pl.len().over("item") >= _FEWEST_LEARNERS)
         lectures = rows.filter(pl.col("result").is_null().all().over("item"))

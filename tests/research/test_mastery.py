@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from app.research.mastery import experiment
+from app.research.mastery.experiment import TALK, fitted_kinds, run_mastery
+from app.research.mastery.rules import RULES, first_declared, recall_holds
+from app.research.mastery.students import history_students
+from app.research.models.encounters import Encounters
+from app.research.models.gscope import FEATURES, Gscope, Table
+from tests.support.simulated import additive_class, answers, log_of, one_tag_each
+
+
+def test_bkt_declares_mastery_far_too_early_on_the_talks_students(monkeypatch):
+    monkeypatch.setattr(experiment, "RULES", {"BKT": RULES["BKT at 95%"]})
+    accuracy = {outcome.group: outcome.accuracy for outcome in run_mastery(TALK, classes=8)}
+    assert accuracy == pytest.approx({"all": 0.54, "fast": 0.56, "slow": 0.45}, abs=0.02)
+
+
+def test_our_rule_keeps_its_promise_to_slow_and_fast_alike(monkeypatch):
+    monkeypatch.setattr(experiment, "RULES", {"ours": RULES["ours"]})
+    name = "the talk's two speeds"
+    for outcome in run_mastery({name: TALK[name]}, classes=1):
+        assert outcome.accuracy > 0.8
+        assert outcome.declared > 0.5
+
+
+def test_one_easy_question_is_not_mastery():
+    met = Encounters.of(log_of(0, np.ones((2, 5)), [("a",)]))
+    recall = np.array([0.9, 0.5, 0.9, 0.9, 0.5, 0.9, 0.9, 0.9, 0.9, 0.9])
+    assert np.flatnonzero(first_declared(met, recall_holds(met, recall))).tolist() == [7]
+
+
+def test_three_in_a_row_does_not_see_the_next_answer():
+    met = Encounters.of(log_of(0, [[1, 1, 1, 0, 1], [1, 1, 0, 1, 1]], [("a",)]))
+    assert np.flatnonzero(RULES["three in a row"](None, met)).tolist() == [3]
+
+
+def test_students_of_a_history_model_answer_by_their_own_past():
+    table = Table([FEATURES.index("last answer")], np.array([0.5, 0.2, 0.9, 0, 0]))
+    practice = history_students(Gscope([], [table]))(["a"] * 50, 10, np.random.default_rng(0))
+    assert practice.chance[:, 1:] == pytest.approx(np.where(practice.passed[:, :-1], 0.9, 0.2))
+
+
+def test_every_rule_meets_students_fitted_to_a_log():
+    random = np.random.default_rng(0)
+    item, log_odds = additive_class(random, gain=0.2, learners=80)
+    log = log_of(item, answers(random, log_odds - 1), one_tag_each(60, 3))
+    outcomes = run_mastery(fitted_kinds(log, with_dkt=False, count=60, questions=30), classes=1)
+    cells = {(o.students, o.rule, o.group): o for o in outcomes}
+    assert len(cells) == 3 * len(RULES) * 2
+    slow, fast = (cells["AFM", "three in a row", group] for group in ("slow", "fast"))
+    assert slow.questions > fast.questions
