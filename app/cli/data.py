@@ -96,3 +96,23 @@ def verify(
     show(as_json, {**verdict._asdict(), "differences": len(differing), "repaired": repair}, text)
     if differing and not repair:
         raise typer.Exit(1)
+
+
+def copy(
+    source: Annotated[str, typer.Argument(help="The address of the database to copy from.")],
+    as_json: Json = False,
+) -> None:
+    """Copy another Recall database, whole, into this empty one: from SQLite to PostgreSQL, say."""
+    from contextlib import closing
+
+    from app.settings import load_settings
+    from app.store.copy import copy_database
+    from app.store.database import Database
+
+    with (
+        closing(Database(source, must_exist=True)) as origin,
+        closing(Database(load_settings().resolved_database_url())) as target,
+        progress_bars() as progress,
+    ):
+        counts = copy_database(origin, target, progress)
+    show(as_json, counts, "Copied {users:,} users and {events:,} events.".format(**counts))

@@ -42,6 +42,7 @@ cli.command()(models.fit)
 cli.command()(evaluate.evaluate)
 cli.command()(audit.audit)
 cli.command()(data.verify)
+cli.command()(data.copy)
 cli.add_typer(models.commands, name="models")
 cli.add_typer(keys.commands, name="keys")
 

@@ -9,7 +9,18 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Table,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+)
 
 from app.errors import InvalidInputError, UnavailableError
 
@@ -33,9 +44,13 @@ _BY_INDEX = (
 class Database:
     """Three ways in: single reads, a consistent snapshot, and a write transaction."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, *, must_exist: bool = False) -> None:
         url = _parse(address)
         self.is_sqlite = url.drivername == "sqlite"
+        if self.is_sqlite and not (path := Path(url.database or "")).exists():
+            if must_exist:
+                raise InvalidInputError(f"there is no database at {path}")
+            path.touch(mode=0o600)
         self.location = url.set(query={}).render_as_string(hide_password=True)
         opened = (_open_sqlite if self.is_sqlite else _open_postgresql)(url)
         self._readers, self._snapshots, self._writers = self._engines = opened
@@ -149,10 +164,6 @@ def _keep_plans(session: psycopg.Connection[Any], _record: object) -> None:
 
 
 def _open_sqlite(url: URL) -> tuple[Engine, ...]:
-    path = Path(url.database or "")
-    if not path.exists():
-        path.touch(mode=0o600)
-
     def engine(pool_size: int, busy_seconds: float) -> Engine:
         made = create_engine(
             url,
@@ -210,3 +221,20 @@ def lock_shared_state(connection: Connection) -> None:
     """Until this transaction ends, keep others from changing the schema, models or fits."""
     if not on_sqlite(connection):  # there, any write transaction already excludes all others
         connection.execute(select(func.pg_advisory_xact_lock(_SHARED_STATE_LOCK)))
+
+
+def last_id(connection: Connection, table: Table) -> int:
+    """The highest that the table has ever given out."""
+    if on_sqlite(connection):
+        query = f"SELECT seq FROM sqlite_sequence WHERE name = '{table.name}'"
+    else:
+        query = f"SELECT pg_sequence_last_value(pg_get_serial_sequence('{table.name}', 'id'))"
+    return connection.exec_driver_sql(query).scalar() or 0
+
+
+def set_last_id(connection: Connection, table: Table, last: int) -> None:
+    if on_sqlite(connection):
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+        connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (table.name, last))
+    elif last:
+        connection.execute(select(func.setval(func.pg_get_serial_sequence(table.name, "id"), last)))

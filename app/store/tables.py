@@ -167,6 +167,7 @@ fits = Table(
     Column("finished_us", BigInteger),
     Column("version", ForeignKey(models.c.version)),
     Column("message", Text),
+    sqlite_autoincrement=True,
 )
 
 api_keys = Table(

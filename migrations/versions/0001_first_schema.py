@@ -117,6 +117,7 @@ def upgrade() -> None:
         sa.Column("finished_us", sa.BigInteger),
         sa.Column("version", sa.Integer, sa.ForeignKey("models.version")),
         sa.Column("message", sa.Text),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "api_keys",

@@ -44,7 +44,7 @@ export function dayAxis(days) {
 export function dailyBars(description, days, value, detail) {
   const most = Math.max(4, ...days.map(value));
   const unit = 10 ** Math.floor(Math.log10(most / 4));
-  const high = 4 * unit * [1, 2, 3, 4, 5, 6, 8, 10].find((step) => 4 * step * unit >= most);
+  const high = 4 * unit * [1, 1.5, 2, 3, 4, 5, 6, 8, 10].find((step) => (step * unit) % 1 === 0 && 4 * step * unit >= most);
   const up = { low: 0, high, ticks: () => evenly(0, high, 4), label: (n) => (high >= 1e4 ? `${n / 1e3}k` : count(n)) };
   return chart(description, dayAxis(days), up, (x, y) => days.map((day, n) => {
     const size = { width: x(0.76) - x(0), height: y(0) - y(value(day)) };

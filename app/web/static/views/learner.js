@@ -78,7 +78,7 @@ async function memoryCurves(user, memories) {
   }
 
   filter("");
-  await choose(memories.reduce((best, memory) => (memory.reviews - 2 * memory.misses > best.reviews - 2 * best.misses ? memory : best)));
+  await choose(memories[Math.floor(memories.length / 2)]);
   const search = html("input", { placeholder: "Find a memory", "aria-label": "Find a memory", input: () => filter(search.value) });
   return pair(picture, html("section", { class: "card" },
     html("div", { class: "heading" }, html("h2", {}, "Memories, soonest due first"), search), list));

@@ -8,9 +8,10 @@ const FEWEST_REVIEWS = 5; // fewer say too little to plot
 export async function overview() {
   const [service, models] = await Promise.all([get("overview"), get("models")]);
   const { days, calibration } = service;
+  const period = [days[0], days.at(-1)].map((day) => day && date(day.date, { year: "numeric" }));
   const nothing = () => empty("No reviews yet. Post an event, or run recall import.");
   return [
-    heading("Overview", days.length > 0 && soft(`${date(days[0].date)} to ${date(days.at(-1).date, { year: "numeric" })}`)),
+    heading("Overview", days.length > 0 && soft(period.join(" to "))),
     figures(
       [count(service.users), "learners"],
       [count(service.items), "items"],

@@ -36,7 +36,7 @@ export async function study(query) {
       prompt(item, `${percent(recall)} likely to be recalled now. How did it go?`),
       html("div", { class: "answers" }, answers.map(({ grade, due_at }) =>
         html("button", { click: () => answer({ user, item, id, grade }, curve) },
-          grade, html("span", { class: "soft" }, fromNow(due_at))))));
+          grade, html("span", { class: "soft" }, fromNow(due_at).replace("in ", ""))))));
     draw(curve);
   }
 

@@ -1,0 +1,113 @@
+"""A small database with something in every table, and the answers that it gives.
+
+Before a release that has a new schema, keep one: python -m tests.store.specimen
+"""
+
+import base64
+import gzip
+import json
+import tempfile
+from pathlib import Path
+
+from sqlalchemy import MetaData, insert, select
+
+from app.scopes import Scope
+from app.service.jobs import fit_now
+from app.service.keys import create_key
+from app.service.sweep import roll_out
+from app.store.database import set_last_id
+from app.store.migrate import migrate
+from tests.api.test_xapi import statement
+from tests.conftest import open_service
+from tests.support.events import at, classroom, review
+from tests.support.running import Api, serving
+
+STORED = Path(__file__).with_name("stored")
+
+
+def fill(api, service):
+    """Returns an admin key. Users are left part of the way through a roll-out."""
+    api.record_all(classroom(users=2, items=4, events=20))
+    api.record(**review("only theirs", user="leaving"))
+    api.undo("user-0", api.record(**review("item-0", user="user-0", grade=4, choices=3))["id"])
+    api.change(
+        "/v1/users/user-1", timezone="Asia/Tokyo", cohorts=["7b"], policy={"target_recall": 0.8}
+    )
+    api.change("/v1/tags/topic-0", max_interval_days=2)
+    fit_now(service, activate=True)
+    roll_out(service)
+    api.post(
+        "/v1/xapi/statements", json=statement("mailto:learner@example.com", object={"id": "item-1"})
+    )
+    api.post("/v1/tokens", json={"user": "user-0"})
+    api.delete("/v1/users/leaving")
+    api.change("/v1/items/item-0", tags=["moved"], group="g")
+    api.post("/v1/models/1/activate")
+    return create_key(service, "kept", Scope.ADMIN)[1]
+
+
+def answers(port, key):
+    """Flat, so that numbers can be compared within rounding."""
+    with Api(port, key) as api:
+        found = {
+            path: api.read(path) for path in ("/v1/models", "/v1/items/item-0", "/v1/tags/topic-0")
+        }
+        for user in ("user-0", "user-1"):
+            found[user] = [
+                api.read(f"/v1/users/{user}"),
+                api.read("/v1/events", user=user),
+                api.read("/v1/memories", user=user),
+                *(api.read("/v1/recall", user=user, item="item-1", at=at(day)) for day in (2, 99)),
+            ]
+    return dict(_leaves(found, ""))
+
+
+def _leaves(value, path):
+    if isinstance(value, dict | list):
+        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, f"{path}/{name}")
+    else:
+        yield path, value
+
+
+def _tables(connection):
+    found = MetaData()
+    found.reflect(connection, only=lambda name, _: name != "alembic_version")
+    return found.sorted_tables
+
+
+def _is_binary(column):
+    return issubclass(column.type.python_type, bytes)
+
+
+def load(database, path):
+    """Put a kept specimen into an empty database, at the schema that it was kept with."""
+    kept = json.loads(gzip.decompress(path.read_bytes()))
+    migrate(database, kept["schema"])
+    with database.write() as connection:
+        for table in _tables(connection):
+            for row in kept["tables"][table.name]:
+                binary = {c.name: base64.b64decode(row[c.name]) for c in table.c if _is_binary(c)}
+                connection.execute(insert(table).values(row | binary))
+            if table.name in ("items", "fits"):
+                set_last_id(connection, table, 100)
+    return kept["key"], kept["answers"]
+
+
+def keep():
+    with tempfile.TemporaryDirectory() as folder, open_service(None, folder) as service:
+        with serving(service) as api:
+            key = fill(api, service)
+            kept = {"key": key, "answers": answers(api.port, key)}
+        with service.database.read() as connection:
+            kept["schema"] = connection.exec_driver_sql("SELECT * FROM alembic_version").scalar()
+            kept["tables"] = {
+                t.name: [row._asdict() for row in connection.execute(select(t))]
+                for t in _tables(connection)
+            }
+    text = json.dumps(kept, default=lambda value: base64.b64encode(value).decode())
+    (STORED / f"{kept['schema']}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+
+
+if __name__ == "__main__":
+    keep()

@@ -1,0 +1,77 @@
+"""What is stored survives upgrades, backups and moves."""
+
+import subprocess
+from contextlib import closing
+
+import pytest
+from sqlalchemy import func, select
+
+from app.errors import ConflictError
+from app.progress import silent
+from app.service.sweep import roll_out, verify
+from app.store import copy
+from app.store.database import Database
+from app.store.migrate import migrations_folder
+from app.store.tables import items, metadata
+from tests.conftest import DATABASES, empty_database, lacking, open_service
+from tests.store.specimen import STORED, answers, fill, load
+from tests.support.events import review
+from tests.support.postgres import find_programs
+from tests.support.running import Command, serving
+
+SCHEMAS = sorted(path.name[:4] for path in (migrations_folder() / "versions").glob("*.py"))
+
+
+def assert_whole(url, folder, key, expected):
+    """It gives the same answers, and goes on working."""
+    with open_service(url, folder) as service, serving(service) as api:
+        assert answers(api.port, key) == pytest.approx(expected)
+        api.record(**review("a new item", 200, 1, "user-0"))
+        roll_out(service)
+        assert verify(service).differing_users == []
+        with service.database.read() as connection:
+            assert connection.scalar(select(func.max(items.c.id))) > 5  # 5 was erased
+
+
+@pytest.mark.parametrize("schema", SCHEMAS)
+def test_a_database_kept_from_each_schema_opens_whole(database_url, tmp_path, schema):
+    with closing(Database(database_url)) as database:
+        key, expected = load(database, STORED / f"{schema}.json.gz")
+    assert_whole(database_url, tmp_path, key, expected)
+
+
+@pytest.fixture(params=DATABASES)
+def other_url(request, tmp_path):
+    with empty_database(request, tmp_path) as url:
+        yield url
+
+
+def test_a_copy_is_whole(fresh_api, service, database_url, other_url, tmp_path, monkeypatch):
+    monkeypatch.setattr(copy, "_PAGE_ROWS", 7)
+    key = fill(fresh_api, service)
+    with open_service(other_url, tmp_path) as target:
+        counts = copy.copy_database(service.database, target.database, silent)
+        assert [name for name in metadata.tables if not counts[name]] == []
+        with pytest.raises(ConflictError, match="in use"):
+            copy.copy_database(service.database, target.database, silent)
+    assert_whole(other_url, tmp_path, key, answers(fresh_api.port, key))
+
+
+@pytest.mark.parametrize(
+    ("database_url", "other_url"), [(kind, kind) for kind in DATABASES], indirect=True
+)
+def test_a_backup_of_a_running_service_restores(
+    fresh_api, service, database_url, other_url, tmp_path
+):
+    key = fill(fresh_api, service)
+    if service.database.is_sqlite:
+        Command(other_url, tmp_path)("copy", database_url)
+    else:
+        programs, dump = find_programs() or lacking("install PostgreSQL"), tmp_path / "recall.dump"
+        subprocess.run(
+            [programs / "pg_dump", "--format=custom", "--file", dump, database_url], check=True
+        )
+        subprocess.run(
+            [programs / "pg_restore", "--no-owner", "--dbname", other_url, dump], check=True
+        )
+    assert_whole(other_url, tmp_path, key, answers(fresh_api.port, key))
