@@ -8,9 +8,18 @@ from numpy.typing import NDArray
 
 from app.events.event import kind_of
 from app.model.log import Catalog, Events, Log
-from app.store.bulk import Rows
+from app.store.live import NO_DURATION, Live
 
-_ROW_LENGTH = 13
+_SHARED_FIELDS = {
+    "learner": np.int32,
+    "kind": np.int8,
+    "quiz": np.int32,
+    "result": np.float32,
+    "grade": np.int8,
+    "choices": np.int16,
+    "feedback": np.bool_,
+}
+_SORT = np.dtype([*_SHARED_FIELDS.items(), ("due_us", np.int64)])
 
 
 class Columns(NamedTuple):
@@ -19,44 +28,35 @@ class Columns(NamedTuple):
     received_us: NDArray[np.int64]
 
 
-def to_columns(rows: Rows, learners: Mapping[str, int], quiz_types: dict[str, int]) -> Columns:
-    """Live rows, put in the order in which they count. New quiz types are numbered."""
-    (
-        user,
-        arrival,
-        received_us,
-        item_id,
-        time_us,
-        quiz_type,
-        result,
-        grade,
-        duration_ms,
-        choices,
-        feedback,
-        action,
-        due_us,
-        *_,
-    ) = zip(*rows, strict=True) if rows else [()] * _ROW_LENGTH
-    sorts = list(zip(quiz_type, action, strict=True))
-    kinds = {sort: int(kind_of(*sort)) for sort in set(sorts)}
+def to_columns(live: Live, learners: Mapping[str, int], quiz_types: dict[str, int]) -> Columns:
+    """These learners' events, in the order in which they count. New quiz types are numbered."""
+    sorts = np.array(
+        [
+            (
+                learners.get(sort.user_name, -1),
+                kind_of(sort.quiz_type, sort.action),
+                quiz_types.setdefault(sort.quiz_type, len(quiz_types)),
+                np.nan if sort.result is None else sort.result,
+                sort.grade or 0,
+                sort.choices or 0,
+                sort.feedback,
+                sort.due_us or 0,
+            )
+            for sort in live.sorts
+        ],
+        _SORT,
+    )
+    learner = sorts["learner"][live.sort]
+    order = np.lexsort((live.arrival, live.time_us, learner))[np.count_nonzero(learner < 0) :]
+    sort, duration_ms = live.sort[order], live.duration_ms[order].astype(np.float32)
+    duration_ms[duration_ms == NO_DURATION] = np.nan
     events = Events(
-        learner=np.array([learners[name] for name in user], np.int32),
-        item=np.array(item_id, np.int32),
-        time_us=np.array(time_us, np.int64),
-        kind=np.array([kinds[sort] for sort in sorts], np.int8),
-        quiz=np.array([quiz_types.setdefault(q, len(quiz_types)) for q in quiz_type], np.int32),
-        result=np.array(result, np.float32),
-        grade=np.array([value or 0 for value in grade], np.int8),
-        duration_ms=np.array(duration_ms, np.float32),
-        choices=np.array([value or 0 for value in choices], np.int16),
-        feedback=np.array(feedback, np.bool_),
+        item=live.item_id[order].astype(np.int32),
+        time_us=live.time_us[order],
+        duration_ms=duration_ms,
+        **{field: sorts[field][sort] for field in _SHARED_FIELDS},
     )
-    order = np.lexsort((np.array(arrival, np.int64), events.time_us, events.learner))
-    return Columns(
-        Events._make(column[order] for column in events),
-        np.array([value or 0 for value in due_us], np.int64)[order],
-        np.array(received_us, np.int64)[order],
-    )
+    return Columns(events, sorts["due_us"][sort], live.received_us[order])
 
 
 def to_log(

@@ -13,10 +13,9 @@ from app.schedule.standing import STANDING, Standings, advance_standings, spread
 from app.service.columns import to_columns, to_log
 from app.service.core import Service
 from app.service.edition import Edition
-from app.store import events
-from app.store.bulk import Rows
 from app.store.items import Item, items_by_id
 from app.store.labels import tags_changed_since
+from app.store.live import Live, live_events
 from app.store.memories import Memory, MemoryKey, memories_of, save_memories
 from app.store.users import User, save_states
 
@@ -26,7 +25,6 @@ QUICK_REPLAY_EVENTS = 500
 _STATE = np.dtype("<f8")
 _BLANK_STATE = new_memories(1).astype(_STATE).tobytes()
 _BLANK_STANDING = bytes(STANDING.itemsize)
-_ITEM_ID, _TIME_US = 3, 4  # in a row of `live_events`
 
 
 class State(NamedTuple):
@@ -58,31 +56,29 @@ def advance(
     service: Service,
     connection: Connection,
     start: State,
-    rows: Rows,
+    live: Live,
     items: Mapping[int, Item],
 ) -> State:
-    """The users, and the memories that `rows` touch, after rows that follow on from `start`."""
+    """The users, and the memories that `live` touches, after events that follow on from `start`."""
     after = State([], {})
     for number in {user.edition for user in start.users}:
         users = [user for user in start.users if user.edition == number]
-        names = {user.name for user in users}
-        own_rows = rows if len(users) == len(start.users) else [r for r in rows if r[0] in names]
         edition = service.edition(connection, number)
         # Read after the items, so that a change between the two reads is not missed.
         earlier = tags_changed_since(connection, items, number) if edition.tags_with_policy else {}
         as_then = {**items, **{n: items[n]._replace(tags=tags) for n, tags in earlier.items()}}
-        part = _advance(edition, State(users, start.memories), own_rows, as_then)
+        part = _advance(edition, State(users, start.memories), live, as_then)
         after.users.extend(part.users)
         after.memories.update(part.memories)
     return after
 
 
-def _advance(edition: Edition, start: State, rows: Rows, items: Mapping[int, Item]) -> State:
-    if not rows:
-        return State(start.users, {})
+def _advance(edition: Edition, start: State, live: Live, items: Mapping[int, Item]) -> State:
     names = [user.name for user in start.users]
     quiz_types: dict[str, int] = {}
-    columns = to_columns(rows, {name: n for n, name in enumerate(names)}, quiz_types)
+    columns = to_columns(live, {name: n for n, name in enumerate(names)}, quiz_types)
+    if not len(columns.due_us):
+        return State(start.users, {})
     first_tags = {item_id: item.first_tags for item_id, item in items.items()}
     log = to_log(columns.events, first_tags, list(quiz_types), len(names))
 
@@ -121,12 +117,12 @@ def from_scratch(
     service: Service, connection: Connection, users: Sequence[User], until_us: int | None = None
 ) -> State:
     """What the event log gives for these users, each under the edition that they name."""
-    rows = events.live_events(connection, [user.name for user in users])
+    live = live_events(connection, [user.name for user in users])
     if until_us is not None:
-        rows = [row for row in rows if row[_TIME_US] <= until_us]
-    items = items_by_id(connection, {row[_ITEM_ID] for row in rows})
+        live = live.take(live.time_us <= until_us)
+    items = items_by_id(connection, np.unique(live.item_id).tolist())
     blank = [user._replace(learner=None, last_event_us=None) for user in users]
-    return advance(service, connection, State(blank, {}), rows, items)
+    return advance(service, connection, State(blank, {}), live, items)
 
 
 def rebuild(service: Service, connection: Connection, users: Sequence[User]) -> State:

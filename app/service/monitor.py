@@ -13,8 +13,8 @@ from app.model.summaries import Estimate, ability, difficulty
 from app.service.columns import to_columns, to_log
 from app.service.core import Service
 from app.store import activity, fits, items, models, users
-from app.store.events import live_events
 from app.store.items import Item
+from app.store.live import live_events
 from app.store.users import User
 
 _SAMPLE_EVENTS = 200_000

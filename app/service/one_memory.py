@@ -18,6 +18,7 @@ from app.service.past import curves_as_of
 from app.service.standpoint import STRENGTH_RECALL, Standpoint, present_us
 from app.store.events import stored_row
 from app.store.items import Item
+from app.store.live import Live
 from app.store.planning import events_on
 
 MOST_CHARTED_EVENTS = 1000
@@ -56,7 +57,7 @@ def preview(service: Service, answer: Event) -> Preview:
         for grade, name in enumerate(GRADES, start=1):
             event = answer._replace(grade=grade).completed(at_us)
             row = stored_row(event, user.event_count + 1, at_us, subject.item_id)
-            [changed], memories = advance(service, connection, start, [row], item)
+            [changed], memories = advance(service, connection, start, Live.of_rows([row]), item)
             after = subject._replace(memory=memories[key])
             [days] = Standpoint.stored(present.edition, changed, [after]).days_until(
                 STRENGTH_RECALL

@@ -13,8 +13,8 @@ from app.model.parameters import Model
 from app.model.replay import is_seen, new_memories, replay
 from app.service.columns import to_columns, to_log
 from app.service.standpoint import catalog_of
-from app.store.events import live_events
 from app.store.items import first_tags_of
+from app.store.live import live_events
 from app.store.memories import Subject
 
 

@@ -13,6 +13,7 @@ from app.service.edition import Edition
 from app.service.sorting import OnConflict, Outcome, Sorted, Status, sort_out
 from app.store.events import append_events, history_page, rewrite_events, stored_row
 from app.store.items import Item, ensure_items, find_items
+from app.store.live import Live
 from app.store.memories import UNKNOWN_ITEM, Memory, MemoryKey, Subject, find_memories
 from app.store.users import User
 
@@ -139,8 +140,9 @@ def _apply(
     keys = {(user, item_id) for user, _, _, item_id, *_ in continuing if user not in past_changed}
     before = find_memories(connection, list(keys))
     start = State([user for user in changed if user.name not in past_changed], before)
-    in_order = [row for row in live if row[0] not in past_changed]
-    after = advance(service, connection, start, in_order, {i.id: i for i in items.values()})
+    after = advance(
+        service, connection, start, Live.of_rows(live), {i.id: i for i in items.values()}
+    )
     store(connection, before, after)
     if past_changed:
         replayed = rebuild(service, connection, [u for u in changed if u.name in past_changed])

@@ -10,8 +10,8 @@ from app.progress import Progress
 from app.service.columns import Columns, to_columns, to_log
 from app.service.core import Service
 from app.service.sweep import user_groups
-from app.store.events import live_events
 from app.store.items import all_tags
+from app.store.live import Live, live_events
 from app.store.users import count_users
 
 
@@ -32,12 +32,12 @@ def read_stored_log(service: Service, progress: Progress) -> StoredLog:
     names: list[str] = []
     quiz_types: dict[str, int] = {}
     # Bytes grow in place, where joining arrays at the end would hold the log twice.
-    types = [column.dtype for column in _kept(to_columns([], {}, quiz_types))]
+    types = [column.dtype for column in _kept(to_columns(Live.of_rows([]), {}, quiz_types))]
     buffers = [bytearray() for _ in types]
     for group in user_groups(service, "Reading events", progress):
         with service.database.read() as connection:
-            rows = live_events(connection, group)
-        part = to_columns(rows, {name: n for n, name in enumerate(group, len(names))}, quiz_types)
+            live = live_events(connection, group)
+        part = to_columns(live, {name: n for n, name in enumerate(group, len(names))}, quiz_types)
         names += group
         for buffer, column in zip(buffers, _kept(part), strict=True):
             buffer += column.tobytes()

@@ -9,6 +9,7 @@ from app.service.derive import State, advance
 from app.service.standpoint import STRENGTH_RECALL, Standpoint
 from app.store.events import stored_row
 from app.store.items import Item
+from app.store.live import Live
 from app.store.memories import UNKNOWN_ITEM, Subject
 from app.store.users import User
 
@@ -20,7 +21,9 @@ def warm_up(service: Service) -> None:
     with service.database.read() as connection:
         edition = service.current_edition(connection)
         start = State([User(event.user, edition.number, 0, None, None, {})], {})
-        [user], memories = advance(service, connection, start, [row], {UNKNOWN_ITEM: item})
+        [user], memories = advance(
+            service, connection, start, Live.of_rows([row]), {UNKNOWN_ITEM: item}
+        )
     subject = Subject("item", UNKNOWN_ITEM, (), memories[event.user, UNKNOWN_ITEM])
     present = Standpoint.stored(edition, user, [subject])
     present.days_until(STRENGTH_RECALL)

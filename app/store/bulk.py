@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic_core import to_json
 from sqlalchemy import (
     Column,
@@ -27,6 +29,9 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from app.store.database import driver, on_sqlite
 
@@ -185,3 +190,25 @@ def read_columns(connection: Connection, query: Select[*tuple[Any, ...]]) -> lis
     with cursor:
         row = cursor.execute(str(compiled), compiled.params).fetchone()
     return [v or (b"" if joined else []) for v, joined in zip(row, binary, strict=True)]
+
+
+class Packed(FunctionElement[Any]):
+    """An aggregate: all of a group's integers as one value, for `unpacked`."""
+
+    inherit_cache = True
+
+
+@compiles(Packed, "postgresql")
+def _as_bytes(packed: Packed, compiler: SQLCompiler, **options: Any) -> str:
+    return f"string_agg(int8send({compiler.process(packed.clauses, **options)}), '')"
+
+
+@compiles(Packed, "sqlite")
+def _as_text(packed: Packed, compiler: SQLCompiler, **options: Any) -> str:
+    return f"group_concat({compiler.process(packed.clauses, **options)})"
+
+
+def unpacked(groups: Sequence[Any]) -> NDArray[np.int64]:
+    if groups and isinstance(groups[0], str):
+        return np.fromstring(",".join(groups), np.int64, sep=",")
+    return np.frombuffer(b"".join(groups), ">i8").astype(np.int64)

@@ -37,20 +37,6 @@ _find = Keyed(_with_keys, **_KEY)
 _rewrite = update(events).where(
     events.c.user_name == bindparam("of_user"), events.c.id == bindparam("with_id")
 )
-_live = Keyed(
-    lambda keys: (
-        select(
-            events.c.user_name,
-            events.c.arrival,
-            events.c.received_us,
-            events.c.item_id,
-            *_DETAILS[:-1],
-        )
-        .join(keys, keys.c.user == events.c.user_name)
-        .where(~events.c.undone)
-    ),
-    user=events.c.user_name,
-)
 _of_users = Keyed(
     lambda keys: (
         _whole_events()
@@ -66,7 +52,6 @@ def find_events(connection: Connection, keys: Sequence[EventKey]) -> dict[EventK
 
 
 def stored_row(event: Event, arrival: int, received_us: int, item_id: int | None) -> Sequence[Any]:
-    """It begins as a row of `live_events` does, and ends with `undone` and the id."""
     return (event.user, arrival, received_us, item_id, *event[3:-1], event.id)
 
 
@@ -83,11 +68,6 @@ def rewrite_events(connection: Connection, changed: Sequence[tuple[Event, int | 
     ]
     if rows:
         connection.execute(_rewrite, rows)
-
-
-def live_events(connection: Connection, users: Iterable[str]) -> Rows:
-    """The events that count, in no order: user, arrival, time received, item id, then content."""
-    return _live(connection, [(user,) for user in users])
 
 
 def events_of(connection: Connection, users: Iterable[str]) -> list[tuple[Event, str | None]]:
