@@ -77,7 +77,8 @@ FORM = np.dtype(floats("overall", "first_sight", "after_pass", "after_miss"))
 
 LEARNER = np.dtype(
     [
-        *floats("time_us", "events", "timed_answers", "usual_log_duration"),
+        *floats("time_us", "events", "timed_answers", "usual_log_duration", "usual_weight"),
+        ("usual_terms", "<f8", (TERMS,)),  # the mean of recent questions; only summaries read it
         ("form", FORM),
         ("weights", "<f8", (TERMS,)),
         ("covariance", "<f8", (TERMS, TERMS)),
@@ -131,6 +132,7 @@ TRACE = np.dtype(
         ("weights", "<f8", (TERMS,)),
         ("terms", "<f8", (TERMS,)),
         ("terms_after", "<f8", (TERMS,)),
+        ("drifted", "<f8", (TERMS,)),  # 1 for each weight whose variance had room to grow
         ("direction", "<f8", (TERMS,)),
     ]
 )

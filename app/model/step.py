@@ -32,7 +32,9 @@ LOWEST_LOG_STABILITY, HIGHEST_LOG_STABILITY = -9.0, 12.0
 # Outside these, an answer time is a slip of the finger or a walk away from the screen.
 SHORTEST_MS, LONGEST_MS = 300.0, 120_000.0
 SLOWNESS_LIMIT = 2.0
-USUAL_DURATION_WINDOW = 100
+USUAL_WINDOW = 100  # answers
+# Without this limit, a weight that no answer tests for years would be thrown far by the first one.
+DRIFT_LIMIT = 1.0
 
 
 class Answer(NamedTuple):
@@ -91,6 +93,8 @@ def step(shared: Record, subject: Subject, answer: Answer, trace: Record) -> Non
     _update_memory(shared, memory, item, answer, quality_of(shared, quiz, answer, trace), trace)
     learner.time_us = memory.curve.time_us = answer.time_us
     learner.events += 1
+    if answer.tested:
+        _update_usual_terms(learner, trace)
 
     average_skills(trace.topic_after, skills, slots)
     fill_terms(trace.terms_after, shared, learner, memory, item, trace.topic_after)
@@ -149,7 +153,8 @@ def _update_weights(shared: Record, learner: Record, trace: Record) -> None:
     covariance, direction, x = learner.covariance, trace.direction, trace.terms
     drift = drift_scale(shared, trace)
     for i in range(TERMS):
-        covariance[i, i] += drift * shared.drift[i] ** 2
+        trace.drifted[i] = covariance[i, i] < DRIFT_LIMIT
+        covariance[i, i] += trace.drifted[i] * drift * shared.drift[i] ** 2
     trace.spread = skill_variance(shared, trace.topic) + multiply(direction, covariance, x)
     trace.damping = 1 / (1 + trace.information * trace.spread)
 
@@ -211,8 +216,18 @@ def _update_pace(learner: Record, answer: Answer) -> float:
         return 0.0
     excess = answer.log_duration - learner.usual_log_duration
     learner.timed_answers += 1
-    learner.usual_log_duration += excess / min(learner.timed_answers, USUAL_DURATION_WINDOW)
+    learner.usual_log_duration += excess / min(learner.timed_answers, USUAL_WINDOW)
     return float(min(max(excess, -SLOWNESS_LIMIT), SLOWNESS_LIMIT) * (learner.timed_answers > 1))
+
+
+@inner
+def _update_usual_terms(learner: Record, trace: Record) -> None:
+    """Much-reviewed memories count for less: they are far from the summaries' reference."""
+    weight = 1 / (1 + trace.memory.reviews)
+    learner.usual_weight += weight
+    rate = weight / min(learner.usual_weight, USUAL_WINDOW)
+    for i in range(TERMS):
+        learner.usual_terms[i] += rate * (trace.terms[i] - learner.usual_terms[i])
 
 
 @inner

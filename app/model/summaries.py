@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.model.compiled import Floats, Records
+from app.model.compiled import Floats, Record, Records
 from app.model.curve import explain, present_curves
 from app.model.forgetting import TYPICAL_PRACTICE
 from app.model.items import tag_key
@@ -22,6 +22,8 @@ from app.model.replay import new_memories, trace_log, unpack_learners
 from app.model.state import SKILL, Term
 
 _TAG_TERMS = [Term.SKILL, Term.PRACTICE, Term.NEW_TAG]
+_LEARNER_TERMS = [*_TAG_TERMS, Term.EXPERIENCE, Term.FORM]
+_QUESTION_TERMS = [term for term in Term if term not in _LEARNER_TERMS]
 # An allowance, in log-odds, for error in the shared parameters and in the model's own shape.
 _MISFIT = 0.1
 _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
@@ -43,9 +45,7 @@ def ability(model: Model, learner: bytes | None) -> Estimate:
     """
     learners, skills, _ = unpack_learners(model, [learner])
     shares = skills["events"] / max(skills["events"].sum(), learners["events"][0], 1)
-    terms = _reference_terms(model, learners)
-    terms[_TAG_TERMS] = shares @ _tag_terms(skills)
-    return _learner_estimates(model, learners, terms[None, :], np.zeros(1))[0]
+    return _learner_estimates(model, learners[0], shares[None] @ _tag_terms(skills), np.zeros(1))[0]
 
 
 def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Estimate]:
@@ -54,11 +54,8 @@ def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Es
     rows = {key: row for row, key in enumerate(stored["key"].tolist())}
     with_blank = np.concatenate([stored, np.zeros(1, SKILL)])
     skills = with_blank[[rows.get(tag_key(tag), -1) for tag in tags]]
-
-    terms = np.tile(_reference_terms(model, learners), (len(tags), 1))
-    terms[:, _TAG_TERMS] = _tag_terms(skills)
     doubt = model.parameters["skill_variance"] * (1 - skills["certainty"])
-    return _learner_estimates(model, learners, terms, doubt)
+    return _learner_estimates(model, learners[0], _tag_terms(skills), doubt)
 
 
 def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:
@@ -77,15 +74,8 @@ def _tag_terms(skills: Records) -> Floats:
     return np.column_stack([skills["level"], practice, 1 / (1 + events)])
 
 
-def _reference_terms(model: Model, learners: Records) -> Floats:
-    terms: Floats = _reference_history(model).copy()
-    terms[Term.FORM] = model.parameters["form_start"]
-    terms[Term.EXPERIENCE] = np.log(1 + learners["events"][0])
-    return terms
-
-
 @lru_cache(maxsize=4)
-def _reference_history(model: Model) -> Floats:
+def _reference_terms(model: Model) -> Floats:
     """The terms at a review one day after a first sight that was passed."""
     passes = {"kind": Kind.REVIEW, "result": 1, "duration_ms": np.nan, "feedback": True}
     events = Events._make(np.full(2, passes.get(name, 0)) for name in Events._fields)
@@ -96,10 +86,23 @@ def _reference_history(model: Model) -> Floats:
 
 
 def _learner_estimates(
-    model: Model, learners: Records, terms: Floats, extra_variance: Floats
+    model: Model, learner: Record, tag_terms: Floats, tag_variance: Floats
 ) -> list[Estimate]:
-    variance = np.sum(terms @ learners["covariance"][0] * terms, axis=1) + extra_variance
-    return _estimates(model, terms @ learners["weights"][0], variance)
+    """One for each row of `tag_terms`.
+
+    A learner's weights are well known only on the kind of question they usually meet. So predict
+    that question, then move to the reference by as much as the reference learner would move.
+    """
+    reference = _reference_terms(model)
+    usual = learner["usual_terms"] if learner["usual_weight"] else reference
+    to_reference = (reference - usual)[_QUESTION_TERMS]
+    shift = model.shared["weight"][0, _QUESTION_TERMS] @ to_reference
+
+    terms = np.tile(usual, (len(tag_terms), 1))
+    terms[:, _TAG_TERMS] = tag_terms
+    terms[:, Term.EXPERIENCE] = np.log(1 + learner["events"])
+    variance = np.sum(terms @ learner["covariance"] * terms, axis=1) + tag_variance
+    return _estimates(model, terms @ learner["weights"] + shift, variance)
 
 
 def _estimates(model: Model, log_odds: Floats, variance: Floats) -> list[Estimate]:

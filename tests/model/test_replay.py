@@ -7,6 +7,7 @@ from app.model.curve import present_curves, recall_at, scheduled_curves
 from app.model.log import Catalog, Events, Kind, Log
 from app.model.parameters import default_model
 from app.model.replay import is_seen, new_memories, predict_log, replay
+from app.model.state import LEARNER
 from tests.model.histories import history, messy_log
 
 
@@ -116,6 +117,13 @@ def test_a_tag_that_no_fit_has_seen_still_gains_skill():
     curves = present_curves(model, replay(model, log).learners[0], catalog, new_memories(2))
     strong, weak = recall_at(model, curves, log.events.time_us[-2:] + 10**12, "recall")
     assert strong > weak + 0.05
+
+
+def test_a_weight_that_is_never_tested_does_not_grow_ever_more_uncertain():
+    turns = np.arange(50_000)
+    blob = replay(default_model(), history(turns, turns % 2, item=turns)).learners[0]
+    variances = np.linalg.eigvalsh(np.frombuffer(blob, LEARNER)["covariance"][0])
+    assert 0 < variances.min() < variances.max() < 5
 
 
 def test_learners_with_no_events_keep_their_state():

@@ -61,6 +61,19 @@ def test_intervals_narrow_with_evidence(simulated, model):
     assert width(known) < width(new) / 2
 
 
+@pytest.mark.parametrize("items", [20, 1000])
+def test_ability_is_learnt_from_first_sights_alone_or_from_repeats(items):
+    model, turns = default_model(), np.arange(400)
+    days = turns // 20 + turns % 20 / 1440
+
+    def after(count, passes_in_ten):
+        log = history(days, turns * 7 % 10 < passes_in_ten, item=turns % items)
+        return ability(model, replay(model, log.take(turns < count)).learners[0])
+
+    assert after(400, passes_in_ten=3).high < after(400, passes_in_ten=9).low
+    assert width(after(400, passes_in_ten=8)) < width(after(5, passes_in_ten=8))
+
+
 def test_ability_moves_from_the_first_answer():
     model = default_model()
     missed, passed = (replay(model, history([0], result)).learners[0] for result in (0, 1))

@@ -137,9 +137,10 @@ def _update_weights_back(at: Frame, d: Frame) -> None:
     drift, d_drift = drift_scale(shared, trace), 0.0
     for i in range(TERMS):
         d.trace.terms[i] += d_spread * direction[i]
-        learner.covariance[i, i] -= drift * shared.drift[i] ** 2
-        d.shared.drift[i] += d_learner.covariance[i, i] * 2 * drift * shared.drift[i]
-        d_drift += d_learner.covariance[i, i] * shared.drift[i] ** 2
+        if trace.drifted[i]:
+            learner.covariance[i, i] -= drift * shared.drift[i] ** 2
+            d.shared.drift[i] += d_learner.covariance[i, i] * 2 * drift * shared.drift[i]
+            d_drift += d_learner.covariance[i, i] * shared.drift[i] ** 2
     d.shared.drift_away += d_drift * math.log(1 + trace.pause_days)
 
 
