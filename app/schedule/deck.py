@@ -45,7 +45,7 @@ class Reviews(NamedTuple):
 
     rows: Rows
     time_us: Times
-    result: Floats
+    result: Floats  # NaN for study
     grade: NDArray[np.int8]  # 0 for none
     quiz_type: str
 
@@ -55,7 +55,7 @@ class Reviews(NamedTuple):
             learner=learner.astype(np.int32),
             item=item.astype(np.int32),
             time_us=self.time_us,
-            kind=np.full(count, Kind.REVIEW, np.int8),
+            kind=np.where(np.isnan(self.result), Kind.STUDY, Kind.REVIEW).astype(np.int8),
             quiz=np.zeros(count, np.int32),
             result=self.result.astype(np.float32),
             grade=self.grade,

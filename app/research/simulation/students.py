@@ -1,0 +1,99 @@
+"""Simulated learners: the truth that no policy sees. A row is one learner's memory of one item."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from app.model.compiled import Floats
+from app.model.curve import recall_at, scheduled_curves
+from app.model.fit import fit
+from app.model.log import MICROSECONDS_PER_DAY, Log
+from app.model.parameters import Model
+from app.model.replay import is_seen, replay
+from app.model.summaries import ability
+from app.research.models.recurrence import Recurrence, grades_of
+from app.schedule.deck import Deck, Reviews, Syllabus, Times
+from app.schedule.policy import Rows, Rules
+
+_CANDIDATES = 11
+
+
+class Students(Protocol):
+    def recall(self, rows: Rows, time_us: Times) -> Floats: ...
+
+    def learn(self, reviews: Reviews) -> None: ...
+
+
+Enrol = Callable[[Syllabus, int], Students]
+"""Makes this many learners, who have seen none of the items."""
+
+
+class RecurrenceStudents:
+    def __init__(self, model: Recurrence, syllabus: Syllabus, learner_count: int) -> None:
+        count = learner_count * len(syllabus.ids)
+        self.model = model
+        self.state = np.tile(model.begin(np.ones(1, np.int8)), count)  # a filler until seen
+        self.last_us, self.seen = np.zeros(count, np.int64), np.zeros(count, bool)
+
+    def days_since(self, rows: Rows, time_us: Times) -> Floats:
+        return (time_us - self.last_us[rows]) / MICROSECONDS_PER_DAY
+
+    def model_of(self, rows: Rows) -> Recurrence:
+        return self.model
+
+    def recall(self, rows: Rows, time_us: Times) -> Floats:
+        recall = self.model_of(rows).recall(self.state[:, rows], self.days_since(rows, time_us))
+        return np.where(self.seen[rows], recall, self.model.first_recall)
+
+    def learn(self, reviews: Reviews) -> None:
+        rows, grade = reviews.rows, grades_of(reviews.result, reviews.grade)
+        model, days = self.model_of(rows), self.days_since(rows, reviews.time_us)
+        updated = model.update(self.state[:, rows], days, grade)
+        self.state[:, rows] = np.where(self.seen[rows], updated, model.begin(grade))
+        self.last_us[rows], self.seen[rows] = reviews.time_us, True
+
+
+class Character(NamedTuple):
+    """Our model, with one real learner's final state."""
+
+    model: Model
+    learner: bytes
+    start_us: int  # a day after the log's end
+
+    @classmethod
+    def fit(cls, log: Log) -> Self:
+        """Of the busiest learners, whose states are the best known, the one of middling ability."""
+        model = fit(log)
+        learners, sizes = replay(model, log).learners, np.bincount(log.events.learner)
+        busiest = np.argsort(-sizes, kind="stable")[:_CANDIDATES]
+        ranked = sorted((learners[n] for n in busiest), key=lambda state: ability(model, state))
+        start_us = int(log.events.time_us.max()) + MICROSECONDS_PER_DAY
+        return cls(model, ranked[len(ranked) // 2], start_us)
+
+
+class RecallStudents:
+    """Between its events, a memory follows the curve that the last one left.
+
+    The learner's state is put back before each round of answers. It is an estimate of someone who
+    does not change; left to follow its own draws, it would wander off at random.
+    """
+
+    def __init__(self, character: Character, syllabus: Syllabus, learner_count: int) -> None:
+        self.model, learner, self.start_us = character
+        self.deck = Deck.unseen(self.model, syllabus, Rules.of_rows([], 0), learner_count)
+        self.learners: list[bytes | None] = [learner] * learner_count
+        self.deck.learners, items = self.learners, np.arange(len(syllabus.ids))
+        self.first_recall = self._read(self.deck.present_curves(items), np.zeros_like(items))
+
+    def recall(self, rows: Rows, time_us: Times) -> Floats:
+        memories = self.deck.memories.take(rows, axis=0)
+        recall = self._read(scheduled_curves(memories), time_us)
+        return np.where(is_seen(memories), recall, self.first_recall[rows % len(self.first_recall)])
+
+    def learn(self, reviews: Reviews) -> None:
+        self.deck.learners, time_us = self.learners, self.start_us + reviews.time_us
+        self.deck.remember(reviews._replace(time_us=time_us, quiz_type=self.model.quiz_type))
+
+    def _read(self, curves: Floats, time_us: Times) -> Floats:
+        return recall_at(self.model, curves, self.start_us + time_us, self.model.quiz_type)

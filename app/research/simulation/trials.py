@@ -1,0 +1,99 @@
+"""One policy's trial against one student model: a year of study, or a month before an exam.
+
+All of a policy's settings, kinds of learner and seeds share a classroom, each as one learner.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from app.model.compiled import Floats
+from app.research.simulation.classroom import PROFILES, QUIZ_TYPE, Classroom, Profile
+from app.research.simulation.measure import HORIZON_DAYS, RETENTIONS, Frontier
+from app.research.simulation.pilot import Pilot
+from app.research.simulation.students import Enrol
+from app.research.simulation.teachers import AtRandom, FixedRetention, Leitner, Sm2, Teacher
+from app.schedule.policy import Policy
+
+NEW_ITEM_DAYS = 100
+
+
+class Size(NamedTuple):
+    items: int = 1000
+    days: int = HORIZON_DAYS
+    seeds: int = 3
+    first_seed: int = 0
+    profiles: Sequence[Profile] = PROFILES
+    one_setting: bool = False
+
+
+class Results(NamedTuple):
+    """The arrays are by setting, kind of learner and seed."""
+
+    settings: Sequence[float]
+    minutes: Floats
+    knowledge: Floats
+
+    def frontier(self, profile: int, seed: int) -> Frontier:
+        return Frontier(self.minutes[:, profile, seed], self.knowledge[:, profile, seed])
+
+
+@dataclass
+class Trial:
+    pilot: Pilot
+    enrol: Enrol
+    size: Size
+    settings: Sequence[float]
+
+    def __post_init__(self) -> None:
+        seats = list(product(self.settings, self.size.profiles, range(self.size.seeds)))
+        self.dials = np.array([setting for setting, _, _ in seats])
+        profiles, seed = [profile for _, profile, _ in seats], self.size.first_seed + 1
+        self.room = Classroom(self.pilot.course, self.enrol, self.size.items, profiles, seed)
+
+    def results(self, knowledge: Floats) -> Results:
+        shape = len(self.settings), len(self.size.profiles), self.size.seeds
+        return Results(
+            self.settings, self.room.seconds.reshape(shape) / 60, knowledge.reshape(shape)
+        )
+
+    def fixed_retention(self) -> FixedRetention:
+        return FixedRetention(self.pilot.beliefs(self.room.profiles, self.size.items), self.dials)
+
+    def service(self, dial: str) -> Teacher:
+        policies = [Policy(QUIZ_TYPE).overridden({dial: value}) for value in self.dials.tolist()]
+        return self.pilot.deck(policies, self.size.items)
+
+
+class Column(NamedTuple):
+    """A policy. `usual` is the setting that its cell of the matrix shows."""
+
+    teacher: Callable[[Trial], Teacher]
+    settings: Sequence[float] = (0,)
+    usual: float = 0
+
+
+BASELINE = "FSRS"
+_USUAL = Policy(QUIZ_TYPE)
+MINUTE_PRICES_DAYS = (500, 250, 120, 60, 30, 15, 6, 2)
+COLUMNS = {
+    "efficient": Column(
+        lambda trial: trial.service("minute_price_days"),
+        MINUTE_PRICES_DAYS,
+        _USUAL.minute_price_days,
+    ),
+    "target": Column(lambda trial: trial.service("target_recall"), RETENTIONS, 0.9),
+    BASELINE: Column(Trial.fixed_retention, RETENTIONS, 0.9),
+    "SM-2": Column(lambda trial: Sm2(len(trial.room.seen))),
+    "Leitner": Column(lambda trial: Leitner(len(trial.room.seen))),
+    "random": Column(lambda trial: AtRandom(len(trial.room.seen), trial.room.chance)),
+}
+
+
+def year_of_study(pilot: Pilot, enrol: Enrol, size: Size, column: Column) -> Results:
+    trial = Trial(pilot, enrol, size, [column.usual] if size.one_setting else column.settings)
+    new_per_day = size.items / min(NEW_ITEM_DAYS, size.days)
+    return trial.results(trial.room.live(column.teacher(trial), size.days, new_per_day))
