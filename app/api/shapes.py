@@ -71,7 +71,8 @@ class PolicySettings(Strict):
         le=1e6,
         allow_inf_nan=False,
         description="An interval is at most this many times the longest gap passed since the"
-        " last miss, or this many days if that is more.",
+        " last miss, or this many days if that is more. Default: 5, or a quarter of the efficient"
+        " mode's price if that is more.",
     )
     spread: float | None = Field(
         None,
@@ -112,7 +113,7 @@ class PolicyView(BaseModel):
     deadline: TimeOut | None
     min_interval_days: float
     max_interval_days: float
-    growth_limit: float
+    growth_limit: float | None
     spread: float
     pass_seconds: float
     miss_seconds: float

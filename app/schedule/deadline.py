@@ -1,20 +1,46 @@
-"""The deadline policy: the most recall on one date."""
+"""The deadline policy: the most recall on one date.
+
+Spaced reviews build a memory up as usual, and a last one on the eve tops it up.
+"""
 
 import numpy as np
 
 from app.model.compiled import Floats
+from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs
 
+_EVE_DAYS = 1.0
+_LEAST_GAIN = 0.01  # in recall on the date, for a last review to be worth making
+_LEAST_DAYS_LEFT = 1 / 24
+_SLACK = 1.7  # room in the final stretch for misses and for second looks
+
 
 def deadline_days(outlook: Outlook, deadline_us: int, usual_days: Floats) -> Floats:
-    left_days = outlook.days_to(deadline_us)
-    return np.where(left_days > 1, np.minimum(usual_days, left_days - 0.5), usual_days)
+    """The usual intervals, cut short where they would miss the eve."""
+    left_days = np.maximum(outlook.days_to(deadline_us), 0)
+    lead_days = np.minimum(_EVE_DAYS, left_days / 2)
+    needs_it = (_gain(outlook, left_days, lead_days) >= _LEAST_GAIN) | (usual_days < left_days)
+    wanted = needs_it & (left_days > 1.5 * _EVE_DAYS)  # a review on the eve is the last
+    barely_learnt = (outlook.standings["reviews"] <= 1) & (left_days > _LEAST_DAYS_LEFT)
+    return np.where(
+        wanted | barely_learnt, np.minimum(usual_days, left_days - lead_days), usual_days
+    )
+
+
+def is_final_stretch(deadline_us: int, at_us: int, days_needed: float) -> bool:
+    """Whether last reviews that would fill `days_needed` had better begin."""
+    return 0 < (deadline_us - at_us) / MICROSECONDS_PER_DAY <= _SLACK * days_needed + _EVE_DAYS / 2
 
 
 def deadline_benefit(
     outlook: Outlook, deadline_us: int, at_us: int, recall: Floats, costs: Costs
 ) -> Floats:
     """Recall on the date that a minute spent on each memory now would buy."""
-    at_deadline = outlook.recall_after(outlook.days_to(deadline_us))
-    return (1 - at_deadline) * 60 / costs.expected_seconds(recall)
+    lead_days = (deadline_us - at_us) / MICROSECONDS_PER_DAY
+    return costs.per_minute(_gain(outlook, outlook.days_to(deadline_us), lead_days), recall)
+
+
+def _gain(outlook: Outlook, left_days: Floats, lead_days: Floats | float) -> Floats:
+    """From a review `lead_days` before the date, taken to restart the curve at half its speed."""
+    return outlook.recall_after(lead_days / 2) - outlook.recall_after(left_days)

@@ -6,22 +6,21 @@ Previews, plans and the simulator all move a deck forward with the service's own
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, cast
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.model.compiled import Floats
 from app.model.curve import present_curves, scheduled_curves
-from app.model.log import Catalog, Events, Kind, Log
+from app.model.log import Catalog, Log
 from app.model.parameters import Model
 from app.model.replay import new_memories, replay
 from app.schedule.due import NEVER_US, due_times
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Policy, Rows, Rules
+from app.schedule.reviews import Reviews, Times
 from app.schedule.standing import Standings, advance_standings, new_standings
-
-Times = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -38,31 +37,6 @@ class Syllabus:
 
 def tag_column(tags: Sequence[tuple[str, ...]]) -> NDArray[np.object_]:
     return np.fromiter(tags, object, len(tags))
-
-
-class Reviews(NamedTuple):
-    """Answers in order of learner and then time, with no row twice."""
-
-    rows: Rows
-    time_us: Times
-    result: Floats  # NaN for study
-    grade: NDArray[np.int8]  # 0 for none
-    quiz_type: str
-
-    def as_events(self, learner: Rows, item: Rows) -> Events:
-        count = len(self.rows)
-        return Events(
-            learner=learner.astype(np.int32),
-            item=item.astype(np.int32),
-            time_us=self.time_us,
-            kind=np.where(np.isnan(self.result), Kind.STUDY, Kind.REVIEW).astype(np.int8),
-            quiz=np.zeros(count, np.int32),
-            result=self.result.astype(np.float32),
-            grade=self.grade,
-            duration_ms=np.full(count, np.nan, np.float32),
-            choices=np.zeros(count, np.int16),
-            feedback=np.ones(count, bool),
-        )
 
 
 @dataclass

@@ -13,12 +13,15 @@ from app.model.parameters import Model
 from app.schedule.deadline import deadline_days
 from app.schedule.efficient import efficient_days
 from app.schedule.outlook import Outlook
-from app.schedule.policy import Rules
+from app.schedule.policy import Policy, Rules
+from app.schedule.reviews import RETRY_AFTER_US
 from app.schedule.standing import Standings
 
 NEVER_US = np.iinfo(np.int64).max
-RETRY_DAYS = 10 / (24 * 60)
+RETRY_DAYS = RETRY_AFTER_US / MICROSECONDS_PER_DAY
 _SHORTEST_SPREAD_DAYS = 2.0
+_USUAL_GROWTH_LIMIT = 5.0
+_OVERNIGHT_DAYS = 0.4
 
 
 class Reason(IntEnum):
@@ -114,7 +117,7 @@ def _intervals(outlook: Outlook) -> tuple[Floats, NDArray[np.int8]]:
     else:
         days = days_until(outlook.model, outlook.curves, policy.target_recall, policy.quiz_type)
         move(np.maximum(days, _earned_days(standings, held_days)), Reason.OUT_OF_REACH)
-    longest_days = policy.growth_limit * np.maximum(held_days, 1)
+    longest_days = _growth_limit(policy, standings["streak"], held_days) * np.maximum(held_days, 1)
     move(np.minimum(days, longest_days), Reason.GROWTH_LIMIT)
     move(_spread(days, policy.spread * standings["nudge"], longest_days), Reason.SPREAD)
     if policy.deadline is not None:
@@ -132,6 +135,18 @@ def _earned_days(standings: Standings, held_days: Floats) -> Floats:
     """
     earned: Floats = np.minimum((standings["streak"] / 2) ** 2, np.maximum(2 * held_days, 1))
     return earned
+
+
+def _growth_limit(policy: Policy, streak: NDArray[np.int32], held_days: Floats) -> Floats | float:
+    """With none set, a high price loosens it, since holding intervals down costs study time.
+
+    Not after cramming, which flatters a curve and proves nothing.
+    """
+    if policy.growth_limit is not None or policy.mode != "efficient":
+        return policy.growth_limit or _USUAL_GROWTH_LIMIT
+    crammed = (streak > 1) & (held_days < _OVERNIGHT_DAYS)
+    loosened = max(_USUAL_GROWTH_LIMIT, policy.minute_price_days / 4)
+    return np.where(crammed, _USUAL_GROWTH_LIMIT, loosened)
 
 
 def _spread(days: Floats, share: Floats, longest_days: Floats) -> Floats:

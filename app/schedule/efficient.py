@@ -1,4 +1,13 @@
-"""The efficient policy: review when a minute of study buys enough days of recall."""
+"""The efficient policy: review a memory as soon as a minute spent on it buys enough recall.
+
+A review buys two things, both in days of recall:
+
+- upkeep, the area between the curve so far and its present height. For a memory that never grew
+  stronger, reviewing when this covers the price would be exactly best (it is Whittle's index);
+- strength, taken as the drop in recall that the review makes good, over a time that it lasts.
+
+The constants for that time were found by a search in the simulator, over all its student models.
+"""
 
 import numpy as np
 
@@ -6,20 +15,52 @@ from app.model.compiled import Floats
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs
 
-_GRID_DAYS = np.geomspace(0.5, 4096, 14)
-_HORIZON_DAYS = 15.0
+_WAITS_DAYS = np.geomspace(0.5, 4096, 11)
+_MIDDLES_DAYS = np.sqrt(_WAITS_DAYS[1:] * _WAITS_DAYS[:-1])
+_LASTING_DAYS = 26.0
+_SHAKINESS_WEIGHT, _MOST_SHAKINESS = 12.0, 0.15
+_MISS_POWER, _STREAK_POWER = 0.4, 0.2
 
 
 def efficient_days(outlook: Outlook) -> Floats:
-    recall = outlook.recall_table(_GRID_DAYS)
-    gain_days = (recall[:, :1] - recall) * (_GRID_DAYS + _HORIZON_DAYS)
-    worth = gain_days * 60 / outlook.policy.costs.expected_seconds(recall)
-    enough = worth >= outlook.policy.minute_price_days
-    return np.where(enough.any(axis=1), _GRID_DAYS[enough.argmax(axis=1)], np.inf)
+    """From each memory's last event until a review is worth its price; infinite if never."""
+    recall, policy = outlook.recall_table(_WAITS_DAYS), outlook.policy
+    fresh, later = recall[:, :1], recall[:, 1:]
+    upkeep_days = np.cumsum((recall[:, :-1] - later) * _MIDDLES_DAYS, axis=1)
+    strength_days = (fresh - later) * _lasting_days(outlook, fresh[:, 0])[:, None]
+    worth = policy.costs.per_minute(upkeep_days + strength_days, later)
+    return _first_crossing(np.log(np.maximum(worth / policy.minute_price_days, 1e-12)))
 
 
 def benefit(outlook: Outlook, at_us: int, recall: Floats, costs: Costs) -> Floats:
     """Days of recall that a minute spent on each memory now would buy."""
     days = np.maximum(outlook.days_to(at_us), 0)
-    gain_days = (outlook.recall_after(np.minimum(days, 0.5)) - recall) * (days + _HORIZON_DAYS)
-    return gain_days * 60 / costs.expected_seconds(recall)
+    fresh = outlook.recall_after(np.minimum(days, _WAITS_DAYS[0]))
+    # The same two parts. Upkeep is roughly a third of the rectangle that the drop spans.
+    return costs.per_minute((fresh - recall) * (days / 3 + _lasting_days(outlook, fresh)), recall)
+
+
+def _lasting_days(outlook: Outlook, fresh: Floats) -> Floats:
+    """Longest for a memory that is young and still shaky, unless it keeps being missed.
+
+    A higher price makes later intervals longer, by a square root as in stock-keeping.
+    """
+    standings, shakiness = outlook.standings, np.minimum(1 - fresh, _MOST_SHAKINESS)
+    lasting: Floats = (
+        _LASTING_DAYS
+        * outlook.policy.minute_price_days**0.5
+        * np.exp(_SHAKINESS_WEIGHT * shakiness)
+        / (1 + standings["misses"]) ** _MISS_POWER
+        / (1 + standings["streak"]) ** _STREAK_POWER
+    )
+    return lasting
+
+
+def _first_crossing(excess: Floats) -> Floats:
+    """Where each row, which has a value for every wait but the first, first reaches zero."""
+    reached, rows, log_waits = excess >= 0, np.arange(len(excess)), np.log(_WAITS_DAYS[1:])
+    after = np.maximum(reached.argmax(axis=1), 1)
+    below, above = excess[rows, after - 1], excess[rows, after]
+    share = np.clip(-below / np.maximum(above - below, 1e-12), -1, 1)
+    days = np.exp(log_waits[after - 1] + share * (log_waits[1] - log_waits[0]))
+    return np.where(reached.any(axis=1), days, np.inf)

@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 from app.model.compiled import Floats, kernel
 from app.model.curve import recall_at, scheduled_curves
 from app.model.log import MICROSECONDS_PER_DAY
-from app.schedule.deck import Deck, Reviews, Times
+from app.schedule.deck import Deck
 from app.schedule.policy import Costs, Policy, Rows
 from app.schedule.queue import NO_GROUP, Pile, Sitting, build_queue, free_of_siblings
+from app.schedule.reviews import RETRY_AFTER_US, TRIES_IN_A_SITTING, Reviews, Times
 from app.schedule.standing import SITTING_US
-
-TRIES_IN_A_SITTING = 3
-RETRY_AFTER_US = 10 * 60 * 1_000_000
 
 
 class Calendar(NamedTuple):

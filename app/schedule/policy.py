@@ -28,6 +28,9 @@ class Costs(NamedTuple):
         """Every review ends in a pass: at once, or after a miss and a retry."""
         return self.pass_seconds + (1 - recall) * self.miss_seconds
 
+    def per_minute(self, gain: Floats, recall: Floats) -> Floats:
+        return gain * 60 / self.expected_seconds(recall)
+
     def given(self, seconds: Floats, passed: NDArray[np.bool_]) -> "Costs":
         """Moved toward the mean of these answers' times, where NaN is an answer not timed."""
         timed = ~np.isnan(seconds)
@@ -42,11 +45,11 @@ class Policy:
     quiz_type: str
     mode: Mode = "target"
     target_recall: float = 0.9
-    minute_price_days: float = 30.0
+    minute_price_days: float = 100.0
     deadline: int | None = None  # microseconds since 1970
     min_interval_days: float = 10 / (24 * 60)
     max_interval_days: float = 3650.0
-    growth_limit: float = 5.0
+    growth_limit: float | None = None
     spread: float = 0.1
     pass_seconds: float = 8.0
     miss_seconds: float = 16.0

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from app.model.compiled import Floats
 from app.model.curve import scheduled_curves
 from app.model.parameters import Model
-from app.schedule.deadline import deadline_benefit
+from app.schedule.deadline import deadline_benefit, is_final_stretch
 from app.schedule.due import NEVER_US
 from app.schedule.efficient import benefit
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs, Policy, Rows, Rules
-from app.schedule.standing import SITTING_US, Standings
+from app.schedule.standing import Standings
 
 NO_GROUP = -1
 _REVIEWS_PER_NEW_ITEM = 3
@@ -55,7 +55,7 @@ def build_queue(pile: Pile, sitting: Sitting, wanted: NDArray[np.bool_] | None =
     wanted = ~pile.standings["suspended"] & (True if wanted is None else wanted)
     scheduled = wanted & (pile.due_us != NEVER_US)
     due = scheduled & (pile.due_us <= sitting.due_by_us)
-    offered = due | (scheduled & _spare_time_for_deadline(pile, sitting))
+    offered = due | (scheduled & _brought_forward(pile, sitting))
     if sitting.ahead and not offered.any():
         offered = scheduled
     free = free_of_siblings(pile, sitting.day_start_us)
@@ -75,16 +75,18 @@ def _is_before_deadline(policy: Policy, at_us: int) -> bool:
     return policy.deadline is not None and at_us < policy.deadline
 
 
-def _spare_time_for_deadline(pile: Pile, sitting: Sitting) -> NDArray[np.bool_]:
-    """A daily budget before a deadline is there to be spent, on items that are due or not."""
-    rules, standings = pile.rules, pile.standings
-    spending = [
-        _is_before_deadline(policy, sitting.at_us) and policy.daily_minutes is not None
-        for policy in rules.policies
-    ]
-    rested = standings["last_event_us"] < min(sitting.day_start_us, sitting.at_us - SITTING_US)
-    spare: NDArray[np.bool_] = rules.covers[spending].any(axis=0) & rested & ~standings["pinned"]
-    return spare
+def _brought_forward(pile: Pile, sitting: Sitting) -> NDArray[np.bool_]:
+    """Last reviews before a deadline, once the days left could not otherwise hold them all."""
+    standings, early = pile.standings, np.zeros(len(pile.due_us), bool)
+    for policy, cover in zip(pile.rules.policies, pile.rules.covers, strict=True):
+        if policy.deadline is None or policy.daily_minutes is None:
+            continue
+        waiting = cover & (pile.due_us < policy.deadline)
+        days_needed = waiting.sum() * sitting.costs.pass_seconds / (60 * policy.daily_minutes)
+        if is_final_stretch(policy.deadline, sitting.at_us, days_needed):
+            early |= waiting
+    early &= (standings["last_event_us"] < sitting.day_start_us) & ~standings["pinned"]
+    return early
 
 
 def _ranked(pile: Pile, sitting: Sitting, rows: Rows) -> tuple[Rows, Floats]:

@@ -151,3 +151,29 @@ def test_users_with_reviews_waiting_are_listed_by_cursor(fresh_api):
 def test_bad_questions_name_the_field(api, user, route, query, field):
     response = api.get(f"/v1/{route}", params=query if route == "due" else {"user": user, **query})
     assert (response.status_code, response.json()["errors"][0]["field"]) == (422, field)
+
+
+def test_a_backlog_starts_with_what_has_faded_most(api, user):
+    api.record_all([review("firm", days, 1, user) for days in (0, 2, 8, 30, 90)])
+    api.record(**review("faded", 91, 1, user))
+    api.record(user=user, item="firm", action="reschedule", due_at=at(92), timestamp=at(91))
+    assert names(queued(api, user, 150)) == ["faded", "firm"]
+
+
+def test_last_reviews_that_would_overflow_the_eve_are_brought_forward(api, user):
+    api.change(f"/v1/users/{user}", policy={"deadline": at(40), "target_recall": 0.3})
+    api.record_all([review(f"item-{n}", day, 1, user) for day in (0, 10) for n in range(30)])
+    assert queued(api, user, 37) == []
+    api.change(f"/v1/users/{user}", policy={"daily_minutes": 1})
+    assert queued(api, user, 20) == []
+    assert 45 < sum(entry["seconds"] for entry in queued(api, user, 37)) <= 60
+
+
+def test_the_spread_is_the_same_for_any_user_and_order_of_posting(api, user):
+    history = [(f"{user}-{n}", day + n / 5000) for day in (0, 3, 12) for n in range(6)]
+    api.record_all([review(item, day, 1, user) for item, day in reversed(history)])
+    for item, day in history:
+        api.record(**review(item, day, 1, f"{user}-twin"))
+    first, twin = (api.read("/v1/memories", user=u)["memories"] for u in (user, f"{user}-twin"))
+    assert first == twin
+    assert "spread" in {memory["reason"] for memory in first}
