@@ -14,7 +14,7 @@ from app.schedule.policy import Rows
 from app.schedule.queue import Sitting, build_queue, fitting_quiz
 from app.service.core import Service
 from app.service.days import Clock
-from app.service.desk import Desk, read_learner
+from app.service.desk import Desk, Learner
 from app.store import planning
 from app.store.planning import DueCount
 
@@ -52,8 +52,9 @@ class Agenda(NamedTuple):
 
 def queue(service: Service, request: QueueRequest) -> Agenda:
     with service.database.snapshot() as connection:
-        learner = read_learner(service, connection, request.user, request.at_us)
-        desk = Desk.with_new_items(connection, learner, request.tag, days=1)
+        learner = Learner.read(service, connection, request.user, request.at_us)
+        soon = None if request.ahead else learner.soon(days=1)
+        desk = Desk.for_days(connection, learner, request.tag, soon, new_days=1)
         at_us, (start_us, _), costs, [left], [new_items] = desk.calendar(days=1)
         seconds = min(left, np.inf if request.minutes is None else 60 * request.minutes)
         sitting = Sitting(at_us, costs, start_us, at_us, seconds, new_items, request.ahead)
@@ -67,7 +68,7 @@ def _entries(desk: Desk, rows: Rows, seconds: list[float], offered: Sequence[str
     if not len(rows):
         return []
     learner, aimed_at = desk.learner, desk.policy.quiz_type
-    chosen = Desk(learner, desk.shelf.part(rows))
+    chosen = desk.part(rows)
     places = chosen.shelf.locate(desk.shelf.ids[rows])[0]
     curves, times_us = chosen.curves()[places], np.full(len(rows), learner.at_us)
     types = sorted(offered or {aimed_at, _EASIER_QUIZ_TYPE, *desk.habits.quiz_types})
@@ -104,8 +105,8 @@ def forecast(
     service: Service, user: str, at_us: int | None, tag: str | None, days: int, plan: bool
 ) -> Forecast:
     with service.database.snapshot() as connection:
-        learner = read_learner(service, connection, user, at_us)
-        desk = Desk.with_new_items(connection, learner, tag, days=days if plan else 0)
+        learner = Learner.read(service, connection, user, at_us)
+        desk = Desk.for_days(connection, learner, tag, learner.soon(days), days if plan else 0)
         calendar, pile = desk.calendar(days), desk.pile
         deck, wanted = desk.deck() if plan else None, desk.wanted
     if deck:

@@ -14,18 +14,18 @@ from app.model.replay import new_memories
 from app.schedule.deck import Deck
 from app.schedule.due import NEVER_US
 from app.schedule.plan import Calendar
-from app.schedule.policy import Policy
+from app.schedule.policy import Policy, Rows
 from app.schedule.queue import Pile
 from app.schedule.standing import Standings, new_standings
 from app.service.core import Service
 from app.service.days import Clock
 from app.service.derive import as_arrays, from_scratch
 from app.service.edition import Edition
-from app.service.habits import Habits
+from app.service.habits import RECENT_EVENTS, Habits
 from app.service.shelf import Shelf
 from app.service.standpoint import present_us
 from app.store import models, planning, users
-from app.store.planning import Selection
+from app.store.planning import Selection, Soon
 from app.store.users import User
 
 _SPARE_NEW_ITEMS = 10  # read for each one wanted, since siblings are passed over
@@ -63,8 +63,24 @@ class Learner(NamedTuple):
     edition: Edition
     profile: dict[str, Any]
     at_us: int
-    held: Held
-    in_the_past: bool
+    replayed: Held | None  # every memory as it stood then, if `at_us` is before the last event
+
+    @classmethod
+    def read(cls, service: Service, connection: Connection, name: str, at_us: int | None) -> Self:
+        """From the events at or before `at_us`. A name that is unknown is a new learner."""
+        [user] = users.find_users(connection, [name]) or [
+            User(name, models.current_edition(connection).number, 0, None, None, {})
+        ]
+        at_us, replayed = present_us(user) if at_us is None else at_us, None
+        if user.last_event_us is not None and at_us < user.last_event_us:
+            [user], memories = from_scratch(service, connection, [user], until_us=at_us)
+            then = memories.values()
+            states, standings = b"".join(m.state for m in then), b"".join(m.standing for m in then)
+            replayed = Held.of(
+                [m.item_id for m in then], states, standings, [m.due_us for m in then]
+            )
+        edition = service.edition(connection, user.edition)
+        return cls(user, edition, planning.profile_of(connection, name), at_us, replayed)
 
     @property
     def clock(self) -> Clock:
@@ -74,61 +90,61 @@ class Learner(NamedTuple):
     def enrolled_tags(self) -> list[str]:
         return list(self.profile.get("enrolled_tags", ()))
 
+    def held(self, connection: Connection, selection: Selection) -> Held:
+        """At least the selected memories."""
+        own = selection._replace(user=self.user.name)
+        return self.replayed or Held.of(*planning.memory_columns(connection, own))
 
-def read_learner(
-    service: Service,
-    connection: Connection,
-    name: str,
-    at_us: int | None,
-    selection: Selection = Selection(),  # noqa: B008 (immutable)
-) -> Learner:
-    """From the events at or before `at_us`. A name that is unknown is a new learner."""
-    found = users.find_users(connection, [name])
-    user = (
-        found[0] if found else User(name, models.current_edition(connection)[0], 0, None, None, {})
-    )
-    at_us = present_us(user) if at_us is None else at_us
-    in_the_past = user.last_event_us is not None and at_us < user.last_event_us
-    if in_the_past:
-        [user], memories = from_scratch(service, connection, [user], until_us=at_us)
-        then = memories.values()
-        states, standings = b"".join(m.state for m in then), b"".join(m.standing for m in then)
-        held = Held.of([m.item_id for m in then], states, standings, [m.due_us for m in then])
-    else:
-        held = Held.of(*planning.memory_columns(connection, name, selection))
-    edition = service.edition(connection, user.edition)
-    return Learner(user, edition, planning.profile_of(connection, name), at_us, held, in_the_past)
+    def soon(self, days: int) -> Soon:
+        """Whatever may come up in the next days, which a deadline can bring forward."""
+        edition, bounds_us = self.edition, self.clock.bounds_us(self.at_us, days).tolist()
+        policies = (edition.policy_of(self.user, tag) for tag in (None, *edition.tags_with_policy))
+        due_by_us = max(bounds_us[-1], *(policy.deadline or bounds_us[-1] for policy in policies))
+        return Soon(due_by_us, bounds_us[0], self.user.event_count - RECENT_EVENTS)
 
 
 @dataclass
 class Desk:
     learner: Learner
     shelf: Shelf
+    held: Held  # row for row with the shelf
     tag: str | None = None  # whose policy sets the day's budget and cap
 
     @classmethod
-    def with_new_items(
-        cls, connection: Connection, learner: Learner, tag: str | None, days: int
+    def of_shelf(cls, learner: Learner, shelf: Shelf, tag: str | None) -> Self:
+        held = learner.held(shelf.connection, shelf.selections[0])
+        return cls(learner, shelf, held.on(shelf), tag)
+
+    @classmethod
+    def for_days(
+        cls,
+        connection: Connection,
+        learner: Learner,
+        tag: str | None,
+        soon: Soon | None,
+        new_days: int,
     ) -> Self:
-        """All of the user's memories, and enough new items for this many days."""
+        """The user's memories, or those that matter `soon`, and new items for `new_days`."""
         name, new = learner.user.name, []
-        count = days * learner.edition.policy_of(learner.user, tag).new_per_day
+        count = new_days * learner.edition.policy_of(learner.user, tag).new_per_day
         if count and learner.enrolled_tags:
             limit = min(count * _SPARE_NEW_ITEMS, _MOST_NEW_ITEMS)
             new = planning.untouched_items(
                 connection, name, learner.enrolled_tags, Selection(tag=tag), limit
             )
-        ids = np.sort(np.concatenate([learner.held.ids, np.array(new, np.int64)]))
-        selections = [Selection(user=name), *([Selection(ids=new)] if new else [])]
-        return cls(learner, Shelf(connection, ids, selections), tag)
+        own = Selection(name, None if learner.replayed else soon)
+        held = learner.held(connection, own)
+        ids = np.sort(np.concatenate([held.ids, np.array(new, np.int64)]))
+        shelf = Shelf(connection, ids, [own, Selection(ids=new)] if new else [own])
+        return cls(learner, shelf, held.on(shelf), tag)
+
+    def part(self, rows: Rows) -> "Desk":
+        shelf = self.shelf.part(rows)
+        return Desk(self.learner, shelf, self.held.on(shelf), self.tag)
 
     @cached_property
     def policy(self) -> Policy:
         return self.learner.edition.policy_of(self.learner.user, self.tag)
-
-    @cached_property
-    def held(self) -> Held:
-        return self.learner.held.on(self.shelf)
 
     @cached_property
     def wanted(self) -> NDArray[np.bool_]:
@@ -142,9 +158,9 @@ class Desk:
         rules = edition.rules_of(self.learner.user, tagged, len(shelf.ids))
         enrolled, unseen = np.zeros(len(shelf.ids), bool), ~self.held.standings["seen"]
         if unseen.any() and self.learner.enrolled_tags:
-            few = unseen.sum() <= _MOST_NEW_ITEMS
-            asked = shelf.part(np.flatnonzero(unseen)) if few else shelf
-            enrolled[shelf.locate(asked.ids[asked.has_any(self.learner.enrolled_tags)])[0]] = True
+            enrolled[unseen] = shelf.part(np.flatnonzero(unseen)).has_any(
+                self.learner.enrolled_tags
+            )
         return Pile(edition.model, rules, *self.held[1:], shelf.groups, enrolled)
 
     def curves(self) -> Floats:
@@ -160,8 +176,8 @@ class Desk:
 
     @cached_property
     def habits(self) -> Habits:
-        user, _, _, at_us, _, in_the_past = self.learner
-        return Habits.read(self.shelf.connection, user, at_us, whole_history=in_the_past)
+        user, _, _, at_us, replayed = self.learner
+        return Habits.read(self.shelf.connection, user, at_us, whole_history=bool(replayed))
 
     def calendar(self, days: int) -> Calendar:
         """The room in each coming day, less what today has already taken."""

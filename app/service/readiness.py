@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from app.errors import FieldRefusedError, NotFoundError
@@ -14,9 +15,9 @@ from app.model.summaries import Estimate, ability
 from app.schedule.plan import follow_plan
 from app.schedule.score import Score, expected_score, mean_of, one_of
 from app.service.core import Service
-from app.service.desk import Desk, read_learner
+from app.service.desk import Desk, Learner
 from app.service.shelf import Shelf
-from app.store import items, labels
+from app.store import items, labels, planning
 from app.store.planning import Selection
 
 MOST_ITEMS = 50_000
@@ -43,13 +44,13 @@ class Weak(NamedTuple):
     seen: bool
 
 
-class Standing(NamedTuple):
+class Prospect(NamedTuple):
     """One learner's."""
 
     user: str
     at_us: int
     recall: Floats
-    seen: np.ndarray
+    seen: NDArray[np.bool_]
     without_study: Score
     with_plan: Score | None
     plan_minutes: float | None
@@ -63,7 +64,7 @@ class Readiness(NamedTuple):
     with_plan: Estimate | None
     plan_minutes: float | None
     weakest: list[Weak]
-    users: list[Standing]
+    users: list[Prospect]
 
 
 def readiness(
@@ -75,31 +76,31 @@ def readiness(
         if len(names) * len(shelf.ids) > MOST_PREDICTIONS:
             cause = f"its users times the items must not be over {MOST_PREDICTIONS:,}"
             raise FieldRefusedError("cohort", cause)
-        standings = []
+        prospects = []
         for name in names:
-            learner = read_learner(service, connection, name, None, shelf.selections[0])
-            desk = Desk(learner, shelf, exam.tag)
-            exam = exam._replace(at_us=_exam_time(desk, exam))
-            if exam.at_us is not None and exam.at_us < (learner.user.last_event_us or exam.at_us):
-                desk = Desk(read_learner(service, connection, name, exam.at_us), shelf, exam.tag)
-            standings.append(_standing(desk, exam, len(names)))
+            learner = Learner.read(service, connection, name, None)
+            if exam.at_us is None:  # a cohort sits together, on the first member's date
+                deadline_us = learner.edition.policy_of(learner.user, exam.tag).deadline
+                exam = exam._replace(at_us=max(deadline_us or learner.at_us, learner.at_us))
+            if exam.at_us is not None and exam.at_us < learner.at_us:
+                learner = Learner.read(service, connection, name, exam.at_us)
+            prospects.append(_prospect(Desk.of_shelf(learner, shelf, exam.tag), exam, len(names)))
 
-    recall = np.mean([each.recall for each in standings], axis=0)
-    seen = np.mean([each.seen for each in standings], axis=0)
-    planned = [each.with_plan for each in standings if each.with_plan]
-    complete = len(planned) == len(standings)
+        recall = np.mean([each.recall for each in prospects], axis=0)
+        seen = np.mean([each.seen for each in prospects], axis=0)
+        rows = np.argsort(recall)[:weakest]
+        weak = map(Weak, shelf.names_at(rows), recall[rows].tolist(), (seen[rows] > 0).tolist())
+    planned = [each.with_plan for each in prospects if each.with_plan]
+    complete = len(planned) == len(prospects)
     return Readiness(
-        standings[0].at_us,
+        prospects[0].at_us,
         len(recall),
         float((1 - seen).sum()),
-        mean_of([each.without_study for each in standings]).estimate(),
+        mean_of([each.without_study for each in prospects]).estimate(),
         mean_of(planned).estimate() if complete else None,
-        float(np.mean([each.plan_minutes or 0 for each in standings])) if complete else None,
-        [
-            Weak(shelf.names[row], float(recall[row]), bool(seen[row]))
-            for row in np.argsort(recall, kind="stable")[:weakest]
-        ],
-        standings,
+        float(np.mean([each.plan_minutes or 0 for each in prospects])) if complete else None,
+        list(weak),
+        prospects,
     )
 
 
@@ -115,24 +116,19 @@ def _members(connection: Connection, cohort: str) -> list[str]:
 def _shelf(connection: Connection, exam: Exam) -> Shelf:
     if exam.tag is None:
         known = items.find_items(connection, set(exam.items))
-        selection = Selection(ids=[item.id for item in known.values()])
-        return Shelf.described(connection, selection, MOST_ITEMS, sorted({*exam.items} - {*known}))
-    shelf = Shelf.described(connection, Selection(tag=exam.tag), MOST_ITEMS + 1)
-    if not len(shelf.ids):
+        unknown = sorted({*exam.items} - {*known})
+        ids = [*(item.id for item in known.values()), *range(-len(unknown), 0)]
+        return Shelf.of_ids(connection, ids, unknown)
+    ids = planning.tagged_ids(connection, exam.tag, MOST_ITEMS + 1)
+    if not ids:
         raise NotFoundError("tag: no item has it")
-    if len(shelf.ids) > MOST_ITEMS:
+    if len(ids) > MOST_ITEMS:
         raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
-    return shelf
+    return Shelf(connection, np.sort(ids), [Selection(tag=exam.tag)])
 
 
-def _exam_time(desk: Desk, exam: Exam) -> int:
-    """As asked; or else the policy's deadline, if that is still to come; or else now."""
-    now_us = desk.learner.at_us
-    return max(desk.policy.deadline or now_us, now_us) if exam.at_us is None else exam.at_us
-
-
-def _standing(desk: Desk, exam: Exam, user_count: int) -> Standing:
-    learner, at_us = desk.learner, _exam_time(desk, exam)
+def _prospect(desk: Desk, exam: Exam, user_count: int) -> Prospect:
+    learner, at_us = desk.learner, exam.at_us or 0
     model, item_count = learner.edition.model, len(desk.shelf.ids)
     quiz = exam.quiz_type or desk.policy.quiz_type, exam.choices or 0
     skill = ability(model, learner.user.learner)
@@ -142,7 +138,7 @@ def _standing(desk: Desk, exam: Exam, user_count: int) -> Standing:
 
     recall = recall_of(desk.curves())
     score, seen = expected_score(recall, skill), desk.held.standings["seen"]
-    standing = Standing(learner.user.name, at_us, recall, seen.copy(), score, None, None)
+    prospect = Prospect(learner.user.name, at_us, recall, seen.copy(), score, None, None)
     days = max(-((learner.at_us - at_us) // MICROSECONDS_PER_DAY), 0)
     work = user_count * days * (1 + item_count / _ITEMS_PER_UNIT)
     if exam.plan and work > MOST_PLAN_WORK:
@@ -150,9 +146,9 @@ def _standing(desk: Desk, exam: Exam, user_count: int) -> Standing:
             "plan", "is too long to play out; ask for fewer days, users or items"
         )
     if exam.plan is False or work > MOST_PLAN_WORK:
-        return standing
+        return prospect
     if not days:
-        return standing._replace(with_plan=score, plan_minutes=0.0)
+        return prospect._replace(with_plan=score, plan_minutes=0.0)
 
     futures, seconds, calendar = [], [], desk.calendar(days)
     for seed in range(int(np.clip(_WORK_ON_REPEATS // work, 1, _MOST_REPEATS))):
@@ -160,4 +156,4 @@ def _standing(desk: Desk, exam: Exam, user_count: int) -> Standing:
         load = follow_plan(deck, desk.pile, None, desk.policy, calendar, chance)
         futures.append(expected_score(recall_of(deck.present_curves(np.arange(item_count))), skill))
         seconds.append(load.seconds.sum())
-    return standing._replace(with_plan=one_of(futures), plan_minutes=float(np.mean(seconds)) / 60)
+    return prospect._replace(with_plan=one_of(futures), plan_minutes=float(np.mean(seconds)) / 60)

@@ -1,9 +1,10 @@
 """A set of items as columns, read from the database only as far as a question needs."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from itertools import chain
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,24 +19,23 @@ from app.schedule.standing import spread_seeds
 from app.store import planning
 from app.store.planning import Selection
 
+_MOST_LISTED_IDS = 2000
+
 
 @dataclass
 class Shelf:
     connection: Connection
     ids: NDArray[np.int64]  # ascending; negative for a name that no item has
     selections: Sequence[Selection]  # which between them cover the ids
+    unknown_names: Sequence[str] = ()  # of the ids -1, -2 and so on
     _tagged: dict[str, Rows] = field(default_factory=dict)
 
     @classmethod
-    def described(
-        cls, connection: Connection, selection: Selection, limit: int, unknown: Sequence[str] = ()
+    def of_ids(
+        cls, connection: Connection, ids: Iterable[int], unknown_names: Sequence[str] = ()
     ) -> Self:
-        """Up to `limit` items, and as many new ones as there are `unknown` names."""
-        ids, names, tags = planning.item_columns(connection, selection, limit)
-        ids += range(-len(unknown), 0)
-        shelf = cls(connection, np.sort(np.array(ids, np.int64)), [selection])
-        shelf._texts = shelf._in_order(ids, [*names, *unknown], tags + [""] * len(unknown))
-        return shelf
+        listed = sorted(ids)
+        return cls(connection, np.array(listed, np.int64), [Selection(ids=listed)], unknown_names)
 
     def locate(self, item_ids: Any) -> tuple[Rows, NDArray[np.bool_]]:
         """The rows of those ids that are here, and which they are."""
@@ -44,20 +44,30 @@ class Shelf:
         return np.searchsorted(self.ids, item_ids[here]), here
 
     def part(self, rows: Rows) -> "Shelf":
-        ids = np.sort(self.ids[rows])
-        return Shelf(self.connection, ids, [Selection(ids=ids.tolist())])
+        """Some rows, in the order of their ids. For a few, far less has to be read."""
+        if len(rows) > _MOST_LISTED_IDS:
+            return replace(self, ids=np.sort(self.ids[rows]), _tagged={})
+        return Shelf.of_ids(self.connection, self.ids[rows].tolist(), self.unknown_names)
 
     @property
     def names(self) -> NDArray[np.object_]:
         return self._texts[0, :]
 
+    def names_at(self, rows: Rows) -> list[str]:
+        part = self.part(rows)
+        return list(part.names[part.locate(self.ids[rows])[0]])
+
     @cached_property
+    def first_tags(self) -> list[tuple[str, ...]]:
+        return list(map(split_tags, self._texts[1]))
+
+    @property
     def catalog(self) -> Catalog:
-        return Catalog(self.ids, list(map(split_tags, self._texts[1])))
+        return Catalog(self.ids, cast(Sequence[tuple[str, ...]], _TagsOnDemand(self)))
 
     @cached_property
     def syllabus(self) -> Syllabus:
-        return Syllabus(self.ids, tag_column(self.catalog.tags), spread_seeds(self.names))
+        return Syllabus(self.ids, tag_column(self.first_tags), spread_seeds(self.names))
 
     @cached_property
     def groups(self) -> NDArray[np.int64]:
@@ -84,13 +94,24 @@ class Shelf:
 
     @cached_property
     def _texts(self) -> NDArray[np.object_]:
-        return self._in_order(*self._read(planning.item_columns, None))
-
-    def _in_order(self, ids: list[int], names: list[str], tags: list[str]) -> NDArray[np.object_]:
+        ids, names, tags = self._read(planning.item_columns)
+        ids += range(-1, -1 - len(self.unknown_names), -1)
+        names += self.unknown_names
+        tags += [""] * len(self.unknown_names)
         texts, (rows, here) = np.empty((2, len(self.ids)), object), self.locate(ids)
         texts[:, rows] = np.array([names, tags], object)[:, here]
         return texts
 
     def _read(self, query: Any, *arguments: Any) -> list[list[Any]]:
         parts = [query(self.connection, selection, *arguments) for selection in self.selections]
-        return [sum(columns, []) for columns in zip(*parts, strict=True)]  # noqa: RUF017
+        return [list(chain(*columns)) for columns in zip(*parts, strict=True)]
+
+
+@dataclass(frozen=True)
+class _TagsOnDemand:
+    """A model asks only for the tags of items that are newer than its fit."""
+
+    shelf: Shelf
+
+    def __getitem__(self, row: int) -> tuple[str, ...]:
+        return self.shelf.first_tags[row]

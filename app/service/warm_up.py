@@ -4,6 +4,7 @@ import numpy as np
 
 from app.events.event import Event
 from app.model.curve import explain, recall_at
+from app.service.agenda import forecast
 from app.service.core import Service
 from app.service.derive import State, advance
 from app.service.standpoint import STRENGTH_RECALL, Standpoint
@@ -29,3 +30,4 @@ def warm_up(service: Service) -> None:
     present.days_until(STRENGTH_RECALL)
     for read in (recall_at, explain):
         read(edition.model, present.curves, np.zeros(1, np.int64), present.quiz_types[0])
+    forecast(service, event.user, None, None, days=1, plan=False)

@@ -9,18 +9,38 @@ from app.store.bulk import Rows, read_columns
 from app.store.tables import events, items, memories, tag_items, users
 
 
+class Soon(NamedTuple):
+    """Which memories can bear on the coming days: all but those due later and not just studied."""
+
+    due_by_us: int
+    studied_since_us: int
+    after_arrival: int  # only events after this one are looked at
+
+    def of(self, user: str) -> ColumnElement[bool]:
+        studied = select(events.c.item_id).where(
+            events.c.user_name == user,
+            events.c.arrival > self.after_arrival,
+            events.c.time_us >= self.studied_since_us,
+        )
+        due = func.coalesce(memories.c.due_us, self.due_by_us) <= self.due_by_us
+        return due | memories.c.item_id.in_(studied)
+
+
 class Selection(NamedTuple):
     """The items that meet each condition given."""
 
     user: str | None = None  # has a memory of it
+    soon: Soon | None = None  # of that memory
     tag: str | None = None
     ids: Sequence[int] | None = None
 
     def of(self, item_id: Column[int]) -> list[ColumnElement[bool]]:
         conditions: list[ColumnElement[bool]] = []
         if self.user is not None:
-            held = select(memories.c.item_id).where(memories.c.user_name == self.user)
-            conditions.append(item_id.in_(held))
+            held = [memories.c.user_name == self.user]
+            held += [self.soon.of(self.user)] if self.soon else []
+            direct = item_id.table is memories
+            conditions += held if direct else [item_id.in_(select(memories.c.item_id).where(*held))]
         if self.tag is not None:
             tagged = tag_items.alias()
             conditions.append(item_id.in_(select(tagged.c.item_id).where(tagged.c.tag == self.tag)))
@@ -29,17 +49,22 @@ class Selection(NamedTuple):
         return conditions
 
 
-def memory_columns(connection: Connection, user: str, selection: Selection) -> list[Any]:
-    """Item ids, states, standings and due times."""
+def memory_columns(connection: Connection, selection: Selection) -> list[Any]:
+    """Item ids, states, standings and due times, of the selection's user."""
     c = memories.c
     query = select(c.item_id, c.state, c.standing, c.due_us)
-    return read_columns(connection, query.where(c.user_name == user, *selection.of(c.item_id)))
+    return read_columns(connection, query.where(*selection.of(c.item_id)))
 
 
-def item_columns(connection: Connection, selection: Selection, limit: int | None) -> list[Any]:
+def item_columns(connection: Connection, selection: Selection) -> list[Any]:
     """Ids, names and first tags."""
-    query = select(items.c.id, items.c.name, items.c.first_tags).where(*selection.of(items.c.id))
-    return read_columns(connection, query.limit(limit))
+    query = select(items.c.id, items.c.name, items.c.first_tags)
+    return read_columns(connection, query.where(*selection.of(items.c.id)))
+
+
+def tagged_ids(connection: Connection, tag: str, limit: int) -> list[int]:
+    query = select(tag_items.c.item_id).where(tag_items.c.tag == tag).limit(limit)
+    return list(read_columns(connection, query)[0])
 
 
 def group_columns(connection: Connection, selection: Selection) -> list[Any]:
