@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import audit, data, demo, evaluate, keys, models, serve
+from app.cli import audit, data, demo, evaluate, keys, models, serve, simulate
 from app.cli.common import printable
 from app.errors import RecallError
 
@@ -41,6 +41,7 @@ cli.command()(data.export)
 cli.command()(models.fit)
 cli.command()(evaluate.evaluate)
 cli.command()(audit.audit)
+cli.command()(simulate.simulate)
 cli.command()(data.verify)
 cli.command()(data.copy)
 cli.add_typer(models.commands, name="models")

@@ -13,9 +13,9 @@ from app.research.models.recurrence import AGAIN, EASY, GOOD, HARD, grades_of
 from app.research.simulation.measure import Prices
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Teacher
-from app.schedule.deck import Reviews, Syllabus, Times, tag_column
-from app.schedule.plan import RETRY_AFTER_US, TRIES_IN_A_SITTING
+from app.schedule.deck import Syllabus, tag_column
 from app.schedule.policy import Rows
+from app.schedule.reviews import RETRY_AFTER_US, TRIES_IN_A_SITTING, Reviews, Times
 
 QUIZ_TYPE = "recall"
 _DAYS_BETWEEN_MEASURES = 5
@@ -67,6 +67,29 @@ class Course:
         return Syllabus(ids, tags, np.arange(item_count))
 
 
+class Luck:
+    """Random numbers for each answer, from the seed, the item and how often it has been asked.
+
+    Learners with one seed have the same luck under every policy, which sharpens comparisons.
+    """
+
+    _KEPT = 64
+
+    def __init__(self, seeds: Sequence[int], item_count: int) -> None:
+        distinct, table_of_learner = np.unique(seeds, return_inverse=True)
+        shape = item_count, self._KEPT, 3
+        self.table = np.concatenate([np.random.default_rng(s).random(shape) for s in distinct])
+        self.place = (table_of_learner[:, None] * item_count + np.arange(item_count)).ravel()
+        self.asked = np.zeros(len(self.place), np.int64)
+
+    def draw(self, rows: Rows) -> Floats:
+        """Three for each row."""
+        laps, nth = np.divmod(self.asked[rows], self._KEPT)
+        self.asked[rows] += 1
+        drawn: Floats = (self.table[self.place[rows], nth].T + laps * _GOLDEN_RATIO) % 1
+        return drawn
+
+
 class Classroom:
     """Row `learner * item_count + item` is one memory, for the students and the teacher alike."""
 
@@ -76,11 +99,11 @@ class Classroom:
         enrol: Enrol,
         item_count: int,
         profiles: Sequence[Profile],
-        seed: int,
+        seeds: Sequence[int],
     ) -> None:
         self.course, self.profiles, self.item_count = course, profiles, item_count
         self.students = enrol(course.syllabus(item_count), len(profiles))
-        self.chance = np.random.default_rng(seed)
+        self.seeds, self.luck = seeds, Luck(seeds, item_count)
         self.pace = np.repeat([profile.pace for profile in profiles], item_count)
         self.seen = np.zeros(len(self.pace), bool)
         self.seconds = np.zeros(len(profiles))
@@ -120,12 +143,11 @@ class Classroom:
             rows = rows[teacher.due_us[rows] <= time_us + RETRY_AFTER_US]
 
     def _answers(self, rows: Rows, time_us: int) -> Reviews:
-        course, chance, first = self.course, self.chance, ~self.seen[rows]
-        passed = chance.random(len(rows)) < self.students.recall(rows, self._felt_us(rows, time_us))
-        studied = first & (chance.random(len(rows)) < course.study_share)
-        pass_grade = HARD + np.cumsum(course.pass_grade_shares)[:-1].searchsorted(
-            chance.random(len(rows))
-        )
+        course, first = self.course, ~self.seen[rows]
+        for_result, for_study, for_grade = self.luck.draw(rows)
+        passed = for_result < self.students.recall(rows, self._felt_us(rows, time_us))
+        studied = first & (for_study < course.study_share)
+        pass_grade = HARD + np.cumsum(course.pass_grade_shares)[:-1].searchsorted(for_grade)
         grade = np.where(studied, 0, np.where(passed, pass_grade, AGAIN)).astype(np.int8)
         seconds = np.where(passed, *course.prices.review)
         self.seconds += self._by_learner(
@@ -139,7 +161,8 @@ class Classroom:
         _, _, skipped_share, holiday_days = map(np.array, zip(*self.profiles, strict=True))
         since_holiday = np.arange(days)[:, None] - days // 2
         on_holiday = (since_holiday >= 0) & (since_holiday < holiday_days)
-        present: NDArray[np.bool_] = self.chance.random(on_holiday.shape) >= skipped_share
+        draws = np.transpose([np.random.default_rng([seed, 1]).random(days) for seed in self.seeds])
+        present: NDArray[np.bool_] = draws >= skipped_share
         present[0] = True
         return present & ~on_holiday
 

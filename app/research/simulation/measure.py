@@ -1,13 +1,14 @@
 """How policies are compared: what time and knowledge are, and how two frontiers are read.
 
 Time is the answers given, each at the log's mean time for its kind. Knowledge is true recall,
-averaged over time and over the items released so far. A frontier is a policy's (minutes, knowledge) at
-each of its settings.
+averaged over time and over the items released so far. A frontier is a policy's minutes and
+knowledge at each of its settings.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 from scipy.stats import t as student_t
 
 from app.model.compiled import Floats
@@ -16,7 +17,7 @@ from app.schedule.policy import LONGEST_ANSWER_SECONDS, Costs, Policy
 from app.schedule.standing import PASS_MARK
 
 HORIZON_DAYS = 365
-RETENTIONS = (0.7, 0.76, 0.81, 0.86, 0.9, 0.94, 0.97)
+RETENTIONS = (0.7, 0.76, 0.81, 0.86, 0.9, 0.925, 0.945, 0.96, 0.97)
 # A student whose knowledge moves less than this along the baseline's frontier does not forget.
 LEAST_KNOWLEDGE_SPAN = 0.02
 _LEVELS = 25
@@ -53,8 +54,7 @@ class Frontier(NamedTuple):
 def time_saved(policy: Frontier, baseline: Frontier) -> float:
     """The share of the baseline's minutes saved at equal knowledge; NaN if they share no level.
 
-    It is the mean over even steps of all the knowledge that both reach, with log minutes taken as
-    straight between settings.
+    It is the mean over even steps of all the knowledge that both reach.
     """
     both = policy.undominated(), baseline.undominated()
     own, other = _read_together([(each.knowledge, np.log(each.minutes)) for each in both])
@@ -78,7 +78,8 @@ def coverage(policy: Frontier, baseline: Frontier) -> float:
 def _read_together(lines: list[tuple[Floats, Floats]]) -> list[Floats]:
     low, high = max(x[0] for x, _ in lines), min(x[-1] for x, _ in lines)
     levels = np.linspace(low, high, _LEVELS) if low <= high else np.full(1, np.nan)
-    return [np.interp(levels, x, y) + 0 * levels for x, y in lines]
+    # Frontiers curve, and straight lines between settings would overstate the baseline's cost.
+    return [PchipInterpolator(x, y)(levels) if len(x) > 1 else y + 0 * levels for x, y in lines]
 
 
 class Interval(NamedTuple):

@@ -14,10 +14,12 @@ from app.research.simulation.classroom import PROFILES, QUIZ_TYPE, Classroom, Co
 from app.research.simulation.measure import HORIZON_DAYS
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Exploring, FsrsBeliefs
-from app.schedule.deck import Deck, Reviews, Syllabus, tag_column
+from app.schedule.deck import Deck, Syllabus, tag_column
 from app.schedule.policy import Policy, Rules
+from app.schedule.reviews import Reviews
 
 _ITEMS, _NEW_PER_DAY, _LEARNERS_AT_EACH_PACE = 500, 10, 3
+_FIRST_SEED = 2**32  # so that no later class has the same luck
 
 
 def _anonymous(start: int, count: int) -> Syllabus:
@@ -37,12 +39,14 @@ class Pilot:
     fsrs_by_pace: dict[float, Fsrs]
 
     @classmethod
-    def run(cls, course: Course, enrol: Enrol, item_count: int, with_fsrs: bool, seed: int) -> Self:
+    def run(cls, course: Course, enrol: Enrol, item_count: int, with_fsrs: bool) -> Self:
         paces = sorted({profile.pace for profile in PROFILES})
         profiles = [Profile("pilot", pace) for pace in paces] * _LEARNERS_AT_EACH_PACE
-        room = Classroom(course, enrol, _ITEMS, profiles, seed)
+        room = Classroom(
+            course, enrol, _ITEMS, profiles, range(_FIRST_SEED, _FIRST_SEED + len(profiles))
+        )
         room.history = []
-        room.live(Exploring(len(room.seen), room.chance), HORIZON_DAYS, _NEW_PER_DAY)
+        room.live(Exploring(len(room.seen), np.random.default_rng(0)), HORIZON_DAYS, _NEW_PER_DAY)
         log = _as_log(room.history, len(profiles), _ITEMS + item_count)
         pace_of_event = np.array([profile.pace for profile in profiles])[log.events.learner]
         fsrs = {pace: Fsrs.fit(log.take(pace_of_event == pace)) for pace in paces if with_fsrs}

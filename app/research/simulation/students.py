@@ -13,8 +13,9 @@ from app.model.parameters import Model
 from app.model.replay import is_seen, replay
 from app.model.summaries import ability
 from app.research.models.recurrence import Recurrence, grades_of
-from app.schedule.deck import Deck, Reviews, Syllabus, Times
+from app.schedule.deck import Deck, Syllabus
 from app.schedule.policy import Rows, Rules
+from app.schedule.reviews import Reviews, Times
 
 _CANDIDATES = 11
 

@@ -11,10 +11,10 @@ from app.model.log import MICROSECONDS_PER_DAY
 from app.research.models.fsrs import Fsrs
 from app.research.models.recurrence import AGAIN, Grades, grades_of
 from app.research.simulation.students import RecurrenceStudents
-from app.schedule.deck import Reviews, Syllabus, Times
+from app.schedule.deck import Syllabus
 from app.schedule.due import NEVER_US
-from app.schedule.plan import RETRY_AFTER_US
 from app.schedule.policy import Rows
+from app.schedule.reviews import RETRY_AFTER_US, Reviews, Times
 
 _LONGEST_DAYS = 36_500
 

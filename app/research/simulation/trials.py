@@ -40,6 +40,10 @@ class Results(NamedTuple):
     def frontier(self, profile: int, seed: int) -> Frontier:
         return Frontier(self.minutes[:, profile, seed], self.knowledge[:, profile, seed])
 
+    def mean_frontier(self) -> Frontier:
+        """Of the first kind of learner, over seeds."""
+        return Frontier(self.minutes[:, 0].mean(axis=1), self.knowledge[:, 0].mean(axis=1))
+
 
 @dataclass
 class Trial:
@@ -49,10 +53,12 @@ class Trial:
     settings: Sequence[float]
 
     def __post_init__(self) -> None:
-        seats = list(product(self.settings, self.size.profiles, range(self.size.seeds)))
-        self.dials = np.array([setting for setting, _, _ in seats])
-        profiles, seed = [profile for _, profile, _ in seats], self.size.first_seed + 1
-        self.room = Classroom(self.pilot.course, self.enrol, self.size.items, profiles, seed)
+        seeds = range(self.size.first_seed, self.size.first_seed + self.size.seeds)
+        dials, profiles, seed_of = zip(
+            *product(self.settings, self.size.profiles, seeds), strict=True
+        )
+        self.dials = np.array(dials)
+        self.room = Classroom(self.pilot.course, self.enrol, self.size.items, profiles, seed_of)
 
     def results(self, knowledge: Floats) -> Results:
         shape = len(self.settings), len(self.size.profiles), self.size.seeds
@@ -60,8 +66,10 @@ class Trial:
             self.settings, self.room.seconds.reshape(shape) / 60, knowledge.reshape(shape)
         )
 
-    def fixed_retention(self) -> FixedRetention:
-        return FixedRetention(self.pilot.beliefs(self.room.profiles, self.size.items), self.dials)
+    def fixed_retention(self, retention: float | None = None) -> FixedRetention:
+        """By default, each learner's dial is their retention."""
+        wanted = self.dials if retention is None else np.full(len(self.dials), retention)
+        return FixedRetention(self.pilot.beliefs(self.room.profiles, self.size.items), wanted)
 
     def service(self, dial: str) -> Teacher:
         policies = [Policy(QUIZ_TYPE).overridden({dial: value}) for value in self.dials.tolist()]
@@ -78,7 +86,7 @@ class Column(NamedTuple):
 
 BASELINE = "FSRS"
 _USUAL = Policy(QUIZ_TYPE)
-MINUTE_PRICES_DAYS = (500, 250, 120, 60, 30, 15, 6, 2)
+MINUTE_PRICES_DAYS = (1500, 900, 500, 250, 100, 45, 18, 6, 2)
 COLUMNS = {
     "efficient": Column(
         lambda trial: trial.service("minute_price_days"),
@@ -89,7 +97,7 @@ COLUMNS = {
     BASELINE: Column(Trial.fixed_retention, RETENTIONS, 0.9),
     "SM-2": Column(lambda trial: Sm2(len(trial.room.seen))),
     "Leitner": Column(lambda trial: Leitner(len(trial.room.seen))),
-    "random": Column(lambda trial: AtRandom(len(trial.room.seen), trial.room.chance)),
+    "random": Column(lambda trial: AtRandom(len(trial.room.seen), np.random.default_rng(0))),
 }
 
 
