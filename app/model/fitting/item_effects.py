@@ -42,6 +42,7 @@ _TAG_PRIOR = Prior(TAG_VARIANCE, 0.7 * TAG_VARIANCE, 0.5, discrimination=0.0, co
 # Where the search for the items' prior starts, and what it is drawn back to.
 _ITEM_PRIOR = Prior(ITEM_VARIANCE, 0.4 * ITEM_VARIANCE, 1.0, discrimination=0.3, correlation=0.75)
 _PIECES_TO_TUNE_ON, _MEMORIES_TO_TUNE_ON = 20, 20_000
+_ITEMS_PER_BLOCK = 100_000
 # A precision that keeps a handful of answers from defining what is common to all items.
 _COMMON_PRECISION = 5.0
 
@@ -114,9 +115,10 @@ class ItemEffects:
         ids, tags = self._catalog.ids, self._catalog.tags
         by_key = dict(zip(self._tag_keys.tolist(), self._served_tags().tolist(), strict=True))
         order = np.argsort(ids)
+        effects = self._served_items().take(order)
         return ItemTable(
             np.asarray(ids, np.int64)[order],
-            self._served_items().take(order),
+            effects,
             tuple([tags[position] for position in order.tolist()]),
             {name: by_key[tag_key(name)] for name in sorted(set().union(*set(tags)))},
             self._prior.first_sight,
@@ -124,13 +126,18 @@ class ItemEffects:
 
     def _served_tags(self) -> Records:
         uses = [piece.tag_of_skill for piece in self.pieces]
-        return self._tag_effects(_trusted(self._by_tag, uses))
+        return self._tag_effects(self._by_tag * _trust(uses, len(self._by_tag)))
 
     def _served_items(self) -> Records:
         tags = np.searchsorted(self._tag_keys, self._items.tag_keys).astype(np.int32)
-        from_tags = mean_over_tags(self._served_tags(), Links(self._items.tag_start, tags))
-        evidence = _trusted(self._by_item, [piece.log.memories.item for piece in self.pieces])
-        return posterior(evidence, from_tags, self._common, self._prior)
+        effects = mean_over_tags(self._served_tags(), Links(self._items.tag_start, tags))
+        trust = _trust([piece.log.memories.item for piece in self.pieces], len(effects))
+        # In blocks and in place, since a catalog can hold millions of items.
+        for start in range(0, len(effects), _ITEMS_PER_BLOCK):
+            block = slice(start, start + _ITEMS_PER_BLOCK)
+            evidence = self._by_item[block] * trust[block]
+            effects[block] = posterior(evidence, effects[block], self._common, self._prior)
+        return effects
 
     def _tag_effects(self, evidence: Floats) -> Records:
         return posterior(evidence, np.zeros(len(evidence), ITEM), self._common, _TAG_PRIOR)
@@ -163,18 +170,17 @@ class ItemEffects:
         return _bounded(best.x)
 
 
-def _trusted(evidence: Floats, uses: Sequence[NDArray[np.int32]]) -> Floats:
-    """The evidence on each item or tag that is fit to serve, given each learner's use of them.
+def _trust(uses: Sequence[NDArray[np.int32]], count: int) -> Floats:
+    """A column: the share of each item's or tag's evidence to serve, given each learner's uses.
 
     If only one learner has met it, that learner's own state already holds the evidence, and to
     serve it would count it twice. It is worth the chance that the next answer is someone else's.
     """
-    learners = np.zeros(len(evidence))
+    learners = np.zeros(count)
     for used in uses:
         np.add.at(learners, used, 1.0)
     shared = learners > 1
-    trust = np.where(shared, 1.0, learners[shared].sum() / max(learners.sum(), 1))
-    return np.asarray(evidence * trust[:, None])
+    return np.where(shared, 1.0, learners[shared].sum() / max(learners.sum(), 1))[:, None]
 
 
 def _unbounded(prior: Prior) -> Floats:
