@@ -30,7 +30,13 @@ def test_time_saved_is_read_at_equal_knowledge_between_settings():
 
 def test_a_wasteful_setting_of_the_baseline_flatters_nobody():
     wasteful = Frontier(np.append(BASELINE.minutes, 500), np.append(BASELINE.knowledge, 0.8))
-    assert time_saved(BASELINE, wasteful) == 0
+    assert time_saved(BASELINE, wasteful) == pytest.approx(0)
+
+
+def test_settings_that_cost_the_same_but_for_rounding_count_as_one():
+    tied = Frontier(np.array([64.0, np.nextafter(64, 65), 90]), np.array([0.8, 0.9, 0.95]))
+    assert knowledge_gained(tied, tied) == 0
+    assert tied.undominated().knowledge.tolist() == [0.9, 0.95]
 
 
 def test_knowledge_gained_is_read_at_equal_minutes():

@@ -45,10 +45,11 @@ class Frontier(NamedTuple):
 
     def undominated(self) -> "Frontier":
         """The settings that know more than every cheaper one, cheapest first."""
-        order = np.lexsort((-self.knowledge, self.minutes))
+        minutes = self.minutes.round(6)  # the same answers, summed in another order, are a tie
+        order = np.lexsort((-self.knowledge, minutes))
         best = np.maximum.accumulate(self.knowledge[order])
         kept = order[np.diff(best, prepend=-np.inf) > 0]
-        return Frontier(self.minutes[kept], self.knowledge[kept])
+        return Frontier(minutes[kept], self.knowledge[kept])
 
 
 def time_saved(policy: Frontier, baseline: Frontier) -> float:
