@@ -11,6 +11,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_array, triu
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
@@ -22,6 +23,21 @@ from app.research.models.registry import fit_model
 from benchmarks.student_models import trial_in
 
 BLENDS = (["recall"], ["recall", "irt"], ["recall", "irt", "bemb"])
+
+
+def without_twins(log: Log) -> Log:
+    """Drop learners who miss nearly the same items as an earlier one: one person under two ids.
+
+    Embeddings can memorise the first and be scored on the second.
+    """
+    missed = log.events.result < 0.5
+    misses = csr_array((missed[missed], (log.events.learner[missed], log.events.item[missed])))
+    learners = np.flatnonzero(misses.sum(axis=1) >= 15)
+    misses = misses[learners].astype(int)
+    both, counts = triu(misses @ misses.T, 1).tocoo(), misses.sum(axis=1)
+    twins = learners[both.col[both.data >= 0.8 * np.maximum(counts[both.row], counts[both.col])]]
+    print(f"left out as twins: {len(set(twins))} of {log.learner_count} learners")
+    return log.take(~np.isin(log.events.learner, twins))
 
 
 def measure(name: str, log: Log) -> None:
@@ -49,9 +65,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--logs", nargs="+", default=["assistments09", "statics", "junyi", "riiid"])
+    parser.add_argument("--keep-twins", action="store_true")
     options = parser.parse_args()
     for name in options.logs:
-        measure(name, trial_in(options.folder / name).training_log())
+        log = trial_in(options.folder / name).training_log()
+        measure(name, log if options.keep_twins else without_twins(log))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from app.research.audit.findings import (
     is_clear,
     status_of,
 )
-from app.research.models.encounters import item_skills
+from app.research.models.encounters import Encounters, item_skills
 from app.research.models.factors import PFA_PER_TAG, Factors, fit_factors, passes_and_fails
 
 _FEWEST_REPEATS = 200  # answers that follow an earlier encounter with their tag
@@ -56,6 +56,7 @@ def _tag_table(evidence: Evidence, model: Factors) -> pl.DataFrame:
         "answers": repeats.astype(int),
         "passes": -model.coefficients[:-1, 1],
         "fails": -model.coefficients[:-1, 2],
+        "information": _information(evidence.met, count),
     }
     answers, passes, fails = pl.col("answers"), pl.col("passes"), pl.col("fails")
     return (
@@ -64,6 +65,7 @@ def _tag_table(evidence: Evidence, model: Factors) -> pl.DataFrame:
         .agg(
             pl.col("items").first(),
             answers.sum(),
+            pl.sum("information"),
             pl.col("passes", "fails").dot(answers) / answers.sum(),
         )
         .filter(answers >= _FEWEST_FOR_A_TAG)
@@ -71,12 +73,25 @@ def _tag_table(evidence: Evidence, model: Factors) -> pl.DataFrame:
             pl.col("tag").fill_null("(untagged items)"),
             region=pl.when(passes > 0)
             .then(pl.lit("unlearning"))
-            .when(passes + fails < -_LEAST_GAIN)
+            .when(passes + fails > -_LEAST_GAIN)
+            .then(pl.lit("no learning"))
+            .when((passes + fails) * pl.col("information").sqrt() < -2)
             .then(pl.lit("learning"))
-            .otherwise(pl.lit("no learning")),
+            .otherwise(pl.lit("unclear")),
         )
+        .drop("information")
         .sort("answers", descending=True, maintain_order=True)
     )
+
+
+def _information(met: Encounters, count: int) -> Floats:
+    """For each skill, roughly one over the variance of the sum of its two coefficients."""
+    answered = ~np.isnan(met.result)
+    practice = np.log1p(met.earlier(passes_and_fails(met))).mean(axis=1)[answered]
+    skill = met.skill[answered]
+    means = np.bincount(skill, practice, count) / np.bincount(skill, minlength=count).clip(min=1)
+    squares = np.bincount(skill, (practice - means[skill]) ** 2, count)
+    return np.asarray(np.nanvar(met.result) * squares)
 
 
 def _practice(evidence: Evidence, model: Factors) -> Finding:
@@ -84,16 +99,21 @@ def _practice(evidence: Evidence, model: Factors) -> Finding:
     if tags.is_empty():
         return cannot_tell(name, f"No tag has {_FEWEST_FOR_A_TAG} answers after a first encounter.")
     learning = tags.filter(region="learning")
-    share = float(learning["answers"].sum()) / float(tags["answers"].sum())
+    flat = tags.filter(pl.col("region").is_in(["no learning", "unlearning"]))
+    if learning.is_empty() and flat.is_empty():
+        return cannot_tell(name, "Practice may help, but in no tag by more than chance could give.")
+    share, flat_share = (
+        rows["answers"].to_numpy().sum() / tags["answers"].sum() for rows in (learning, flat)
+    )
     unlearning = len(tags.filter(region="unlearning"))
     small = len(learning.filter(pl.col("items") <= _FEW_ITEMS))
     verdict = (
-        f"Practice lowers the odds of an error in {len(learning)} of {len(tags)} tags,"
-        f" which hold {share:.0%} of the answers."
+        f"Practice clearly lowers the odds of an error in {len(learning)} of {len(tags)} tags"
+        f" ({share:.0%} of the answers), and makes no real gain in {len(flat)} ({flat_share:.0%})."
     )
     advice = "Nothing to do."
-    if is_faulty := share < 0.5:
-        verdict += " Elsewhere, past answers mostly show who was already strong."
+    if is_faulty := flat_share > share:
+        verdict += " There, past answers mostly show who was already strong."
         advice = (
             "Use predictions to rank learners, not as proof that the app teaches. To measure"
             " teaching, ask comparable questions before and after practice."
@@ -106,7 +126,6 @@ def _practice(evidence: Evidence, model: Factors) -> Finding:
         )
     if unlearning:
         verdict += f" In {unlearning}, passes come before more errors: harder items may follow."
-    doubtful = tags.filter(pl.col("region") != "learning").head(_LISTED_TAGS)
     header = ["Largest tags with no gain", "Items", "Answers", "Passes", "Fails", "Region"]
     caption = (
         "Each tag's PFA coefficients. Near the dashed line, only the ratio of passes to fails"
@@ -119,7 +138,7 @@ def _practice(evidence: Evidence, model: Factors) -> Finding:
         advice,
         {"share_learning": share, "tags": tags.to_dicts()},
         Plot(caption, partial(_plot_coefficients, tags)),
-        Table(header, doubtful.rows()) if len(doubtful) else None,
+        Table(header, flat.head(_LISTED_TAGS).rows()) if len(flat) else None,
     )
 
 
