@@ -1,0 +1,88 @@
+"""The mastery experiments as the simulator runs and reports them."""
+
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import InvalidInputError, MissingExtraError
+from app.evaluation.pages import render_page
+from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
+from app.model.log import Kind, Log
+from app.progress import Progress
+from app.research.mastery.experiment import (
+    PILOT_QUESTIONS,
+    TALK,
+    Outcome,
+    fitted_kinds,
+    run_mastery,
+)
+from app.research.mastery.rules import MASTERY_RECALL, RULES, RUN
+
+_COLOURS = (MODEL, OBSERVED, "#1d4ed8", "#64748b")
+
+
+class Mastery(NamedTuple):
+    classes: int
+    outcomes: list[Outcome]
+    notes: list[str]
+
+    @property
+    def header(self) -> list[str]:
+        return ["Students", *RULES]
+
+    def rows(self) -> list[list[str]]:
+        cells: dict[str, list[str]] = {}
+        for outcome in self.outcomes:
+            label = outcome.students + f", {outcome.group}" * (outcome.group != "all")
+            cells.setdefault(label, []).append(_cell(outcome))
+        return [[label, *own] for label, own in cells.items()]
+
+    def as_data(self) -> dict[str, object]:
+        return self._asdict() | {"outcomes": [outcome._asdict() for outcome in self.outcomes]}
+
+    def template_values(self) -> dict[str, object]:
+        kinds = dict.fromkeys(outcome.students for outcome in self.outcomes)
+        return {
+            "result": self,
+            "charts": {kind: _chart([o for o in self.outcomes if o.students == kind]) for kind in kinds},
+            "pilot_questions": PILOT_QUESTIONS,
+            "target": MASTERY_RECALL,
+            "run": RUN,
+        }
+
+    def as_page(self, subject: str) -> str:
+        values = self.template_values()
+        return render_page("app.research", "mastery.html", subject=subject, mastery=values)
+
+
+def simulate_mastery(log: Log, classes: int, progress: Progress) -> Mastery:
+    if not (log.events.kind == Kind.REVIEW).any():
+        raise InvalidInputError("there are no reviews to fit students on")
+    with_dkt = all(map(find_spec, ("jax", "optax")))
+    notes = [] if with_dkt else [str(MissingExtraError("dkt", "JAX"))]
+    progress("Mastery learning", 0)
+    kinds = TALK | fitted_kinds(log, with_dkt)
+    return Mastery(classes, run_mastery(kinds, classes, progress=progress), notes)
+
+
+def _cell(outcome: Outcome) -> str:
+    if outcome.accuracy is None:
+        return "never"
+    error = "" if outcome.standard_error is None else f" ± {outcome.standard_error:.3f}"
+    share = f" ({outcome.declared:.0%})" if outcome.declared < 0.995 else ""
+    return f"{outcome.accuracy:.3f}{error} after {outcome.questions:.0f}{share}"
+
+
+def _chart(outcomes: list[Outcome]) -> bytes:
+    axes = new_axes("Questions until mastery is declared", "True accuracy then")
+    axes.axhline(MASTERY_RECALL, color=GUIDE, linestyle="--", linewidth=1)
+    for rule, colour in zip(RULES, _COLOURS, strict=True):
+        own = [o for o in outcomes if o.rule == rule and o.accuracy is not None]
+        slow = [n for n, outcome in enumerate(own) if outcome.group == "slow"]
+        points = np.array([(o.questions, o.accuracy) for o in own]).reshape(-1, 2)
+        axes.plot(*points.T, "o-", color=colour, linewidth=1, label=rule)
+        axes.plot(*points[slow].T, "o", color=colour, markerfacecolor="white")
+    axes.set(xlim=(0, None), ylim=(0, 1.02))
+    axes.legend(frameon=False, loc="lower right")
+    return as_svg(axes)
