@@ -128,7 +128,7 @@ def test_bkt(random, forget):
 
 def test_bkt_keeps_to_its_bounds(random):
     log = traced_log(random, [Chances(0.1, 0.1, 0, 0.7, 0.05)])
-    free, bounded = fit_bkt(log, bounds=UNBOUNDED).shared, fit_bkt(log).shared
+    free, bounded = (Chances(*fit_bkt(log, bounds=b).chances[0]) for b in (UNBOUNDED, BOUNDS))
     assert free.guess == pytest.approx(0.7, abs=0.03)
     assert all(np.less_equal(bounded, BOUNDS))
 

@@ -23,12 +23,14 @@ from app.research.audit.findings import (
     is_clear,
     status_of,
 )
-from app.research.models.bkt_em import fit_bkt
+from app.research.models.bkt_em import BOUNDS, Chances, shared_chances
+from app.research.models.encounters import Encounters
 
 _SHORT_SHARE = 0.25
 _FEWEST_ANSWERS = 200  # in the short histories
 _LEAST_SHIFT = 0.05  # in mean predicted recall
 _LEAST_MOVE = 0.15  # in a guess, slip, learning or starting chance
+_GROUPS = 8
 _LISTED_PARAMETERS = 5
 
 
@@ -92,16 +94,18 @@ def _predictions(answers: pl.DataFrame) -> Finding:
 
 def _parameters(short_log: Log, long_log: Log, short: Model, long: Model) -> Finding:
     """Ours trade off against each other, so the verdict rests on BKT's, which have meanings."""
-    fits = [fit_bkt(log).shared._asdict() for log in (short_log, long_log)]
-    chances = {name: (fits[0][name], fits[1][name]) for name in fits[0] if name != "forget"}
-    name = max(chances, key=lambda key: abs(np.subtract(*chances[key])))
+    (on_short, short_errors), (on_long, long_errors) = map(_traced, (short_log, long_log))
+    chances = {name: (on_short[name], on_long[name]) for name in on_short}
+    moves = {name: abs(on_long[name] - on_short[name]) for name in chances}
+    errors = {name: float(np.hypot(short_errors[name], long_errors[name])) for name in chances}
+    moved = [name for name in chances if is_clear(moves[name], errors[name], _LEAST_MOVE)]
+    name, is_faulty = max(moved or chances, key=moves.__getitem__), bool(moved)
     before, after = chances[name]
-    is_faulty = abs(after - before) > _LEAST_MOVE
     verdict = (
         f"Of knowledge tracing's four chances, “{name}” moves most: from {before:.2f} on short"
-        f" histories to {after:.2f} on long ones."
+        f" histories to {after:.2f} on long ones, give or take {errors[name]:.2f}."
     )
-    advice = "Use the fit for prediction, but do not read its parameters as facts about learners."
+    advice = "Use fits for prediction, but do not read their parameters as facts about learners."
     ours = [(key, value, long.parameters[key]) for key, value in short.parameters.items()]
     ours.sort(key=lambda row: -abs(row[1] - row[2]) / (1 + abs(row[2])))
     return Finding(
@@ -113,6 +117,16 @@ def _parameters(short_log: Log, long_log: Log, short: Model, long: Model) -> Fin
         Plot("BKT fitted to each, with all tags together.", partial(_plot_chances, chances)),
         Table(["Our parameters that move most", "Short", "Long"], ours[:_LISTED_PARAMETERS]),
     )
+
+
+def _traced(log: Log) -> tuple[dict[str, float], dict[str, float]]:
+    """BKT's chances, and their standard errors from leaving out groups of tracks (a jackknife)."""
+    met, group = Encounters.of(log), np.zeros(len(log), int)
+    group[met.row] = met.track % _GROUPS
+    parts = [met, *(Encounters.of(log.take(group != n)) for n in range(_GROUPS))]
+    whole, *rest = (shared_chances(part, BOUNDS._replace(forget=0)) for part in parts)
+    errors = Chances(*np.sqrt((_GROUPS - 1) * np.var(rest, axis=0)))
+    return {k: v for k, v in whole._asdict().items() if k != "forget"}, errors._asdict()
 
 
 def _plot_predictions(answers: pl.DataFrame) -> bytes:

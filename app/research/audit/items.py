@@ -9,7 +9,7 @@ from scipy import stats
 from app.evaluation.plotting import GUIDE, OBSERVED, as_svg, new_axes
 from app.model.compiled import Floats
 from app.research.audit.evidence import Evidence
-from app.research.audit.findings import Check, Finding, Plot, Table, cannot_tell, status_of
+from app.research.audit.findings import Check, Finding, Plot, Table, cannot_tell, counted, status_of
 
 _QUESTION, _NAME = "Which items look broken?", "Items"
 _FEWEST_LEARNERS, _FEWEST_ANSWERS = 20, 20
@@ -30,9 +30,9 @@ def check_items(evidence: Evidence) -> Check:
     broken = broken.select("item", "answers", "pass_rate", "discrimination", "fault")
 
     untested = evidence.answers["item"].n_unique() - len(items)
-    verdict = f"{len(broken) or 'None'} of the {len(items):,} items tested look broken."
+    verdict = f"Of {counted(len(items), 'item')} tested, {len(broken) or 'none'} may be broken."
     if untested:
-        verdict += f" Another {untested:,} have too few answers to test."
+        verdict += f" There are too few answers to test {untested:,} more."
     advice = "Read each one for a wrong key or unclear wording, and suspend it until it is fixed."
     caption = (
         "Discrimination is the correlation of a first answer with how the learner does on other"

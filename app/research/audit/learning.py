@@ -17,6 +17,7 @@ from app.research.audit.findings import (
     Plot,
     Table,
     cannot_tell,
+    counted,
     is_clear,
     status_of,
 )
@@ -108,7 +109,7 @@ def _practice(evidence: Evidence, model: Factors) -> Finding:
     unlearning = len(tags.filter(region="unlearning"))
     small = len(learning.filter(pl.col("items") <= _FEW_ITEMS))
     verdict = (
-        f"Practice clearly lowers the odds of an error in {len(learning)} of {len(tags)} tags"
+        f"Practice clearly reduces errors in {len(learning)} of {counted(len(tags), 'tag')}"
         f" ({share:.0%} of the answers), and makes no real gain in {len(flat)} ({flat_share:.0%})."
     )
     advice = "Nothing to do."
@@ -116,14 +117,13 @@ def _practice(evidence: Evidence, model: Factors) -> Finding:
         verdict += " There, past answers mostly show who was already strong."
         advice = (
             "Use predictions to rank learners, not as proof that the app teaches. To measure"
-            " teaching, ask comparable questions before and after practice."
+            " teaching, ask comparable questions before and after practice. If a scheduler"
+            " stretches gaps to hold recall level, look at memories' strength instead."
         )
     elif small > len(learning) / 2:
         advice = "Ask new items too before claiming that learners have understood a topic."
     if small:
-        verdict += (
-            f" In {small} of those with a gain, it may be memory of {_FEW_ITEMS} items or fewer."
-        )
+        verdict += f" In {small}, the gain may be only memory of an item or two."
     if unlearning:
         verdict += f" In {unlearning}, passes come before more errors: harder items may follow."
     header = ["Largest tags with no gain", "Items", "Answers", "Passes", "Fails", "Region"]

@@ -12,7 +12,15 @@ from app.evaluation.plotting import MODEL, OBSERVED, as_svg, new_axes, unit_squa
 from app.evaluation.scores import mean_by_learners, review_losses, score
 from app.model.compiled import Floats
 from app.research.audit.evidence import Evidence, independent_units
-from app.research.audit.findings import Finding, Plot, Table, cannot_tell, is_clear, status_of
+from app.research.audit.findings import (
+    Finding,
+    Plot,
+    Table,
+    cannot_tell,
+    counted,
+    is_clear,
+    status_of,
+)
 from app.research.models.subtags import IN_ONE_HALF, first_meetings
 
 _FEWEST_ITEMS = 5  # of a tag, for a learner's mix to mean something
@@ -94,12 +102,14 @@ def _mixes(meetings: pl.DataFrame) -> pl.DataFrame:
 
 
 def _routing(mixes: pl.DataFrame, tags: pl.DataFrame, routed: pl.DataFrame) -> Finding:
-    verdict = f"None of the {len(tags)} tags tested sends learners to separate sets of its items."
+    verdict = (
+        f"Learners are not sent to separate sets of items ({counted(len(tags), 'tag')} tested)."
+    )
     advice = "Nothing to do."
     if len(routed):
         verdict = (
-            f"In {len(routed)} of the {len(tags)} tags tested, some learners get one set of items"
-            " and others another, far more than chance would give."
+            f"In {len(routed)} of {counted(len(tags), 'tag')} tested, some learners get one set of"
+            " items and others another, far more than chance would give."
         )
         advice = (
             "Do not compare difficulty across the parts, or mastery across the groups. Give a"

@@ -45,7 +45,9 @@ class Mastery(NamedTuple):
         kinds = dict.fromkeys(outcome.students for outcome in self.outcomes)
         return {
             "result": self,
-            "charts": {kind: _chart([o for o in self.outcomes if o.students == kind]) for kind in kinds},
+            "charts": {
+                kind: _chart([o for o in self.outcomes if o.students == kind]) for kind in kinds
+            },
             "pilot_questions": PILOT_QUESTIONS,
             "target": MASTERY_RECALL,
             "run": RUN,

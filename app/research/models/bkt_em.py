@@ -44,10 +44,6 @@ class Bkt:
     skills: list[Skill]
     chances: Floats  # a row of `Chances` for each skill, and last those that all share
 
-    @property
-    def shared(self) -> Chances:
-        return Chances(*self.chances[-1].tolist())
-
     def predict(self, log: Log) -> Forecast:
         met = Encounters.of(log, self.skills)
         own = self.chances[met.skill.clip(max=len(self.skills))]
@@ -63,14 +59,22 @@ class Bkt:
 
 def fit_bkt(log: Log, *, forgetting: bool = False, bounds: Chances = BOUNDS) -> Bkt:
     met = Encounters.of(log)
-    highest = np.minimum(bounds if forgetting else bounds._replace(forget=0), 1 - _SMALLEST)
-    shared = _maximise(met, np.zeros_like(met.skill), np.array([_START]), highest)
-    own = _maximise(met, met.skill, np.repeat(shared, len(met.skills), axis=0), highest)
+    bounds = bounds if forgetting else bounds._replace(forget=0)
+    shared = shared_chances(met, bounds)
+    own = _maximise(met, met.skill, np.tile(shared, (len(met.skills), 1)), bounds)
     return Bkt(met.skills, np.vstack([own, shared]))
 
 
-def _maximise(met: Encounters, group: NDArray[np.int32], prior: Floats, highest: Floats) -> Floats:
+def shared_chances(met: Encounters, bounds: Chances) -> Chances:
+    """One fit for all skills together."""
+    return Chances(
+        *_maximise(met, np.zeros_like(met.skill), np.array([_START]), bounds)[0].tolist()
+    )
+
+
+def _maximise(met: Encounters, group: NDArray[np.int32], prior: Floats, bounds: Chances) -> Floats:
     """Each chance has a concave term to itself in the M step, so clipping it is exact."""
+    highest = np.minimum(bounds, 1 - _SMALLEST)
     chances, best = np.minimum(prior, highest), -np.inf
     for _ in range(_MOST_ROUNDS):
         happened, possible, likelihood = _expect(met.starts, group, met.result, chances)
