@@ -27,7 +27,7 @@ class ConflictError(RecallError):
 
 class MissingExtraError(RecallError):
     def __init__(self, extra: str, package: str) -> None:
-        super().__init__(f"{extra} needs {package}: install Recall with pip install '.[{extra}]'")
+        super().__init__(f"{extra} needs {package}; to get it, run: pip install 'recall[{extra}]'")
 
 
 class UnavailableError(RecallError):

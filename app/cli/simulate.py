@@ -1,12 +1,14 @@
 """`simulate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from app.cli.common import Json, open_service, progress_bars, show, table
-from app.cli.reading import read_trial, reads_files
+from app.cli.mastery import simulate_mastery
+from app.cli.reading import ItemsFile, read_trial, reads_files
 from app.cli.writing import check_outputs, source_of, write_page
 from app.errors import InvalidInputError
 from app.logs.options import ReadOptions
@@ -22,6 +24,7 @@ _MOST_ITEM_DAYS = 40_000_000
 def simulate(
     options: ReadOptions,
     file: Annotated[Path | None, typer.Argument(help="Default: the database.")] = None,
+    items: ItemsFile = None,
     report: Annotated[Path | None, typer.Option(help="Write one HTML page with plots.")] = None,
     deck_size: Annotated[int, typer.Option(min=20, max=10_000, help="Items to learn.")] = 1000,
     days: Annotated[int, typer.Option(min=30, max=1825, help="The horizon.")] = 365,
@@ -29,10 +32,17 @@ def simulate(
     quick: Annotated[
         bool, typer.Option("--quick", help="One seed and setting: no frontiers, and no exam.")
     ] = False,
+    mastery: Annotated[
+        bool, typer.Option("--mastery", help="Try rules for declaring a tag mastered instead.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Fit five student models to a log, and try every scheduling policy on each."""
-    check_outputs([report], inputs=[file])
+    check_outputs([report], inputs=[file, items])
+    load = partial(_load, file, items, options)
+    if mastery:
+        simulate_mastery(load, source_of(file), report, quick=quick, as_json=as_json)
+        return
 
     from app.research.simulation import matrix, summary
     from app.research.simulation.trials import Size
@@ -44,7 +54,7 @@ def simulate(
         )
 
     with progress_bars() as progress:
-        found = matrix.simulate(_load(file, options, progress), size, progress)
+        found = matrix.simulate(load(progress), size, progress)
     if report:
         write_page(report, summary.render_report(found, source_of(file)))
     for note in found.notes:
@@ -53,9 +63,9 @@ def simulate(
     show(as_json, data, _as_text(data["students"]))
 
 
-def _load(file: Path | None, options: ReadOptions, progress: Progress) -> "Log":
+def _load(file: Path | None, items: Path | None, options: ReadOptions, progress: Progress) -> "Log":
     if file:
-        return read_trial(file, None, None, options, progress).log
+        return read_trial(file, None, items, options, progress).log
     from app.service.stored_log import read_stored_log
 
     with open_service() as service:

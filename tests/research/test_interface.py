@@ -70,7 +70,7 @@ def test_no_prediction_uses_its_own_or_a_later_result(name):
     np.testing.assert_allclose(changed[1][known_early], plain[1][known_early], 1e-9)
 
 
-@pytest.mark.parametrize("name", ["irt", "afm", "pfa", "bkt", "dkt", "bemb"])
+@pytest.mark.parametrize("name", ["irt", "afm", "pfa", "bkt", "dkt", "bemb", "dash"])
 def test_ahead_is_the_prediction_when_nothing_came_between(name):
     log = mixed_log()
     recall, ahead, _ = fitted(name).predict(log)

@@ -1,12 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
-from app.research.mastery import experiment
+from app.cli.main import cli
+from app.research.mastery import experiment, summary
 from app.research.mastery.experiment import TALK, fitted_kinds, run_mastery
 from app.research.mastery.rules import RULES, first_declared, recall_holds
 from app.research.mastery.students import history_students
 from app.research.models.encounters import Encounters
 from app.research.models.gscope import FEATURES, Gscope, Table
+from tests.support.events import classroom, write_events
 from tests.support.simulated import additive_class, answers, log_of, one_tag_each
 
 
@@ -50,3 +55,16 @@ def test_every_rule_meets_students_fitted_to_a_log():
     assert len(cells) == 3 * len(RULES) * 2
     slow, fast = (cells["AFM", "three in a row", group] for group in ("slow", "fast"))
     assert slow.questions > fast.questions
+
+
+def test_the_command_reports_every_rule_and_says_what_dkt_needs(monkeypatch, tmp_path):
+    monkeypatch.setattr(summary, "find_spec", lambda package: None)
+    monkeypatch.setattr(summary, "TALK", {})
+    monkeypatch.setattr(summary, "fitted_kinds", partial(fitted_kinds, count=30, questions=25))
+    log, page = write_events(tmp_path / "<b>.csv", classroom()), tmp_path / "out.html"
+    command = ["simulate", str(log), "--mastery", "--quick", "--report", str(page)]
+    output = CliRunner().invoke(cli, command, catch_exceptions=False)
+    assert all(name in output.stdout for name in (*RULES, "G-SCOPE, slow"))
+    assert "dkt needs JAX" in output.stderr
+    assert page.read_text().count("<img") == 3
+    assert "&lt;b&gt;.csv" in page.read_text()

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from fsrs import Scheduler
+from scipy.special import expit, logit
 
 from app.evaluation.scores import review_losses
 from app.research.mastery.students import bkt_students
@@ -10,10 +11,15 @@ from app.research.models import factors
 from app.research.models.bemb import Form, Settings, fit_bemb
 from app.research.models.bemb_search import choose_settings
 from app.research.models.bkt_em import BOUNDS, UNBOUNDED, Bkt, Chances, fit_bkt
+from app.research.models.dash import Dash
 from app.research.models.dkt import fit_dkt
 from app.research.models.factors import fit_factors
+from app.research.models.fsrs import Fsrs
 from app.research.models.gscope import FEATURES, fit_gscope
+from app.research.models.hlr import HalfLifeRegression
 from app.research.models.irt import fit_irt
+from app.research.models.memory import ByMemory, fit_full_dash
+from app.research.models.registry import fit_model
 from app.research.models.subtags import fit_subtag_factors, split_tags
 from tests.support.simulated import answers, earlier_alike, log_of, one_tag_each, shuffled_items
 
@@ -216,3 +222,43 @@ def test_bemb_gives_a_new_user_the_prior_of_their_cohort(random):
     model = fit_bemb(log, Form.EMBEDDINGS, Settings(1), cohorts)
     first = model.predict(log, cohorts).recall[::40]
     assert [first[::2].mean(), first[1::2].mean()] == pytest.approx([0.72, 0.28], abs=0.04)
+
+
+def spaced_log(random, truth, shape, adjust=lambda recall: recall):
+    """Learners by items by reviews, at random gaps, answered as `truth` says."""
+    learners, items, reviews = shape
+    gaps = np.ceil(random.lognormal(1.5, 1.2, (reviews, learners * items)))
+    result = answers(random, np.ones(gaps.shape))
+    state = truth.begin(1 + 2 * result[0].astype(np.int8))
+    for n in range(1, reviews):
+        result[n] = random.random(gaps.shape[1]) < adjust(truth.recall(state, gaps[n]))
+        state = truth.update(state, gaps[n], 1 + 2 * result[n].astype(np.int8))
+    result, days = (rows.T.reshape(learners, -1) for rows in (result, gaps.cumsum(axis=0)))
+    order = days.argsort(axis=1, kind="stable")
+    result, days = (np.take_along_axis(rows, order, axis=1) for rows in (result, days))
+    return log_of(order // reviews, result, days=days)
+
+
+def test_hlr(random):
+    truth = HalfLifeRegression(np.array([2.0, 1.5, -0.8]), 0.7)
+    model = fit_model("hlr", spaced_log(random, truth, (50, 100, 7)))
+    assert model.recurrence.weights == pytest.approx(truth.weights, abs=0.2)
+
+
+def test_fsrs(random):
+    """Its 21 weights trade off, so this checks the two that one first answer pins down."""
+    weights = np.array(Scheduler().parameters)
+    weights[[0, 2]] = 1.0, 9.0  # the first stability after a miss and after a pass, in days
+    model = fit_model("fsrs", spaced_log(random, Fsrs(weights, 0.7), (50, 100, 3)))
+    assert model.recurrence.weights[[0, 2]] == pytest.approx([1.0, 9.0], rel=0.35)
+
+
+def test_dash_finds_difficulty_and_ability_beside_history(random):
+    truth = Dash(np.array([-0.5, 0, 0, 0.8, 0.8, 0.3, 0, 0, 0, 0, 0, 0, 0]), 0.7)
+    ease = np.linspace(-1, 1, 12)
+    shift = (random.normal(0, 0.7, (200, 1)) + ease).ravel()
+    log = spaced_log(random, truth, (200, 12, 8), lambda recall: expit(logit(recall) + shift))
+    model = fit_full_dash(log)
+    assert correlation(model.ease[:-1], ease) > 0.97
+    assert loss(model, log) < loss(ByMemory(model.history), log) - 0.015
+    assert model.weights[1] > 0.5

@@ -1,6 +1,7 @@
 """The mastery experiments as the simulator runs and reports them."""
 
 from importlib.util import find_spec
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -41,24 +42,21 @@ class Mastery(NamedTuple):
     def as_data(self) -> dict[str, object]:
         return self._asdict() | {"outcomes": [outcome._asdict() for outcome in self.outcomes]}
 
-    def template_values(self) -> dict[str, object]:
-        kinds = dict.fromkeys(outcome.students for outcome in self.outcomes)
-        return {
-            "result": self,
-            "charts": {
-                kind: _chart([o for o in self.outcomes if o.students == kind]) for kind in kinds
-            },
-            "pilot_questions": PILOT_QUESTIONS,
-            "target": MASTERY_RECALL,
-            "run": RUN,
-        }
-
     def as_page(self, subject: str) -> str:
-        values = self.template_values()
-        return render_page("app.research", "mastery.html", subject=subject, mastery=values)
+        by_kind = groupby(self.outcomes, lambda outcome: outcome.students)
+        return render_page(
+            "app.research.mastery",
+            "mastery.html",
+            subject=subject,
+            result=self,
+            charts={kind: _chart(list(outcomes)) for kind, outcomes in by_kind},
+            pilot_questions=PILOT_QUESTIONS,
+            target=MASTERY_RECALL,
+            run=RUN,
+        )
 
 
-def simulate_mastery(log: Log, classes: int, progress: Progress) -> Mastery:
+def try_rules(log: Log, classes: int, progress: Progress) -> Mastery:
     if not (log.events.kind == Kind.REVIEW).any():
         raise InvalidInputError("there are no reviews to fit students on")
     with_dkt = all(map(find_spec, ("jax", "optax")))

@@ -22,6 +22,9 @@ MODELS = {
     "bemb": "Bayesian embeddings of users and items",
     "bemb-attributes": "with users' coefficients on tags",
     "bemb-priors": "and with item priors that depend on tags",
+    "hlr": "half-life regression",
+    "dash": "difficulty, ability and study history",
+    "fsrs": "FSRS-6",
 }
 
 

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, MissingExtraError
 from app.evaluation.trial import Cohorts
 from app.evaluation.walk import Forecast, Served
 from app.model.fit import fit
 from app.model.log import Kind, Log
 from app.model.parameters import default_model
-from app.research.models import factors
+from app.research.models import factors, fsrs
 from app.research.models.bemb import Bemb, Form, fit_bemb
 from app.research.models.bemb_search import choose_settings
 from app.research.models.bkt_em import UNBOUNDED, fit_bkt
 from app.research.models.gscope import fit_gscope
+from app.research.models.hlr import HalfLifeRegression
 from app.research.models.interface import Fitted
 from app.research.models.irt import fit_irt
+from app.research.models.memory import ByMemory, fit_full_dash
 from app.research.models.subtags import fit_subtag_factors
 
 
@@ -54,6 +56,9 @@ _FITS: dict[str, Callable[[Log], Fitted]] = {
     "bkt-unbounded": partial(fit_bkt, bounds=UNBOUNDED),
     "gscope": fit_gscope,
     "dkt": _fit_dkt,
+    "hlr": lambda log: ByMemory(HalfLifeRegression.fit(log)),
+    "dash": fit_full_dash,
+    "fsrs": lambda log: ByMemory(fsrs.Fsrs.fit(log)),
 }
 
 
@@ -61,6 +66,8 @@ def require_installed(names: Sequence[str]) -> None:
     """So that a missing extra is reported before any other model is fitted."""
     if "dkt" in names:
         import_module("app.research.models.dkt_network")
+    if "fsrs" in names and not fsrs.is_installed():
+        raise MissingExtraError("fsrs", "the FSRS optimiser")
 
 
 def fit_model(

@@ -1,0 +1,69 @@
+"""The simulator's models of single memories, with the interface of the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import logit
+
+from app.evaluation.walk import Forecast
+from app.model.compiled import Floats
+from app.model.log import Kind, Log
+from app.research.models.dash import Dash
+from app.research.models.following import ability_alone, follow
+from app.research.models.interface import positions, previous_rows
+from app.research.models.irt import regress_with_abilities
+from app.research.models.logistic import indicators
+from app.research.models.recurrence import Recurrence
+
+
+@dataclass(frozen=True)
+class ByMemory:
+    """Nothing but a memory's own events moves it, so recall is known as soon as it is scheduled."""
+
+    recurrence: Recurrence
+
+    def predict(self, log: Log) -> Forecast:
+        recall = self.recurrence.predict(log)
+        return Forecast(recall, np.where(previous_rows(log) >= 0, recall, np.nan))
+
+
+@dataclass(frozen=True)
+class FullDash:
+    """DASH as published: difficulty and ability, which the simulator omits, and study history."""
+
+    history: Dash
+    weights: Floats  # for the intercept and `_history_terms`
+    item_ids: NDArray[np.int64]
+    ease: Floats  # and last, that of a new item
+    ability_spread: float
+
+    def predict(self, log: Log) -> Forecast:
+        before = self.weights[0] + _history_terms(self.history, log) @ self.weights[1:]
+        before += self.ease[positions(self.item_ids, log.catalog.ids)[log.events.item]]
+        # Just after an event, the question is that of the memory's next one, at its own time.
+        previous, after = previous_rows(log), before.copy()
+        repeats = (previous >= 0) & (log.events.kind <= Kind.STUDY)
+        after[previous[repeats]] = before[repeats]
+        return follow(log, ability_alone(log, self.ability_spread), before, after)
+
+
+def fit_full_dash(log: Log) -> FullDash:
+    history = Dash.fit(log)
+    terms, items = _history_terms(history, log), indicators(log.events.item, len(log.catalog.ids))
+    features = sparse.hstack([sparse.csr_array(terms), items])
+    intercept, weights, _, spread = regress_with_abilities(log, features)
+    weights, ease = np.split(weights, [terms.shape[1]])
+    # A negative scale would make recall rise with time.
+    weights[0] = max(weights[0], 0)
+    return FullDash(
+        history, np.append(intercept, weights), log.catalog.ids, np.append(ease, 0), spread
+    )
+
+
+def _history_terms(history: Dash, log: Log) -> Floats:
+    """The log-odds from a memory's history, and whether it has none."""
+    log_odds = np.nan_to_num(logit(history.predict(log).clip(1e-6, 1 - 1e-6)))
+    is_new = previous_rows(log) < 0
+    return np.column_stack([np.where(is_new, 0, log_odds), is_new])
