@@ -7,7 +7,6 @@ new answers, and the amount of shrinkage can be read from the data.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,12 +46,6 @@ _ITEMS_PER_BLOCK = 100_000
 _COMMON_PRECISION = 5.0
 
 
-class _Findings(NamedTuple):
-    piece: Piece
-    by_memory: Evidence
-    by_skill: Evidence
-
-
 class ItemEffects:
     """The effects of a log's items, improved by one Newton step at each `refresh`."""
 
@@ -67,39 +60,33 @@ class ItemEffects:
         )
         self._tag_keys = np.unique(self._items.tag_keys)
         self.pieces = cut(log, self._items, self._tag_keys)
-        self._findings: dict[Piece, _Findings] = {}
+        self._pooling_prior = self._prior  # the one in force when `_by_tag` was summed
+        self._by_memory: dict[Piece, Evidence] = {}
         self._by_item = np.zeros((len(log.catalog.ids), COLUMNS))
         self._by_tag = np.zeros((len(self._tag_keys), COLUMNS))
         self._common: Effects = (0.0, 0.0, 0.0)
 
     def left_out(self, piece: Piece) -> Records:
         """For each memory of a piece, its item's effects as the other learners show them."""
-        if not self._findings:
+        if piece not in self._by_memory:
             return self._items.effects.take(piece.log.memories.item)
-        return posterior(*self._from_others(self._findings[piece]), self._common, self._prior)
+        return posterior(*self._from_others(piece), self._common, self._prior)
 
     def refresh(self, shared: Records, quizzes: Records) -> None:
-        def observe(piece: Piece) -> tuple[Piece, Evidence]:
+        def observe(piece: Piece) -> None:
             log, effects = piece.log, self.left_out(piece)
             outcomes = np.zeros(len(log), OUTCOME)
             outcomes["slowness"] = np.nan
             course = piece.course(shared, quizzes, effects)
             walk(course, piece.new_state(shared), Notes(outcomes), 0, len(log))
-            return piece, sum_by_memory(outcomes, log.memories.of_event, effects)
+            self._by_memory[piece] = sum_by_memory(outcomes, log.memories.of_event, effects)
 
-        def pool(observed: tuple[Piece, Evidence]) -> _Findings:
-            piece, by_memory = observed
-            item = piece.log.memories.item
-            by_skill = sum_by_skill(by_memory, item, self._by_item, piece.links, self._prior)
-            return _Findings(piece, by_memory, by_skill)
-
-        observations = in_parallel(observe, self.pieces)
-        self._by_item[:], self._by_tag[:] = 0, 0
-        for piece, by_memory in observations:
-            add_at(self._by_item, piece.log.memories.item, by_memory)
-        self._findings = {found.piece: found for found in in_parallel(pool, observations)}
-        for piece, _, by_skill in self._findings.values():
-            add_at(self._by_tag, piece.tag_of_skill, by_skill)
+        in_parallel(observe, self.pieces)
+        self._by_item[:], self._by_tag[:], self._pooling_prior = 0, 0, self._prior
+        for piece in self.pieces:
+            add_at(self._by_item, piece.log.memories.item, self._by_memory[piece])
+        for piece in self.pieces:
+            add_at(self._by_tag, piece.tag_of_skill, self._by_skill(piece))
 
         totals = self._by_item.sum(axis=0)
         first_sight, repeat, effort = (
@@ -107,7 +94,7 @@ class ItemEffects:
             for effect in (FIRST_SIGHT, REPEAT, EFFORT)
         )
         self._common = first_sight, repeat, effort
-        if self._findings:
+        if self.pieces:
             self._prior = self._best_prior()
 
     def table(self) -> ItemTable:
@@ -142,21 +129,27 @@ class ItemEffects:
     def _tag_effects(self, evidence: Floats) -> Records:
         return posterior(evidence, np.zeros(len(evidence), ITEM), self._common, _TAG_PRIOR)
 
-    def _from_others(self, found: _Findings) -> tuple[Floats, Records]:
+    def _by_skill(self, piece: Piece) -> Evidence:
+        """Worked out afresh each time, since it can take as much room as the log."""
+        by_memory, item = self._by_memory[piece], piece.log.memories.item
+        return sum_by_skill(by_memory, item, self._by_item, piece.links, self._pooling_prior)
+
+    def _from_others(self, piece: Piece) -> tuple[Floats, Records]:
         """By memory: the other learners' evidence on its item, and their verdict on its tags."""
-        piece = found.piece
-        tags = self._tag_effects(self._by_tag.take(piece.tag_of_skill, axis=0) - found.by_skill)
-        evidence = self._by_item.take(piece.log.memories.item, axis=0) - found.by_memory
-        return evidence, mean_over_tags(tags, piece.links)
+        on_tags = self._by_tag.take(piece.tag_of_skill, axis=0) - self._by_skill(piece)
+        on_item = self._by_item.take(piece.log.memories.item, axis=0) - self._by_memory[piece]
+        return on_item, mean_over_tags(self._tag_effects(on_tags), piece.links)
 
     def _best_prior(self) -> Prior:
         """The prior under which the other learners best predict each memory's own evidence."""
-        findings = list(self._findings.values())[:: -(-len(self.pieces) // _PIECES_TO_TUNE_ON)]
-        stride = -(-sum(len(found.by_memory) for found in findings) // _MEMORIES_TO_TUNE_ON)
-        parts = in_parallel(
-            lambda found: [rows[::stride] for rows in (found.by_memory, *self._from_others(found))],
-            findings,
-        )
+        pieces = self.pieces[:: -(-len(self.pieces) // _PIECES_TO_TUNE_ON)]
+        stride = -(-sum(len(self._by_memory[piece]) for piece in pieces) // _MEMORIES_TO_TUNE_ON)
+
+        def thinned(piece: Piece) -> list[Records]:
+            tables = self._by_memory[piece], *self._from_others(piece)
+            return [table[::stride].copy() for table in tables]
+
+        parts = in_parallel(thinned, pieces)
         own, others, from_tags = map(np.concatenate, zip(*parts, strict=True))
         own, centre = np.asfortranarray(own, np.float64), _unbounded(_ITEM_PRIOR)
 
