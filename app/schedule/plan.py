@@ -1,5 +1,7 @@
 """The work ahead: reviews already scheduled, and a plan played forward under the model."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +12,39 @@ from app.model.curve import recall_at, scheduled_curves
 from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.deck import Deck
 from app.schedule.policy import Costs, Policy, Rows
-from app.schedule.queue import NO_GROUP, Pile, Sitting, build_queue, free_of_siblings
-from app.schedule.reviews import RETRY_AFTER_US, TRIES_IN_A_SITTING, Reviews, Times
+from app.schedule.queue import NO_GROUP, Allowance, Pile, Sitting, build_queue, free_of_siblings
+from app.schedule.reviews import RETRY_AFTER_US, TRIES_IN_A_SITTING, Reviews
 from app.schedule.standing import SITTING_US
+
+
+class Ration(NamedTuple):
+    """A daily limit on some of the items."""
+
+    tag: str | None  # whose own it is; None for the one that all other items share
+    cover: NDArray[np.bool_]
+    daily: float
+    used_today: float
+
+    def on(self, day: int) -> Allowance:
+        return Allowance(self.daily if day else max(self.daily - self.used_today, 0), self.cover)
 
 
 class Calendar(NamedTuple):
     """The coming days of one learner. The first is partly over."""
 
     now_us: int
-    bounds_us: Times  # each day's start, then the last one's end
+    bounds_us: list[int]  # each day's start, then the last one's end
     costs: Costs
-    seconds: Floats  # the room in each day
-    new_items: NDArray[np.int64]
+    seconds: Sequence[Ration]
+    new_items: Sequence[Ration]
+
+    @property
+    def days(self) -> int:
+        return len(self.bounds_us) - 1
+
+    def sitting(self, day: int, at_us: int, due_by_us: int) -> Sitting:
+        seconds, new_items = ([r.on(day) for r in each] for each in (self.seconds, self.new_items))
+        return Sitting(at_us, self.costs, self.bounds_us[day], due_by_us, seconds, new_items)
 
 
 class Workload(NamedTuple):
@@ -49,26 +71,33 @@ def scheduled_workload(
     due_day = np.searchsorted(calendar.bounds_us[1:], due_us, side="right")
     due_day = np.maximum(due_day, ~free_of_siblings(pile, calendar.bounds_us[0])[rows])
 
-    load = Workload.empty(len(calendar.seconds))
-    free_from = np.zeros(pile.group.max(initial=0) + 1, np.intp)
-    seconds = calendar.costs.expected_seconds(recall)
-    _place(load, calendar.seconds, due_day, seconds, pile.group[rows], free_from)
+    seconds, days = calendar.costs.expected_seconds(recall), calendar.days
+    for ration in calendar.seconds:
+        own, room = (
+            ration.cover[rows],
+            np.array([ration.on(day).amount for day in range(days)], float),
+        )
+        due_day[own] = _put_off(due_day[own], seconds[own], pile.group[rows[own]], room)
+
+    load = Workload.empty(days)
+    load.reviews[:] = np.bincount(due_day, minlength=days)[:days]
+    load.seconds[:] = np.bincount(due_day, seconds, minlength=days)[:days]
     return load
 
 
 @kernel
-def _place(
-    load: Workload, room: Floats, due_day: Rows, seconds: Floats, group: Rows, free_from: Rows
-) -> None:
-    for row in range(len(due_day)):
-        day = due_day[row] if group[row] == NO_GROUP else max(due_day[row], free_from[group[row]])
-        while day < len(room) and load.seconds[day] + seconds[row] > room[day]:
+def _put_off(due_day: Rows, seconds: Floats, group: Rows, room: Floats) -> Rows:
+    """Each review's first day with room and no sibling, or the day after the last."""
+    days, used = due_day.copy(), np.zeros(len(room))
+    free_from = np.zeros(group.max() + 2 if len(group) else 0, np.intp)  # the last is NO_GROUP's
+    for row in range(len(days)):
+        day = days[row] if group[row] == NO_GROUP else max(days[row], free_from[group[row]])
+        while day < len(room) and used[day] + seconds[row] > room[day]:
             day += 1
         if day < len(room):
-            load.reviews[day] += 1
-            load.seconds[day] += seconds[row]
-        if group[row] != NO_GROUP:
-            free_from[group[row]] = day + 1
+            used[day] += seconds[row]
+        days[row], free_from[group[row]] = day, day + 1
+    return days
 
 
 def follow_plan(
@@ -84,15 +113,11 @@ def follow_plan(
     `deck` is one learner's, and is left as it would be afterwards. `pile` gives its groups.
     """
     pile = pile._replace(memories=deck.memories, standings=deck.standings, due_us=deck.due_us)
-    load, bounds_us = Workload.empty(len(calendar.seconds)), calendar.bounds_us.tolist()
-    for day in range(len(calendar.seconds)):
-        start_us, end_us = bounds_us[day : day + 2]
+    load = Workload.empty(calendar.days)
+    for day, (start_us, end_us) in enumerate(pairwise(calendar.bounds_us)):
         usual_us = calendar.now_us + day * MICROSECONDS_PER_DAY
         at_us = max(min(usual_us, end_us - SITTING_US), start_us, calendar.now_us)
-        room = calendar.seconds[day], int(calendar.new_items[day])
-        queue = build_queue(
-            pile, Sitting(at_us, calendar.costs, start_us, end_us - 1, *room), wanted
-        )
+        queue = build_queue(pile, calendar.sitting(day, at_us, end_us - 1), wanted)
         load.new_items[day] = np.count_nonzero(~deck.standings["seen"][queue.rows])
         load.reviews[day] = len(queue.rows) - load.new_items[day]
         load.seconds[day] = queue.seconds.sum()

@@ -1,5 +1,6 @@
 """What to study now: the most useful reviews first, new items among them, within the day's room."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,13 +35,25 @@ class Pile(NamedTuple):
     enrolled: NDArray[np.bool_]  # may be offered while new
 
 
+class Allowance(NamedTuple):
+    """A limit that some of the items share."""
+
+    amount: float
+    cover: NDArray[np.bool_] | None = None  # default: all of them
+
+    def kept(self, rows: Rows, sizes: Floats) -> Rows:
+        """The rows up to the first that goes over, and all those that it does not cover."""
+        covered = np.ones(len(rows), bool) if self.cover is None else self.cover[rows]
+        return rows.compress(~covered | (np.cumsum(sizes[rows] * covered) <= self.amount))
+
+
 class Sitting(NamedTuple):
     at_us: int
     costs: Costs
     day_start_us: int
     due_by_us: int  # a learner who comes once a day takes all that is due that day
-    seconds: float = np.inf
-    new_items: int = 0
+    seconds: Sequence[Allowance]
+    new_items: Sequence[Allowance]
     ahead: bool = False
 
 
@@ -55,19 +68,22 @@ def build_queue(pile: Pile, sitting: Sitting, wanted: NDArray[np.bool_] | None =
     wanted = ~pile.standings["suspended"] & (True if wanted is None else wanted)
     scheduled = wanted & (pile.due_us != NEVER_US)
     due = scheduled & (pile.due_us <= sitting.due_by_us)
-    offered = due | (scheduled & _brought_forward(pile, sitting))
-    if sitting.ahead and not offered.any():
-        offered = scheduled
     free = free_of_siblings(pile, sitting.day_start_us)
-    reviews, review_seconds = _ranked(pile, sitting, np.flatnonzero(offered & free))
+    offered = free & (due | (scheduled & _brought_forward(pile, sitting)))
+    if sitting.ahead and not offered.any():
+        offered = free & scheduled
+    reviews, review_seconds = _ranked(pile, sitting, np.flatnonzero(offered))
     new = np.flatnonzero(wanted & ~scheduled & pile.enrolled & free)
 
     seconds = np.full(len(wanted), sitting.costs.expected_seconds(np.zeros(1)))
     seconds[reviews] = review_seconds
     reviews = _one_of_each_group(pile.group, reviews)
     new = _one_of_each_group(pile.group, np.concatenate([reviews, new]))[len(reviews) :]
-    rows = _mixed(reviews, new[: sitting.new_items])
-    rows = rows[: np.searchsorted(np.cumsum(seconds[rows]), sitting.seconds, side="right")]
+    for cap in sitting.new_items:
+        new = cap.kept(new, np.ones(len(wanted)))
+    rows = _mixed(reviews, new)
+    for budget in sitting.seconds:
+        rows = budget.kept(rows, seconds)
     return Queue(rows, seconds[rows], int(due.sum()))
 
 

@@ -11,10 +11,11 @@ from app.model.curve import recall_at
 from app.schedule.due import NEVER_US
 from app.schedule.plan import Workload, follow_plan, scheduled_workload
 from app.schedule.policy import Rows
-from app.schedule.queue import Sitting, build_queue, fitting_quiz
+from app.schedule.queue import Allowance, build_queue, fitting_quiz
 from app.service.core import Service
 from app.service.days import Clock
-from app.service.desk import Desk, Learner
+from app.service.desk import Desk
+from app.service.learner import Learner
 from app.store import planning
 from app.store.planning import DueCount
 
@@ -55,11 +56,13 @@ def queue(service: Service, request: QueueRequest) -> Agenda:
         learner = Learner.read(service, connection, request.user, request.at_us)
         soon = None if request.ahead else learner.soon(days=1)
         desk = Desk.for_days(connection, learner, request.tag, soon, new_days=1)
-        at_us, (start_us, _), costs, [left], [new_items] = desk.calendar(days=1)
-        seconds = min(left, np.inf if request.minutes is None else 60 * request.minutes)
-        sitting = Sitting(at_us, costs, start_us, at_us, seconds, new_items, request.ahead)
+        at_us, calendar = learner.at_us, desk.calendar(days=1)
+        sitting = calendar.sitting(0, at_us, due_by_us=at_us)
+        asked = [] if request.minutes is None else [Allowance(60 * request.minutes)]
+        sitting = sitting._replace(seconds=[*sitting.seconds, *asked], ahead=request.ahead)
         rows, times, due_count = build_queue(desk.pile, sitting, desk.wanted)
         entries = _entries(desk, rows[: request.limit], times.tolist(), request.quiz_types)
+    left = next(r for r in calendar.seconds if r.tag in (request.tag, None)).on(0).amount
     minutes_left = None if np.isinf(left) else left / 60
     return Agenda(at_us, entries, due_count, minutes_left, learner.edition.version)
 
@@ -116,7 +119,7 @@ def forecast(
     return Forecast(
         learner.clock,
         learner.clock.dates(learner.at_us, days),
-        calendar.bounds_us[:-1].tolist(),
+        calendar.bounds_us[:-1],
         load,
         int(np.count_nonzero(wanted & (pile.due_us <= learner.at_us))),
         learner.edition.version,

@@ -5,9 +5,6 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-import numpy as np
-from numpy.typing import NDArray
-
 from app.events.times import MICROSECONDS_PER_SECOND
 
 
@@ -33,6 +30,6 @@ class Clock(NamedTuple):
         first = self.date_at(from_us)
         return [first + timedelta(days=day) for day in range(count)]
 
-    def bounds_us(self, from_us: int, count: int) -> NDArray[np.int64]:
+    def bounds_us(self, from_us: int, count: int) -> list[int]:
         """The start of each of `count` days, and the end of the last."""
-        return np.array([self.start_us(day) for day in self.dates(from_us, count + 1)], np.int64)
+        return [self.start_us(day) for day in self.dates(from_us, count + 1)]

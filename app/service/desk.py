@@ -1,8 +1,8 @@
-"""What planning needs of one learner at one moment: memories, settings and the day so far."""
+"""A learner with a shelf of items: all that a queue, a forecast or a plan is made from."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,97 +10,14 @@ from sqlalchemy import Connection
 
 from app.model.compiled import Floats
 from app.model.curve import present_curves
-from app.model.replay import new_memories
 from app.schedule.deck import Deck
-from app.schedule.due import NEVER_US
-from app.schedule.plan import Calendar
+from app.schedule.plan import Calendar, Ration
 from app.schedule.policy import Policy, Rows
 from app.schedule.queue import Pile
-from app.schedule.standing import Standings, new_standings
-from app.service.core import Service
-from app.service.days import Clock
-from app.service.derive import as_arrays, from_scratch
-from app.service.edition import Edition
-from app.service.habits import RECENT_EVENTS, Habits
+from app.service.habits import Habits
+from app.service.learner import Held, Learner, Limit, daily_new_items, daily_seconds
 from app.service.shelf import Shelf
-from app.service.standpoint import present_us
-from app.store import models, planning, users
 from app.store.planning import Selection, Soon
-from app.store.users import User
-
-_SPARE_NEW_ITEMS = 10  # read for each one wanted, since siblings are passed over
-_MOST_NEW_ITEMS = 20_000
-
-
-class Held(NamedTuple):
-    """Memories as columns."""
-
-    ids: NDArray[np.int64]
-    memories: Floats
-    standings: Standings
-    due_us: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, ids: list[int], states: bytes, standings: bytes, due_us: list[Any]) -> Self:
-        if None in due_us:
-            due_us = [NEVER_US if time_us is None else time_us for time_us in due_us]
-        return cls(np.array(ids, np.int64), *as_arrays(states, standings), np.array(due_us, "i8"))
-
-    def on(self, shelf: Shelf) -> "Held":
-        """With a row for each item of the shelf, blank where there is no memory."""
-        if np.array_equal(self.ids, shelf.ids):
-            return self
-        count, (rows, here) = len(shelf.ids), shelf.locate(self.ids)
-        laid = Held(shelf.ids, new_memories(count), new_standings(count), np.full(count, NEVER_US))
-        own = np.flatnonzero(here)
-        laid.memories[rows], laid.due_us[rows] = self.memories.take(own, 0), self.due_us[own]
-        laid.standings.put(rows, self.standings.take(own))
-        return laid
-
-
-class Learner(NamedTuple):
-    user: User
-    edition: Edition
-    profile: dict[str, Any]
-    at_us: int
-    replayed: Held | None  # every memory as it stood then, if `at_us` is before the last event
-
-    @classmethod
-    def read(cls, service: Service, connection: Connection, name: str, at_us: int | None) -> Self:
-        """From the events at or before `at_us`. A name that is unknown is a new learner."""
-        [user] = users.find_users(connection, [name]) or [
-            User(name, models.current_edition(connection).number, 0, None, None, {})
-        ]
-        at_us, replayed = present_us(user) if at_us is None else at_us, None
-        if user.last_event_us is not None and at_us < user.last_event_us:
-            [user], memories = from_scratch(service, connection, [user], until_us=at_us)
-            then = memories.values()
-            states, standings = b"".join(m.state for m in then), b"".join(m.standing for m in then)
-            replayed = Held.of(
-                [m.item_id for m in then], states, standings, [m.due_us for m in then]
-            )
-        edition = service.edition(connection, user.edition)
-        return cls(user, edition, planning.profile_of(connection, name), at_us, replayed)
-
-    @property
-    def clock(self) -> Clock:
-        return Clock.of(self.profile)
-
-    @property
-    def enrolled_tags(self) -> list[str]:
-        return list(self.profile.get("enrolled_tags", ()))
-
-    def held(self, connection: Connection, selection: Selection) -> Held:
-        """At least the selected memories."""
-        own = selection._replace(user=self.user.name)
-        return self.replayed or Held.of(*planning.memory_columns(connection, own))
-
-    def soon(self, days: int) -> Soon:
-        """Whatever may come up in the next days, which a deadline can bring forward."""
-        edition, bounds_us = self.edition, self.clock.bounds_us(self.at_us, days).tolist()
-        policies = (edition.policy_of(self.user, tag) for tag in (None, *edition.tags_with_policy))
-        due_by_us = max(bounds_us[-1], *(policy.deadline or bounds_us[-1] for policy in policies))
-        return Soon(due_by_us, bounds_us[0], self.user.event_count - RECENT_EVENTS)
 
 
 @dataclass
@@ -108,7 +25,7 @@ class Desk:
     learner: Learner
     shelf: Shelf
     held: Held  # row for row with the shelf
-    tag: str | None = None  # whose policy sets the day's budget and cap
+    tag: str | None = None  # if only its items are wanted
 
     @classmethod
     def of_shelf(cls, learner: Learner, shelf: Shelf, tag: str | None) -> Self:
@@ -125,14 +42,8 @@ class Desk:
         new_days: int,
     ) -> Self:
         """The user's memories, or those that matter `soon`, and new items for `new_days`."""
-        name, new = learner.user.name, []
-        count = new_days * learner.edition.policy_of(learner.user, tag).new_per_day
-        if count and learner.enrolled_tags:
-            limit = min(count * _SPARE_NEW_ITEMS, _MOST_NEW_ITEMS)
-            new = planning.untouched_items(
-                connection, name, learner.enrolled_tags, Selection(tag=tag), limit
-            )
-        own = Selection(name, None if learner.replayed else soon)
+        new = learner.next_new_items(connection, tag, new_days)
+        own = Selection(learner.user.name, None if learner.replayed else soon)
         held = learner.held(connection, own)
         ids = np.sort(np.concatenate([held.ids, np.array(new, np.int64)]))
         shelf = Shelf(connection, ids, [own, Selection(ids=new)] if new else [own])
@@ -180,18 +91,30 @@ class Desk:
         return Habits.read(self.shelf.connection, user, at_us, whole_history=bool(replayed))
 
     def calendar(self, days: int) -> Calendar:
-        """The room in each coming day, less what today has already taken."""
-        learner, policy, standings = self.learner, self.policy, self.held.standings
+        """The room in each coming day, and what today has already taken."""
+        learner, standings = self.learner, self.held.standings
         bounds_us = learner.clock.bounds_us(learner.at_us, days)
-        costs, general = self.habits.costs(policy.costs), learner.edition.policy_of(learner.user)
-        # A budget or cap that is the tag's own is used up only by the tag's items.
-        minutes = np.inf if policy.daily_minutes is None else policy.daily_minutes
-        timed = None if policy.daily_minutes == general.daily_minutes else self.wanted
-        counted = True if policy.new_per_day == general.new_per_day else self.wanted
+        costs = self.habits.costs(self.policy.costs)
+        new_today = self.shelf.ids[
+            standings["seen"] & (standings["first_event_us"] >= bounds_us[0])
+        ]
+        return Calendar(
+            learner.at_us,
+            bounds_us,
+            costs,
+            self._rations(daily_seconds, *self.habits.seconds_since(bounds_us[0], costs)),
+            self._rations(daily_new_items, new_today, np.ones(len(new_today))),
+        )
 
-        seconds, new_items = np.full(days, 60.0 * minutes), np.full(days, policy.new_per_day)
-        item_ids = None if timed is None else self.shelf.ids[timed]
-        seconds[0] -= self.habits.seconds_since(bounds_us[0], costs, item_ids)
-        new_today = standings["seen"] & (standings["first_event_us"] >= bounds_us[0])
-        new_items[0] -= np.count_nonzero(new_today & counted)
-        return Calendar(learner.at_us, bounds_us, costs, seconds.clip(0), new_items.clip(0))
+    def _rations(self, limit_of: Limit, used_by: NDArray[np.int64], used: Floats) -> list[Ration]:
+        """A tag's own limit is for its items alone, and the general one is for the rest."""
+        general, own = self.learner.limits(limit_of)
+        rations = []
+        for tag, limit in own.items():
+            cover = self.shelf.has_any([tag])
+            rations.append(
+                Ration(tag, cover, limit, used[np.isin(used_by, self.shelf.ids[cover])].sum())
+            )
+        apart = self.shelf.has_any(own)
+        used_by_rest = used[~np.isin(used_by, self.shelf.ids[apart])].sum()
+        return [*rations, Ration(None, ~apart, general, used_by_rest)]

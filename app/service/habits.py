@@ -41,11 +41,8 @@ class Habits(NamedTuple):
     def costs(self, assumed: Costs) -> Costs:
         return assumed.given(self.seconds, self.passed)
 
-    def seconds_since(
-        self, start_us: int, costs: Costs, item_ids: NDArray[np.int64] | None
-    ) -> float:
-        counted = self.time_us >= start_us
-        if item_ids is not None:
-            counted &= np.isin(self.item_ids, item_ids)
+    def seconds_since(self, start_us: int, costs: Costs) -> tuple[NDArray[np.int64], Floats]:
+        """Each later answer's item, and the time it took."""
         usual = np.where(self.passed, costs.pass_seconds, costs.miss_seconds)
-        return float(np.where(np.isnan(self.seconds), usual, self.seconds)[counted].sum())
+        later = self.time_us >= start_us
+        return self.item_ids[later], np.where(np.isnan(self.seconds), usual, self.seconds)[later]

@@ -15,7 +15,8 @@ from app.model.summaries import Estimate, ability
 from app.schedule.plan import follow_plan
 from app.schedule.score import Score, expected_score, mean_of, one_of
 from app.service.core import Service
-from app.service.desk import Desk, Learner
+from app.service.desk import Desk
+from app.service.learner import Learner
 from app.service.shelf import Shelf
 from app.store import items, labels, planning
 from app.store.planning import Selection
@@ -124,7 +125,7 @@ def _shelf(connection: Connection, exam: Exam) -> Shelf:
         raise NotFoundError("tag: no item has it")
     if len(ids) > MOST_ITEMS:
         raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
-    return Shelf(connection, np.sort(ids), [Selection(tag=exam.tag)])
+    return Shelf(connection, np.sort(ids), [Selection(tags=[exam.tag])])
 
 
 def _prospect(desk: Desk, exam: Exam, user_count: int) -> Prospect:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, ColumnElement, Connection, exists, func, select
+from sqlalchemy import Column, ColumnElement, Connection, Select, exists, func, select
 
 from app.store.bulk import Rows, read_columns
 from app.store.tables import events, items, memories, tag_items, users
@@ -31,7 +31,8 @@ class Selection(NamedTuple):
 
     user: str | None = None  # has a memory of it
     soon: Soon | None = None  # of that memory
-    tag: str | None = None
+    tags: Sequence[str] = ()  # all of them
+    without_tags: Sequence[str] = ()
     ids: Sequence[int] | None = None
 
     def of(self, item_id: Column[int]) -> list[ColumnElement[bool]]:
@@ -41,12 +42,17 @@ class Selection(NamedTuple):
             held += [self.soon.of(self.user)] if self.soon else []
             direct = item_id.table is memories
             conditions += held if direct else [item_id.in_(select(memories.c.item_id).where(*held))]
-        if self.tag is not None:
-            tagged = tag_items.alias()
-            conditions.append(item_id.in_(select(tagged.c.item_id).where(tagged.c.tag == self.tag)))
+        conditions += [item_id.in_(_with_any([tag])) for tag in self.tags]
+        if self.without_tags:
+            conditions.append(item_id.not_in(_with_any(self.without_tags)))
         if self.ids is not None:
             conditions.append(item_id.in_(self.ids))
         return conditions
+
+
+def _with_any(tags: Sequence[str]) -> Select[int]:
+    tagged = tag_items.alias()
+    return select(tagged.c.item_id).where(tagged.c.tag.in_(tags))
 
 
 def memory_columns(connection: Connection, selection: Selection) -> list[Any]:

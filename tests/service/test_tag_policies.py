@@ -50,3 +50,28 @@ def test_a_tags_quiz_type_is_what_its_items_are_asked_about(api, service):
     assert asked["quiz_type"] == "recognition"
     assert asked["recall"] == pytest.approx(due["expected_recall"])
     assert api.read("/v1/recall", user="u", item="b")["quiz_type"] == "recall"
+
+
+def test_a_tags_budget_and_cap_hold_for_its_items_alone(fresh_api, service):
+    api = fresh_api
+    for tag, new_items in (("exam", 60), ("hobby", 4)):
+        api.record_all([review(f"{tag} {n}", tags=[tag]) for n in range(20)])
+        api.record_all([review(f"{tag} new{n}", user="v", tags=[tag]) for n in range(new_items)])
+    api.change("/v1/users/u", enrolled_tags=["exam", "hobby"])
+    api.change("/v1/policy", new_per_day=3)
+    api.change("/v1/tags/exam", daily_minutes=2, new_per_day=1)
+    roll_out(service)
+
+    def queued(**query):
+        return api.read("/v1/queue", user="u", at=at(100.01), limit=99, **query)
+
+    exam, hobby = ([e for e in queued()["items"] if tag in e["item"]] for tag in ("exam", "hobby"))
+    assert 90 < sum(entry["seconds"] for entry in exam) <= 120
+    assert [sum(e["kind"] == "new" for e in each) for each in (exam, hobby)] == [1, 3]
+    assert len(hobby) == 23
+    today, tomorrow = api.read("/v1/forecast", user="u", at=at(100), days=2)["days"]
+    assert today["reviews"] - 20 == pytest.approx(tomorrow["reviews"], abs=1)
+
+    api.record_all([review(item, 100, duration_ms=30_000) for item in ("exam 0", "hobby 0")])
+    assert queued(tag="exam")["minutes_left_today"] == 1.5
+    assert queued()["minutes_left_today"] is None

@@ -13,7 +13,7 @@ from app.research.simulation.pilot import Pilot
 from app.research.simulation.students import Enrol
 from app.research.simulation.trials import MINUTE_PRICES_DAYS, Results, Size, Trial
 from app.schedule.policy import Policy
-from app.schedule.queue import NO_GROUP, Pile, Sitting, build_queue
+from app.schedule.queue import NO_GROUP, Allowance, Pile, Sitting, build_queue
 
 EXAM_DAYS, CRAMMING_DAYS = 30, 7
 _NEW_ITEM_DAYS = 15
@@ -36,7 +36,7 @@ def _deadline(trial: Trial) -> None:
             own = learner * items + np.arange(items)
             columns = deck.memories[own], deck.standings[own], deck.due_us[own]
             pile = Pile(deck.model, deck.rules.take(own), *columns, *everything)
-            sitting = Sitting(*day, budget_seconds, new_per_day)
+            sitting = Sitting(*day, [Allowance(budget_seconds)], [Allowance(new_per_day)])
             chosen.append(own[build_queue(pile, sitting).rows])
         trial.room.sit(deck, np.sort(np.concatenate(chosen)), at_us)
 
