@@ -10,6 +10,7 @@ from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs
 
+EVE_BEGINS_DAYS = 1.5
 _EVE_DAYS = 1.0
 _LEAST_GAIN = 0.01  # in recall on the date, for a last review to be worth making
 _LEAST_DAYS_LEFT = 1 / 24
@@ -21,16 +22,16 @@ def deadline_days(outlook: Outlook, deadline_us: int, usual_days: Floats) -> Flo
     left_days = np.maximum(outlook.days_to(deadline_us), 0)
     lead_days = np.minimum(_EVE_DAYS, left_days / 2)
     needs_it = (_gain(outlook, left_days, lead_days) >= _LEAST_GAIN) | (usual_days < left_days)
-    wanted = needs_it & (left_days > 1.5 * _EVE_DAYS)  # a review on the eve is the last
+    wanted = needs_it & (left_days > EVE_BEGINS_DAYS)  # a review on the eve is the last
     barely_learnt = (outlook.standings["reviews"] <= 1) & (left_days > _LEAST_DAYS_LEFT)
     return np.where(
         wanted | barely_learnt, np.minimum(usual_days, left_days - lead_days), usual_days
     )
 
 
-def is_final_stretch(deadline_us: int, at_us: int, days_needed: float) -> bool:
-    """Whether last reviews that would fill `days_needed` had better begin."""
-    return 0 < (deadline_us - at_us) / MICROSECONDS_PER_DAY <= _SLACK * days_needed + _EVE_DAYS / 2
+def stretch_days(days_needed: float) -> float:
+    """How long before the date to begin last reviews that would fill `days_needed`."""
+    return _SLACK * days_needed + _EVE_DAYS / 2
 
 
 def deadline_benefit(

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from app.model.compiled import Floats
 from app.model.curve import scheduled_curves
+from app.model.log import MICROSECONDS_PER_DAY
 from app.model.parameters import Model
-from app.schedule.deadline import deadline_benefit, is_final_stretch
+from app.schedule.deadline import EVE_BEGINS_DAYS, deadline_benefit, stretch_days
 from app.schedule.due import NEVER_US
 from app.schedule.efficient import benefit
 from app.schedule.outlook import Outlook
@@ -92,14 +93,21 @@ def _is_before_deadline(policy: Policy, at_us: int) -> bool:
 
 
 def _brought_forward(pile: Pile, sitting: Sitting) -> NDArray[np.bool_]:
-    """Last reviews before a deadline, once the days left could not otherwise hold them all."""
+    """What a daily budget offers early, before a deadline.
+
+    That is the last reviews, once the days left could not otherwise hold them all; and on the eve,
+    anything, since time left over then is lost.
+    """
     standings, early = pile.standings, np.zeros(len(pile.due_us), bool)
     for policy, cover in zip(pile.rules.policies, pile.rules.covers, strict=True):
         if policy.deadline is None or policy.daily_minutes is None:
             continue
         waiting = cover & (pile.due_us < policy.deadline)
         days_needed = waiting.sum() * sitting.costs.pass_seconds / (60 * policy.daily_minutes)
-        if is_final_stretch(policy.deadline, sitting.at_us, days_needed):
+        left_days = (policy.deadline - sitting.at_us) / MICROSECONDS_PER_DAY
+        if 0 < left_days <= EVE_BEGINS_DAYS:
+            early |= cover
+        elif 0 < left_days <= stretch_days(days_needed):
             early |= waiting
     early &= (standings["last_event_us"] < sitting.day_start_us) & ~standings["pinned"]
     return early

@@ -119,9 +119,10 @@ class Learner(NamedTuple):
                 found.update(planning.untouched_items(connection, name, tags, selection, limit))
         return sorted(found)
 
-    def soon(self, days: int) -> Soon:
-        """Whatever may come up in the next days, which a deadline can bring forward."""
+    def soon(self, days: int) -> Soon | None:
+        """What may come up in the next days. Before a deadline, anything may."""
         edition, bounds_us = self.edition, self.clock.bounds_us(self.at_us, days)
         policies = (edition.policy_of(self.user, tag) for tag in (None, *edition.tags_with_policy))
-        due_by_us = max(bounds_us[-1], *(policy.deadline or bounds_us[-1] for policy in policies))
-        return Soon(due_by_us, bounds_us[0], self.user.event_count - RECENT_EVENTS)
+        if any(p.deadline is not None and p.deadline > self.at_us for p in policies):
+            return None
+        return Soon(bounds_us[-1], bounds_us[0], self.user.event_count - RECENT_EVENTS)

@@ -169,6 +169,13 @@ def test_last_reviews_that_would_overflow_the_eve_are_brought_forward(api, user)
     assert 45 < sum(entry["seconds"] for entry in queued(api, user, 37)) <= 60
 
 
+def test_on_the_eve_the_budget_is_filled_even_with_items_that_are_not_due(api, user):
+    policy = {"deadline": at(40), "min_interval_days": 100, "daily_minutes": 5}
+    api.change(f"/v1/users/{user}", policy=policy)
+    learn(api, user, "ab")
+    assert [len(queued(api, user, day)) for day in (38, 39, 41)] == [0, 2, 0]
+
+
 def test_the_spread_is_the_same_for_any_user_and_order_of_posting(api, user):
     history = [(f"{user}-{n}", day + n / 5000) for day in (0, 3, 12) for n in range(6)]
     api.record_all([review(item, day, 1, user) for item, day in reversed(history)])

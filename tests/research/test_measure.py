@@ -34,7 +34,7 @@ def test_a_wasteful_setting_of_the_baseline_flatters_nobody():
 
 
 def test_settings_that_cost_the_same_but_for_rounding_count_as_one():
-    tied = Frontier(np.array([64.0, np.nextafter(64, 65), 90]), np.array([0.8, 0.9, 0.95]))
+    tied = Frontier(np.array([64.0, np.nextafter(64, 65), 90]), np.array([0.9, 0.9, 0.95]))
     assert knowledge_gained(tied, tied) == 0
     assert tied.undominated().knowledge.tolist() == [0.9, 0.95]
 
@@ -42,6 +42,8 @@ def test_settings_that_cost_the_same_but_for_rounding_count_as_one():
 def test_knowledge_gained_is_read_at_equal_minutes():
     better = BASELINE._replace(knowledge=BASELINE.knowledge + 0.02)
     assert knowledge_gained(better, BASELINE) == pytest.approx(0.02)
+    falling = better._replace(knowledge=np.linspace(0.72, 0.5, len(better.minutes)))
+    assert knowledge_gained(falling, BASELINE) < 0
 
 
 def test_an_interval_uses_the_t_distribution():

@@ -63,8 +63,9 @@ def time_saved(policy: Frontier, baseline: Frontier) -> float:
 
 
 def knowledge_gained(policy: Frontier, baseline: Frontier) -> float:
-    """The same the other way round: more knowledge at equal minutes."""
-    both = policy.undominated(), baseline.undominated()
+    """The other way round: more knowledge at equal minutes. A setting that wastes time counts."""
+    minutes, first = np.unique(policy.minutes.round(6), return_index=True)
+    both = Frontier(minutes, policy.knowledge[first]), baseline.undominated()
     own, other = _read_together([(np.log(each.minutes), each.knowledge) for each in both])
     return float(np.mean(own - other))
 

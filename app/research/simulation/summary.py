@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from matplotlib.ticker import LogLocator
+import numpy as np
 
 from app.evaluation.pages import render_page
 from app.evaluation.plotting import as_svg, new_axes
@@ -86,7 +86,7 @@ def _chart(results_by_policy: dict[str, Results], y_label: str) -> bytes:
         colour, style = _STYLES[policy]
         axes.plot(*results.mean_frontier(), style, color=colour, markersize=4, lw=1.2, label=policy)
     axes.set_xscale("log")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter("{x:,.0f}")
+    ticks = [float(f"{tick:.2g}") for tick in np.geomspace(*axes.get_xlim(), 11)[1::2]]
+    axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.minorticks_off()
     return as_svg(axes)
