@@ -20,15 +20,21 @@ from app.store import planning
 from app.store.planning import Selection
 
 _MOST_LISTED_IDS = 2000
+_DENSE_RANGE = 10
 
 
 @dataclass
 class Shelf:
     connection: Connection
     ids: NDArray[np.int64]  # ascending; negative for a name that no item has
-    selections: Sequence[Selection]  # which between them cover the ids
+    selections: Sequence[Selection]  # which between them cover at least the ids
     unknown_names: Sequence[str] = ()  # of the ids -1, -2 and so on
     _tagged: dict[str, Rows] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Reading a dense range whole beats a join, and does not hang on the planner's statistics.
+        if len(self.ids) and np.ptp(self.ids) < _DENSE_RANGE * len(self.ids):
+            self.selections = [Selection(between=(int(self.ids[0]), int(self.ids[-1])))]
 
     @classmethod
     def of_ids(

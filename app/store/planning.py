@@ -34,6 +34,7 @@ class Selection(NamedTuple):
     tags: Sequence[str] = ()  # all of them
     without_tags: Sequence[str] = ()
     ids: Sequence[int] | None = None
+    between: tuple[int, int] | None = None
 
     def of(self, item_id: Column[int]) -> list[ColumnElement[bool]]:
         conditions: list[ColumnElement[bool]] = []
@@ -47,6 +48,8 @@ class Selection(NamedTuple):
             conditions.append(item_id.not_in(_with_any(self.without_tags)))
         if self.ids is not None:
             conditions.append(item_id.in_(self.ids))
+        if self.between is not None:
+            conditions.append(item_id.between(*self.between))
         return conditions
 
 

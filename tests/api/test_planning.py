@@ -107,3 +107,15 @@ def test_a_cohorts_readiness_is_the_mean_of_its_members(api, user):
     assert [score["without_study"] for score in whole["users"]] == each
     assert whole["without_study"]["value"] == pytest.approx(sum(e["value"] for e in each) / 2)
     assert api.get("/v1/readiness", params={"cohort": f"{user}?", **query}).status_code == 404
+
+
+def test_items_far_apart_in_a_large_catalog_are_planned_like_any_others(api, user):
+    first, last = f"{user}-first", f"{user}-last"
+    api.change(f"/v1/items/{first}", tags=[user], group=user)
+    api.record_all([review(f"{user}-{n}", user=f"{user}-other", tags=["x"]) for n in range(50)])
+    api.change(f"/v1/items/{last}", tags=[user], group=user)
+    api.record_all([review(first, 0, 1, user), review(last, 0, 1, user)])
+    queue = api.read("/v1/queue", user=user, tag=user, at=at(100))
+    assert (queue["due_count"], len(queue["items"])) == (2, 1)
+    found = api.read("/v1/readiness", user=user, tag=user, at=soon(3))
+    assert {weak["item"] for weak in found["weakest"] if weak["seen"]} == {first, last}
