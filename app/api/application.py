@@ -31,6 +31,7 @@ from app.api.routes import (
     tokens,
     xapi,
 )
+from app.api.routing import Shortcut
 from app.service.core import Service
 from app.service.warm_up import warm_up
 from app.settings import load_settings
@@ -43,6 +44,7 @@ def server_process() -> FastAPI:
     gc.set_threshold(200_000)  # batches make many short-lived objects, and few cycles
     sys.setswitchinterval(0.0005)  # so that a long replay yields to other requests often
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None  # as its manual advises, so that no line looks up its caller
     return create_app(Service(load_settings()))
 
 
@@ -72,8 +74,11 @@ def create_app(service: Service) -> FastAPI:
     )
     planning = agenda, one_memory, readiness, policies
     operating = dashboard, models, health, metrics
-    for group in (recall, events, *planning, profiles, tokens, xapi, *operating):
-        app.include_router(group.routes(service))
+    groups = recall, events, *planning, profiles, tokens, xapi, *operating
+    routers = [group.routes(service) for group in groups]
+    for router in routers:
+        app.include_router(router)
+    app.add_middleware(Shortcut, routers=routers)
     app.add_middleware(Gate, service=service)
     if origins := service.settings.allowed_origins:  # outside the gate: a preflight has no key
         app.add_middleware(

@@ -49,6 +49,9 @@ class RefusalError(Exception):
         self.status, self.faults = status, faults
 
 
+EXPECTED_ERRORS = (RequestValidationError, RefusalError, HTTPException, RecallError)
+
+
 def problem(
     status: int,
     detail: str,
@@ -117,5 +120,5 @@ def answer_errors_with_problems(app: FastAPI) -> None:
         # xAPI prescribes 400 for a statement that is not valid.
         return to_problem(error, 400 if request.scope["path"].startswith(XAPI_PATH) else 422)
 
-    for kind in (RequestValidationError, RefusalError, HTTPException, RecallError):
+    for kind in EXPECTED_ERRORS:
         app.add_exception_handler(kind, handle)

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -11,8 +11,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.access import check_access
+from app.api.problems import EXPECTED_ERRORS, to_problem
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -64,7 +66,33 @@ class Route(APIRoute):
             answer = await self.endpoint(**{part: validated(part, sent[part]) for part in hints})
             return answer if isinstance(answer, Response) else Json(answer)
 
+        self.direct_handler = handle if is_direct else None
         return handle
+
+
+class Shortcut:
+    """Takes a request for a direct route straight to its handler, past the general router."""
+
+    def __init__(self, app: ASGIApp, routers: Sequence[APIRouter]) -> None:
+        self._app = app
+        self._routes = {
+            (method, route.path): (route, route.direct_handler)
+            for router in routers
+            for route in router.routes
+            if isinstance(route, Route) and route.direct_handler
+            for method in route.methods or ()
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        found = self._routes.get((scope.get("method", ""), scope.get("path", "")))
+        if found is None:
+            return await self._app(scope, receive, send)
+        scope["route"], handle = found
+        try:
+            response = await handle(Request(scope, receive))
+        except EXPECTED_ERRORS as error:
+            response = to_problem(error)
+        return await response(scope, receive, send)
 
 
 async def _json_body(request: Request) -> Any:

@@ -11,6 +11,7 @@ from app.service.core import Service
 from app.service.derive import QUICK_REPLAY_EVENTS, State, advance, rebuild, store
 from app.service.edition import Edition
 from app.service.sorting import OnConflict, Outcome, Sorted, Status, sort_out
+from app.store.bulk import sending_ahead
 from app.store.events import append_events, history_page, rewrite_events, stored_row
 from app.store.items import Item, ensure_items, find_items
 from app.store.live import Live
@@ -123,7 +124,6 @@ def _apply(
     for event in batch.new:
         counts[event.user] = arrival = counts[event.user] + 1
         rows.append(stored_row(event, arrival, received_us, item_ids[event.item]))
-    append_events(connection, rows)
     rewrite_events(connection, [(event, item_ids[event.item]) for event in batch.rewritten])
 
     live = [row for row, event in zip(rows, batch.new, strict=True) if not event.undone]
@@ -140,10 +140,11 @@ def _apply(
     keys = {(user, item_id) for user, _, _, item_id, *_ in continuing if user not in past_changed}
     before = find_memories(connection, list(keys))
     start = State([user for user in changed if user.name not in past_changed], before)
-    after = advance(
-        service, connection, start, Live.of_rows(live), {i.id: i for i in items.values()}
-    )
-    store(connection, before, after)
+    with sending_ahead(connection, len(rows)):
+        append_events(connection, rows)
+        by_id = {item.id: item for item in items.values()}
+        after = advance(service, connection, start, Live.of_rows(live), by_id)
+        store(connection, before, after)
     if past_changed:
         replayed = rebuild(service, connection, [u for u in changed if u.name in past_changed])
         return State(after.users + replayed.users, after.memories | replayed.memories)

@@ -7,7 +7,9 @@ would take longer than the database does.
 import json
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from itertools import accumulate, count
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
+    Integer,
     LargeBinary,
     Select,
     Table,
@@ -48,6 +51,7 @@ class _Compiled:
         compiled = statement.compile(dialect=dialect, **options)
         self.sql, self._defaults, self._order = str(compiled), compiled.params, compiled.positiontup
         columns = getattr(statement, "selected_columns", ())
+        self._gives_rows = len(columns) > 0
         # SQLite has no booleans or JSON of its own; psycopg gives both ready made.
         readers = (c.type.result_processor(dialect, None) for c in columns if self._order)
         self._readers = [(n, read) for n, read in enumerate(readers) if read]
@@ -58,7 +62,7 @@ class _Compiled:
             # A plan made for a small table is ruinous once it has grown, so none is kept for long.
             sql = f"{self.sql} -- {time.monotonic() // _PLAN_SECONDS}"
             cursor = driver(connection).execute(sql, values, prepare=keep_plan, binary=True)
-            if cursor.rownumber is None:
+            if not self._gives_rows:
                 return []
         else:
             cursor = driver(connection).execute(self.sql, [values[name] for name in self._order])
@@ -88,14 +92,32 @@ def _listed(columns: dict[str, Column[Any]], connection: Connection) -> FromClau
     else:
         as_json = cast(bindparam("listed", "", Text), postgresql.JSONB)
         source = func.jsonb_array_elements(as_json).table_valued("value")
+        joined, starts = bindparam("bytes", b"", LargeBinary), count(len(columns))
+
+        def cell(n: int, kind: Any) -> ColumnElement[Any]:
+            return cast(source.c.value.op("->>", return_type=Text)(literal_column(str(n))), kind)
+
         for n, (name, column) in enumerate(columns.items()):
-            text = source.c.value.op("->>", return_type=Text)(literal_column(str(n)))
-            is_bytes = isinstance(column.type, LargeBinary)
-            value = (
-                func.decode(text, literal_column("'hex'")) if is_bytes else cast(text, column.type)
-            )
-            fields.append(value.label(name))
+            if isinstance(column.type, LargeBinary):
+                value = func.substr(joined, cell(next(starts), Integer), cell(n, Integer))
+                fields.append(value.label(name))
+            else:
+                fields.append(cell(n, column.type).label(name))
     return select(*fields).subquery("keys")
+
+
+def _with_bytes_apart(rows: Rows, positions: Sequence[int]) -> tuple[Rows, bytes]:
+    """JSON is slow to carry bytes. So they go joined, and each row ends with where its own are."""
+    columns: list[Any] = list(zip(*rows, strict=True))
+    joined = b""
+    for n in positions:
+        sizes = [None if value is None else len(value) for value in columns[n]]
+        columns.append(
+            list(accumulate((size or 0 for size in sizes[:-1]), initial=len(joined) + 1))
+        )
+        joined += b"".join(filter(None, columns[n]))
+        columns[n] = sizes
+    return list(zip(*columns, strict=True)), joined
 
 
 class Keyed:
@@ -114,10 +136,7 @@ class Keyed:
             statement = self._build(_listed(self._columns, connection))
             self._compiled[name] = _Compiled(statement, connection)
         if self._binary and keys:
-            columns: list[Any] = list(zip(*keys, strict=True))
-            for n in self._binary:
-                columns[n] = [None if value is None else value.hex() for value in columns[n]]
-            keys = list(zip(*columns, strict=True))
+            keys, values["bytes"] = _with_bytes_apart(keys, self._binary)
         values["listed"] = to_json(keys).decode()
         return self._compiled[name].run(connection, values, keep_plan=len(keys) < _MANY_ROWS)
 
@@ -151,6 +170,14 @@ class Upsert:
             driver(connection).executemany(self._sqlite, rows)
         elif rows:
             self._postgresql(connection, rows)
+
+
+def sending_ahead(connection: Connection, row_count: int) -> AbstractContextManager[Any]:
+    """Within it, writes of a few rows do not wait for the database; errors come by its end."""
+    if on_sqlite(connection) or row_count >= _MANY_ROWS:  # COPY cannot be sent ahead
+        return nullcontext()
+    pipeline: AbstractContextManager[Any] = driver(connection).pipeline()
+    return pipeline
 
 
 @cache
