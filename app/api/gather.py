@@ -15,6 +15,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _LARGEST_GROUP = 256
+_TURNS_BETWEEN_GROUPS = 4
 
 
 class Gatherer(Generic[Task, Result]):
@@ -52,6 +53,9 @@ class Gatherer(Generic[Task, Result]):
                     future.set_exception(outcome)
                 else:
                     future.set_result(outcome)
+            # Send these answers first. Their clients' next requests may then join the next group.
+            for _ in range(_TURNS_BETWEEN_GROUPS):
+                await asyncio.sleep(0)
         self._draining = None
 
     def _attempt(self, tasks: Sequence[Task]) -> Sequence[Result | Exception]:
