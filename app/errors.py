@@ -32,3 +32,7 @@ class MissingExtraError(RecallError):
 
 class UnavailableError(RecallError):
     """The database cannot be used right now; the same call may work later."""
+
+
+class BusyError(UnavailableError):
+    """Another transaction holds what an impatient one needs."""

@@ -32,10 +32,10 @@ def import_file(
 ) -> None:
     """Load a log of events. Loading it again adds nothing."""
     from app.logs.read import LogFile
-    from app.service.importing import import_events
+    from app.service.importing import import_events, open_log
 
-    log = LogFile(file, dataclasses.replace(options, keep_due_dates=keep_due_dates))
     with open_service() as service, progress_bars() as progress:
+        log = open_log(service, file, dataclasses.replace(options, keep_due_dates=keep_due_dates))
         summary = import_events(
             service,
             log,

@@ -47,7 +47,7 @@ def _name(value: object) -> str:
 def _tag(name: str) -> str:
     if TAG_SEPARATOR in name:
         raise ValueError(f"must not contain '{TAG_SEPARATOR}', which separates tags in files")
-    return name
+    return name.strip() or name
 
 
 def _grade(value: object) -> int:

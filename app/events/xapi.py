@@ -1,6 +1,7 @@
 """xAPI 1.0.3 statements, and the events that they stand for. Unused properties are let through."""
 
 from datetime import timedelta
+from fractions import Fraction
 from typing import Annotated, Any, Self
 from uuid import UUID, uuid4
 
@@ -19,7 +20,8 @@ from app.events.event import STUDY, Event
 from app.events.fields import MAX_TAGS, TAG_SEPARATOR, EventTime, FieldError, Name, shortened
 
 _VERBS = "adlnet.gov/expapi/verbs/"
-_LONGEST_DURATION = timedelta(milliseconds=2**31 - 1)
+_MILLISECOND = timedelta(milliseconds=1)
+_LONGEST = (2**31 - 1) * _MILLISECOND
 
 
 def _no_nul(text: str) -> str:
@@ -36,7 +38,7 @@ def _iso_duration(text: object) -> object:
 
 _Text = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_no_nul)]
 _Number = Annotated[float, Field(allow_inf_nan=False, strict=True)]
-_Duration = Annotated[timedelta, Field(le=_LONGEST_DURATION), BeforeValidator(_iso_duration)]
+_Duration = Annotated[timedelta, BeforeValidator(_iso_duration)]
 
 
 class _Part(BaseModel):
@@ -96,7 +98,8 @@ class Score(_Part):
         lowest = self.min or 0
         if self.raw is None or self.max is None or self.max <= lowest:
             return None
-        return (self.raw / 2 - lowest / 2) / (self.max / 2 - lowest / 2)  # halved against overflow
+        raw, least, most = map(Fraction, (self.raw, lowest, self.max))  # floats could overflow
+        return 0.0 if raw < least else float((raw - least) / (most - least))
 
     @model_validator(mode="after")
     def _raw_is_in_range(self) -> Self:
@@ -168,7 +171,7 @@ class Statement(_Part):
             item=shortened(activity.id),
             time_us=self.stored if self.timestamp is None else self.timestamp,
             quiz_type=STUDY,
-            duration_ms=None if duration is None else round(1000 * duration.total_seconds()),
+            duration_ms=None if duration is None else min(duration, _LONGEST) // _MILLISECOND,
             tags=list(tags)[:MAX_TAGS],
         )
         share = self.result.success if self.result.score.share is None else self.result.score.share

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from app.logs.options import Reading
 
+MARK_NAMES = "score mark marks points"
 # For each of our columns, other names for it, surest first. Case and punctuation do not count.
 _ALIASES = {
     "user": (
@@ -24,7 +25,7 @@ _ALIASES = {
         "time",
     ),
     "quiz_type": ("question_type",),
-    "result": ("correct is_correct answered_correctly outcome success", "score mark marks points"),
+    "result": ("correct is_correct answered_correctly outcome success", MARK_NAMES),
     "out_of": ("max_score max_mark max_marks max_points points_possible maximum max",),
     "grade": ("rating review_rating",),
     "duration_ms": ("review_duration response_time_ms elapsed_ms time_ms ms_first_response",),
@@ -53,7 +54,7 @@ _MEANINGS = {
 
 
 def count_known(cells: Iterable[str], also: Iterable[str]) -> int:
-    names = set(map(plain, cells))
+    names = {plain(cell) for cell in cells if not cell.endswith(":")}  # "Date:" labels a title
     meanings = {_MEANINGS[name][0] for name in names & _MEANINGS.keys()}
     return len(meanings) + len(names & set(map(plain, also)) - _MEANINGS.keys())
 

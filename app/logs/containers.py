@@ -92,7 +92,8 @@ def _read_columnar(
                 done += len(chunk)
                 progress(done / max(count, 1))
 
-    return Table(names, chunks)
+    durations = [n for n, dtype in zip(names, schema.dtypes(), strict=True) if dtype == pl.Duration]
+    return Table(names, chunks, in_milliseconds=durations)
 
 
 def _as_text(column: pl.Expr, dtype: Any) -> pl.Expr:
@@ -102,6 +103,8 @@ def _as_text(column: pl.Expr, dtype: Any) -> pl.Expr:
         return column.dt.total_milliseconds().cast(pl.String)
     if isinstance(dtype, pl.List) and not dtype.inner.is_nested():
         return column.cast(pl.List(pl.String)).list.join(TAG_SEPARATOR).replace("", None)
+    if dtype == pl.Binary:
+        return column.map_elements(lambda value: value.decode(errors="backslashreplace"), pl.String)
     if dtype.is_nested():
         return pl.when(column.is_not_null()).then(pl.lit(str(dtype)))
     text = column.cast(pl.String).replace("", None)
@@ -134,7 +137,10 @@ def _read_workbook(path: Path, reading: Reading, count_known: CountKnown) -> Tab
     line, header = headers[logs[0]]
     names, cells = column_names(header), sheets[logs[0]].slice(line + 1)
     cells.columns = names
-    rows = tidied(numbered(cells, line + 2), names, pl.exclude(LINE, FAULT).str.strip_chars())
+    # A cell with only a time comes with Excel's day zero, and one with only a date with midnight.
+    cleaned = pl.exclude(LINE, FAULT).str.strip_chars().str.replace("^1899-12-3[01] ", "")
+    cleaned = cleaned.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+    rows = tidied(numbered(cells, line + 2), names, cleaned)
     return Table(names, lambda: iter(rows.iter_slices(CHUNK_ROWS) if len(rows) else [rows]))
 
 

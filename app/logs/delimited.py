@@ -3,8 +3,8 @@
 import csv
 import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import chain, islice, product
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -45,18 +45,23 @@ def read_delimited(
     if "\0" in top[0]:
         raise reading.refusal("is not UTF-8 text; save it as CSV UTF-8, or give --encoding")
 
-    def cells(line: int, delimiter: str) -> list[str]:
-        return next(csv.reader([top[line][: csv.field_size_limit()]], delimiter=delimiter))
+    def records(delimiter: str) -> Iterator[tuple[list[str], int, str]]:
+        """Each with the line that it ends on: a header's cell may be wrapped."""
+        reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):
+            for cells in reader:
+                yield cells, reader.line_num, delimiter
 
     delimiters = "\t" if reading.options.format is Format.TSV else ",;\t|"
-    header_line, delimiter = max(
-        product(range(len(top)), delimiters), key=lambda at: header_rank(cells(*at), count_known)
-    )
-    names = column_names(cells(header_line, delimiter))
+    candidates = sorted(chain.from_iterable(map(records, delimiters)), key=lambda found: found[1])
+    if not candidates:
+        raise reading.refusal("is not a table: its first cell is too long")
+    header, header_end, delimiter = max(candidates, key=lambda c: header_rank(c[0], count_known))
+    names = column_names(header)
 
     def chunks() -> Iterator[pl.DataFrame]:
         with _opened(path, reading) as text:
-            line = 1 + len(list(islice(text, header_line + 1)))
+            line = 1 + len(list(islice(text, header_end)))
             while True:
                 block = text.readlines(_BLOCK_CHARACTERS)
                 rows, used = _split(block, text, line, names, delimiter, reading)

@@ -1,6 +1,6 @@
 """What a person can say about a file that the file cannot say itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -28,6 +28,7 @@ class Format(StrEnum):
 class TimeFormat(StrEnum):
     DAY_FIRST = "day-first"
     MONTH_FIRST = "month-first"
+    YEAR_FIRST = "year-first"
     SECONDS = "seconds"
     MILLISECONDS = "milliseconds"
     EXCEL = "excel"
@@ -59,6 +60,7 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     sheet: str | None = None
     keep_due_dates: bool = False
+    suspended_items: Collection[str] = ()  # the user's, which an Anki collection may resume
     for_storing: bool = True  # if not, times may be absent or in the future
 
 

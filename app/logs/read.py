@@ -135,7 +135,9 @@ def _layout(path: Path, reading: Reading, progress: Callable[[float], None]) -> 
         return datashop.read_datashop(table, reading)
     matched = columns.match_columns(table.names, reading)
     surely_long = options.format in (Format.RECALL, Format.CEREGO, Format.FSRS) or "item" in matched
-    has_answers = "result" in matched and columns.plain(matched["result"]) in ("result", "correct")
+    # A gradebook may have a total named Score, but not one named Correct, or with a Max column.
+    is_total = columns.plain(matched.get("result", "score")) in columns.MARK_NAMES.split()
+    has_answers = "result" in matched and ("out_of" in matched or not is_total)
     if options.format is Format.GRADEBOOK or (
         "user" in matched and not surely_long and not has_answers
     ):

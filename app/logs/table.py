@@ -26,6 +26,7 @@ class Table:
     names: list[str]
     chunks: Chunks  # starts from the top each time, and gives at least one chunk
     decimal_comma: bool = False
+    in_milliseconds: Sequence[str] = ()  # columns whose type says so, whatever their name
 
     @cached_property
     def sample(self) -> pl.DataFrame:
@@ -51,7 +52,7 @@ def header_rank(cells: Sequence[str], count_known: CountKnown) -> tuple[int, int
 
 def column_names(header: Sequence[str]) -> list[str]:
     """A blank name becomes `unnamed`, and a repeated one gets its position."""
-    names = [cell.strip() or "unnamed" for cell in header]
+    names = [" ".join(cell.split()) or "unnamed" for cell in header]
     return [name if name not in names[:n] else f"{name} #{n + 1}" for n, name in enumerate(names)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
-from app.events.times import EARLIEST_US, LATEST_US, MICROSECONDS_PER_SECOND
+from app.events.times import EARLIEST_US, LATEST_US, MICROSECONDS_PER_SECOND, parse_time
 from app.logs.options import Reading, TimeFormat
 from app.logs.table import FAULT, LINE, with_fault
 
@@ -21,6 +21,7 @@ _PARTS = (
 )
 _NUMBER = r"^\d+(?:[.,]\d+)?$"
 _EXCEL_DAYS_TO_1970 = 25_569
+_EARLIEST_COUNT_US = parse_time("1990-01-01T00:00:00Z")
 _EXCEL_DAYS = (20_000, 80_000)  # 1954 to 2119
 _COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:(\d\d)(\d\d)(\d\d))?$"
 # Beyond these, a count of seconds would be after the year 5000, so it is a finer unit.
@@ -48,6 +49,8 @@ def settle_format(
             .all()
         ):
             raise _doubt(sample[0], TimeFormat.EXCEL, TimeFormat.SECONDS, reading)
+    if len(dashed := sample.filter(sample.str.contains(r"^\d\d-\d\d-\d\d\b"))):
+        raise _doubt(dashed[0], TimeFormat.YEAR_FIRST, TimeFormat.DAY_FIRST, reading)
     if not sample.str.contains(_NUMBERS_THEN_YEAR).any():
         return None
 
@@ -117,6 +120,9 @@ def _read(rows: pl.DataFrame, name: str, form: TimeFormat | None, reading: Readi
 
     fixed = pl.col("clock").cast(pl.Int64) - pl.col("offset_us")
     rows = rows.with_columns(time_us=pl.coalesce("count_us", fixed, in_zone(repeated or "null")))
+    if form is None and name not in reading.options.columns:
+        early = "is too small to be a time since 1970; give --time-format, or --ignore its column"
+        rows = with_fault(rows, pl.col("count_us") < _EARLIEST_COUNT_US, about(name, early, "text"))
     unread = pl.col("time_us").is_null()
     for when, cause in (
         (
@@ -138,7 +144,7 @@ def _with_clock(rows: pl.DataFrame, form: TimeFormat | None) -> pl.DataFrame:
     if form in (TimeFormat.DAY_FIRST, TimeFormat.MONTH_FIRST):
         order = "$3-$2-$1" if form is TimeFormat.DAY_FIRST else "$3-$1-$2"
         text = text.str.replace(_NUMBERS_THEN_YEAR, order)
-    else:  # with no settled order, such a date must not pass for one with a two-digit year first
+    elif form is not TimeFormat.YEAR_FIRST:  # or it would pass for a date with a short year first
         text = pl.when(~text.str.contains(_NUMBERS_THEN_YEAR)).then(text)
     text = text.str.replace(
         rf"^(?:[a-z]+day,? |[a-z]{{3}}, )?(\d{{1,2}})[-. ]+{_MONTH}[-., ]+{_YEAR}", "$3-$2-$1"

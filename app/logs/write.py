@@ -15,6 +15,8 @@ from app.logs.delimited import NEEDS_PROTECTION
 
 def write_csv(path: Path, tables: Iterable[pl.DataFrame]) -> int:
     """Write tables with like columns as one file, gzip if it is named so. Returns the rows."""
+    if path.suffix.lower() in (".xlsx", ".parquet", ".feather", ".json", ".jsonl", ".tsv", ".zip"):
+        raise InvalidInputError(f"{path.name} would hold CSV; end its name with .csv or .csv.gz")
     written = 0
     with replacing(path) as raw:
         packed = path.suffix.lower() == ".gz"

@@ -18,6 +18,11 @@ _PRIOR_ANSWERS = 5
 _DIALS: dict[str, Mode] = {"target_recall": "target", "minute_price_days": "efficient"}
 
 
+def implied_mode(settings: Settings) -> Mode | None:
+    modes = [mode for dial, mode in _DIALS.items() if dial in settings]
+    return modes[0] if len(modes) == 1 else None
+
+
 class Costs(NamedTuple):
     """How long an answer takes."""
 
@@ -67,8 +72,7 @@ class Policy:
         """
         if not settings:
             return self
-        modes = [mode for dial, mode in _DIALS.items() if dial in settings]
-        implied: Settings = {"mode": modes[0]} if len(modes) == 1 else {}
+        implied: Settings = {"mode": implied_mode(settings) or self.mode}
         policy = replace(self, **{**implied, **settings})
         if policy.min_interval_days <= policy.max_interval_days:
             return policy

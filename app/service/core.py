@@ -59,7 +59,7 @@ class Service:
         """
         absent: Set[str] = set()
         while True:  # making a user while holding locks could deadlock, so a miss starts afresh
-            with self.database.write() as connection:
+            with self.database.write(patient=wait) as connection:
                 if absent:
                     users.create_users(
                         connection, absent, models.current_edition(connection).number

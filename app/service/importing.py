@@ -1,18 +1,22 @@
 """Loading a log file. All of it is checked before any of it is stored."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from app.errors import ConflictError
+from app.events.event import CONTENT
 from app.events.fields import split_tags
 from app.events.times import now_us
 from app.logs.convert import first_uses, to_events, with_occurrences
+from app.logs.options import ReadOptions
 from app.logs.read import LogFile
 from app.logs.spool import Spool
 from app.logs.table import LINE
@@ -21,7 +25,8 @@ from app.service.core import Service
 from app.service.profiles import change_items
 from app.service.record import write_events
 from app.service.sorting import EventConflictError, OnConflict, Status, sort_out
-from app.store.items import ItemSettings, create_items
+from app.store.items import ItemSettings, ensure_items
+from app.store.memories import suspended_items
 from app.store.users import find_users
 
 _BATCH_EVENTS = 10_000
@@ -34,6 +39,15 @@ class ImportSummary(NamedTuple):
     duplicates: int
     replaced: int
     skipped: int
+
+
+def open_log(service: Service, path: Path, options: ReadOptions) -> LogFile:
+    """Anki logs no unsuspending, so its reader must be told what is suspended here."""
+    if options.user is not None:
+        with service.database.read() as connection:
+            suspended = suspended_items(connection, options.user)
+        options = dataclasses.replace(options, suspended_items=suspended)
+    return LogFile(path, options)
 
 
 def import_events(
@@ -60,11 +74,11 @@ def import_events(
         rehearse = partial(_rehearse, service, file.name, on_conflict)
         tally = _run(service, spool, rehearse, partial(progress, "Checking ids"))
         if not dry_run:
+            if items is not None and item_table is not None:
+                items = items.update(item_table.with_columns(pl.all().replace("", None)), "item")
+            _store_items(service, items, replace)
             for batch in _item_batches(item_table):
                 change_items(service, batch)
-            if items is not None and item_table is not None:
-                items = items.join(item_table, "item", "anti")
-            _store_items(service, items, replace)
             store = partial(_store, service, file.name, on_conflict)
             tally = _run(service, spool, store, partial(progress, "Storing events"))
     return ImportSummary(
@@ -107,6 +121,7 @@ def _rehearse(
         if not users and rows["id"].is_null().all():
             return Tally({Status.CREATED: len(rows)})
         events = to_events(with_occurrences(rows))
+        _refuse_clashing_ids(file_name, rows)
         try:
             outcomes = sort_out(connection, users, events, now_us(), on_conflict).outcomes
         except EventConflictError as error:
@@ -115,6 +130,18 @@ def _rehearse(
                 " nothing was stored. To apply corrections, give --replace"
             ) from None
     return Tally(outcome.status for outcome in outcomes)
+
+
+def _refuse_clashing_ids(file_name: str, rows: pl.DataFrame) -> None:
+    """Such a column is not of event ids, and replacing would keep only each user's last row."""
+    events = rows.drop_nulls(["id", "item"]).unique(
+        ["user", "id", *CONTENT], keep="first", maintain_order=True
+    )
+    for line in events.filter(~pl.struct("user", "id").is_first_distinct())[LINE][:1]:
+        raise ConflictError(
+            f"{file_name} line {line}: its id is on an earlier row with other content; nothing was"
+            " stored. If the column does not name events, give --ignore or --column user= for it"
+        )
 
 
 def _store(service: Service, file_name: str, on_conflict: OnConflict, rows: pl.DataFrame) -> Tally:
@@ -158,4 +185,4 @@ def _store_items(service: Service, items: pl.DataFrame | None, replace: bool) ->
             change_items(service, batch, listed=False)
         else:
             with service.database.write() as connection:
-                create_items(connection, batch)
+                ensure_items(connection, batch)

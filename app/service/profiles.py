@@ -8,7 +8,7 @@ import numpy as np
 from app.errors import NotFoundError
 from app.model.log import Catalog
 from app.model.summaries import Estimate, ability, difficulty, mastery
-from app.schedule.policy import Policy
+from app.schedule.policy import Policy, implied_mode
 from app.service.core import Service
 from app.service.derive import rebuild
 from app.service.tagging import follow_retagging
@@ -37,6 +37,13 @@ def merged(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     return {name: value for name, value in {**settings, **changes}.items() if value is not None}
 
 
+def merged_policy(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The dial that was set last selects the mode, even if the other was set before."""
+    after, mode = merged(settings, changes), implied_mode(merged({}, changes))
+    is_overruled = mode and "mode" not in changes and after.get("mode", implied_mode(after)) != mode
+    return after | {"mode": mode} if is_overruled else after
+
+
 def describe_user(service: Service, name: str) -> UserSummary:
     with service.database.snapshot() as connection:
         found = users.find_users(connection, [name])
@@ -60,7 +67,7 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
     profile_changes = dict(changes)
     policy_changes = profile_changes.pop("policy", {})
     with service.writing_to({name}) as (connection, [user]):
-        policy = {} if policy_changes is None else merged(user.policy, policy_changes)
+        policy = {} if policy_changes is None else merged_policy(user.policy, policy_changes)
         profile = merged(users.read_profile(connection, name), profile_changes)
         users.save_settings(connection, name, policy, profile)
         if policy != user.policy:

@@ -140,10 +140,10 @@ def _apply(
     keys = {(user, item_id) for user, _, _, item_id, *_ in continuing if user not in past_changed}
     before = find_memories(connection, list(keys))
     start = State([user for user in changed if user.name not in past_changed], before)
+    by_id = {item.id: item for item in items.values()}
+    after = advance(service, connection, start, Live.of_rows(live), by_id)
     with sending_ahead(connection, len(rows)):
         append_events(connection, rows)
-        by_id = {item.id: item for item in items.values()}
-        after = advance(service, connection, start, Live.of_rows(live), by_id)
         store(connection, before, after)
     if past_changed:
         replayed = rebuild(service, connection, [u for u in changed if u.name in past_changed])

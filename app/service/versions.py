@@ -10,7 +10,7 @@ from app.errors import ConflictError, NotFoundError
 from app.events.times import format_time, now_us
 from app.schedule.policy import Policy
 from app.service.core import Service
-from app.service.profiles import merged
+from app.service.profiles import merged_policy
 from app.store import fits, models, users
 
 MOST_TAG_POLICIES = 1000
@@ -113,7 +113,7 @@ def service_policy(service: Service) -> Policy:
 def change_policy(service: Service, changes: Mapping[str, Any]) -> Policy:
     with service.writing_shared() as connection:
         current = models.current_edition(connection)
-        policy = merged(current.policy, changes)
+        policy = merged_policy(current.policy, changes)
         if policy != current.policy:
             models.add_next_edition(connection, current, policy=policy)
     return service_policy(service)
@@ -130,7 +130,7 @@ def change_tag_policy(service: Service, tag: str, changes: Mapping[str, Any]) ->
     with service.writing_shared() as connection:
         current = models.current_edition(connection)
         before = current.tag_policies.get(tag, {})
-        policies = current.tag_policies | {tag: merged(before, changes)}
+        policies = current.tag_policies | {tag: merged_policy(before, changes)}
         if sum(map(bool, policies.values())) > MOST_TAG_POLICIES:
             raise ConflictError(f"at most {MOST_TAG_POLICIES:,} tags can have a policy; clear one")
         if policies[tag] != before:

@@ -173,7 +173,7 @@ class Upsert:
 
 
 def sending_ahead(connection: Connection, row_count: int) -> AbstractContextManager[Any]:
-    """Within it, writes of a few rows do not wait for the database; errors come by its end."""
+    """For writes alone: within it, small ones do not wait for the database to answer."""
     if on_sqlite(connection) or row_count >= _MANY_ROWS:  # COPY cannot be sent ahead
         return nullcontext()
     pipeline: AbstractContextManager[Any] = driver(connection).pipeline()

@@ -22,7 +22,7 @@ from sqlalchemy import (
     select,
 )
 
-from app.errors import InvalidInputError, UnavailableError
+from app.errors import BusyError, InvalidInputError, UnavailableError
 
 CONNECTIONS = 12
 """The most in each of a process's three pools, opened as they are needed."""
@@ -70,7 +70,7 @@ class Database:
             yield connection  # closing the connection rolls back
 
     @contextmanager
-    def write(self, *, alone: bool = False) -> Iterator[Connection]:
+    def write(self, *, alone: bool = False, patient: bool = True) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends.
 
         With `alone`, as always on SQLite, no other write transaction runs beside it.
@@ -81,7 +81,8 @@ class Database:
                 _when_unlocked(session.execute, "BEGIN IMMEDIATE")
             else:
                 lock = f"pg_advisory_xact_lock{'' if alone else '_shared'}({_WRITERS_LOCK})"
-                session.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {lock}")
+                hurry = "" if patient else "; SET LOCAL lock_timeout = '20ms'"
+                session.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {lock}{hurry}")
             try:
                 yield connection
             except BaseException:
@@ -107,7 +108,10 @@ class Database:
             if not _is_outage(cause):
                 raise
             reason = str(cause).partition("\n")[0]
-            raise UnavailableError(f"the database is unavailable: {reason}") from error
+            is_busy = isinstance(cause, psycopg.errors.LockNotAvailable)
+            raise (BusyError if is_busy else UnavailableError)(
+                f"the database is unavailable: {reason}"
+            ) from error
 
     def give_way(self) -> None:
         """Called between a long job's transactions: SQLite keeps no queue of waiting writers."""

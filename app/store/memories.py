@@ -128,3 +128,9 @@ def memories_page(connection: Connection, user: str, after: int, limit: int) -> 
         .limit(limit)
     )
     return [_subject(row[0], row[1:]) for row in connection.execute(query)]
+
+
+def suspended_items(connection: Connection, user: str) -> set[str]:
+    query = select(items.c.name).join_from(memories, items, items.c.id == memories.c.item_id)
+    suspended = (memories.c.user_name == user, memories.c.reason == "suspended")
+    return set(connection.scalars(query.where(*suspended)))

@@ -114,3 +114,9 @@ def test_an_item_met_while_its_only_user_is_erased_survives(api, user):
             api.record(**review(item, user=user))
             assert erased.result().is_success
             assert api.read("/v1/recall", user=user, item=item)["seen"]
+
+
+def test_the_dial_that_was_set_last_selects_the_mode(api, user):
+    changes = [{"target_recall": 0.8}, {"minute_price_days": 50}, {"target_recall": 0.85}]
+    modes = [api.change(f"/v1/users/{user}", policy=each)["policy"]["mode"] for each in changes]
+    assert modes == ["target", "efficient", "target"]

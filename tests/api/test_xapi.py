@@ -75,6 +75,7 @@ def test_the_tincan_client_saves_and_voids(api, user):
         ({"success": True, "score": {"scaled": 0}}, 0),
         ({"score": {"scaled": -0.5}}, 0),
         ({"score": {"raw": 4, "min": 2, "max": 10}}, 0.25),
+        ({"score": {"raw": 0, "max": 5e-324}, "duration": "P30D"}, 0),
         ({"response": "blue"}, None),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 
 from app.api import gate
 from app.api.problems import MAX_BODY_BYTES
+from app.store.items import create_items
 from app.store.users import lock_users
 from tests.conftest import open_service
 from tests.support.events import at, classroom, review
@@ -63,11 +64,13 @@ def test_each_user_has_a_rate_of_their_own(tmp_path):
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_one_busy_user_holds_up_nobody_else(fresh_api, service):
     fresh_api.record_all(classroom(users=1, events=600))
-    with ThreadPoolExecutor(20) as pool, service.database.write() as connection:
+    with ThreadPoolExecutor(21) as pool, service.database.write() as connection:
         lock_users(connection, ["user-0"])
+        create_items(connection, {"half-made": {}})
+        stuck = pool.submit(fresh_api.record, **review("half-made", user="a third"))
         waiting = [pool.submit(fresh_api.record, **review("a", n, 1, "user-0")) for n in range(20)]
         for n in range(20):
             fresh_api.record(**review("a", n, 1, "another"))
         assert not fresh_api.read("/v1/recall", user="user-0", item="a", at=at(30))["seen"]
-        assert not any(request.done() for request in waiting)
+        assert not any(request.done() for request in (*waiting, stuck))
     assert len({request.result()["id"] for request in waiting}) == 20

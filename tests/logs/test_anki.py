@@ -7,6 +7,8 @@ import pytest
 import zstandard
 
 from app.errors import InvalidInputError
+from app.logs.options import ReadOptions
+from app.service.importing import import_events, open_log
 from tests.logs.reading import read
 
 START_S, DAY_S = 1_700_000_000, 86_400
@@ -110,3 +112,15 @@ def test_another_sqlite_file_is_refused(path):
         db.execute("CREATE TABLE notes (text)")
     with pytest.raises(InvalidInputError, match="cannot be read as an Anki collection"):
         read(path, user="u")
+
+
+def test_a_card_unsuspended_since_the_last_import_is_resumed(fresh_api, service, path):
+    def reason_after_import():
+        import_events(service, open_log(service, path, ReadOptions(user="u")))
+        return fresh_api.read("/v1/next-review", user="u", item="3")["reason"]
+
+    collection(path, 11, 2)
+    assert reason_after_import() == "suspended"
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE cards SET queue = 1, mod = mod + 9 WHERE id = 3")
+    assert reason_after_import() != "suspended"

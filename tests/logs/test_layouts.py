@@ -30,6 +30,15 @@ def test_gradebooks(path, content, options):
     assert not any("grade" in event for event in events)
 
 
+def test_pupils_are_told_from_each_other_and_from_labels(path):
+    content = (
+        'Topic:,Fractions,Date:,2025-03-14\nSurname,Name,Date,Gender,Test,"Q1\n(10)"\n'
+        "A,Max,2025-03-01,F,4,8\nB,Max,2025-03-01,F,2,\n,Highest,,,4,8\n"
+    )
+    found = marks(read(path, content, out_of=4))
+    assert found == {("Max A", "Test"): 1, ("Max A", "Q1"): 0.8, ("Max B", "Test"): 0.5}
+
+
 def test_a_gradebooks_questions_belong_to_their_test(path):
     content = "student,test,date,Q1\nu,One,2025-03-01,1\nu,Two,2025-03-02,0\n"
     assert marks(read(path, content)) == {("u", "One/Q1"): 1, ("u", "Two/Q1"): 0}
@@ -41,6 +50,13 @@ def test_a_gradebooks_questions_belong_to_their_test(path):
         ("student,date,Q1\nu,2025-03-01,3\n", "'Q1' has marks above 1 but no maximum"),
         ("student,date,Q1 (2)\nu,2025-03-01,3\n", r"line 2: Q1 \(2\): .* above the maximum of 2"),
         ("student,Q1\nu,1\n", "--date"),
+        ("name,Q1\nu,1\nMax,1\n", "line 3: 'Max' could be a pupil"),
+        ("name,Q1 (10)\nMax,3\nu,3\n", "another maximum"),
+        ("name,date,Q1\nu,2025-03-01,1\nu,2025-03-01,0\n", "line 3: .* an id of their own"),
+        ("name,Spelling (1),Spelling (2)\nu,1,1\n", "two columns are named"),
+        ("name,Q1 (10)\nu,0.8\n", "seems to hold shares"),
+        ("user_id,word,timestamp,is_correct\nu,a,2025-03-01,1\n", "--column item="),
+        ("student,date,quiz,score,max\nu,2025-03-01,a,1,1\n", "--column item="),
     ],
 )
 def test_a_gradebook_is_not_guessed_at(path, content, message):
@@ -61,6 +77,7 @@ def grades(path, header, *rows, **options):
     [
         ["u1,3", "u0,3", "v1,4"],
         ["u0,1", "u1,1"],
+        ["u0,1", "u1,1", "u0,2", "u1,2"],
         ["u1,7", "v0,8"],
         ["u1,A", "u0,F"],
         ["u1,85", "u0,2"],

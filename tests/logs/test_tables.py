@@ -1,7 +1,7 @@
 import gzip
 import io
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 
 import polars as pl
 import pytest
@@ -89,6 +89,13 @@ SAME_LOG = {
     "parquet": written(TYPED.write_parquet),
     "feather": written(TYPED.write_ipc),
     "xlsx": workbook(Notes=[["Written in spring"]], Marks=SHEET),
+    "xlsx with a time column": workbook(
+        Marks=[
+            ["user", "item", "date", "time", "result"],
+            ["007", "NA", date(2025, 3, 1), time(9), 1],
+            [8, "b", date(2025, 3, 13), time(9), 0.5],
+        ]
+    ),
     "zipped xlsx": zipped(book=workbook(Marks=SHEET)),
 }
 
@@ -119,6 +126,7 @@ def test_lines_are_counted_across_blocks_and_quoted_breaks(path, monkeypatch):
         ("u,a,2025-02-30T09:00:00Z,1", "timestamp .*: is not a time"),
         ("u,a,1.74E+12,1", "timestamp .*: is not a time"),
         ("u,a,2999-03-01T09:00:00Z,1", "timestamp .*: is over 24 hours ahead"),
+        ("u,a,12,1", "timestamp '12': is too small"),
         ("u,a,,1", "timestamp: is required"),
         (",a,2025-03-01T09:00:00Z,1", "user: is required"),
         ("u\0,a,2025-03-01T09:00:00Z,1", "user .*: must not contain a NUL"),
@@ -186,3 +194,8 @@ def test_a_mark_that_may_be_thousands_or_decimal_needs_a_flag(path):
 def test_a_table_of_items_may_give_each_tag_a_row(path):
     path.write_text("question_id,skill,group\n007,a,g\n007,b|a,\n8,,\n")
     assert LogFile(path).items().rows() == [("007", "a|b", "g"), ("8", "", None)]
+
+
+def test_a_typed_duration_keeps_its_length_whatever_its_name(path):
+    TYPED.with_columns(seconds=pl.duration(seconds=4), photo=b"\xff").write_parquet(path)
+    assert read(path)[0]["duration_ms"] == 4000

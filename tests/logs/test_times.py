@@ -42,6 +42,7 @@ def test_spellings(path, text, meant):
     [
         ("01/02/2025", TimeFormat.DAY_FIRST, "2025-02-01T00:00:00Z"),
         ("01/02/2025", TimeFormat.MONTH_FIRST, "2025-01-02T00:00:00Z"),
+        ("25-03-14", TimeFormat.YEAR_FIRST, "2025-03-14T00:00:00Z"),
         ("45729.75", TimeFormat.EXCEL, "2025-03-13T18:00:00Z"),
         ("20250313", TimeFormat.YYYYMMDD, "2025-03-13T00:00:00Z"),
         ("20250313140506", TimeFormat.YYYYMMDD, "2025-03-13T14:05:06Z"),

@@ -85,7 +85,9 @@ def test_a_conflict_late_in_a_file_stores_nothing(service, tmp_path, already_sto
         load(service, tmp_path / "first.csv", [first])
     else:
         events.insert(0, first)
-    with pytest.raises(ConflictError, match=f"line {len(events) + 1}: its id .* another result"):
+    with pytest.raises(
+        ConflictError, match=f"line {len(events) + 1}: its id .* (another result|other content)"
+    ):
         load(service, tmp_path / "log.csv", events)
     assert export_events(service, tmp_path / "out.csv") == already_stored
 
@@ -123,3 +125,8 @@ def test_a_table_of_items_gives_tags_and_groups(fresh_api, service, tmp_path):
         (["z"], None),
         (["own"], None),
     ]
+
+
+def test_replace_does_not_merge_rows_whose_id_is_the_pupils(service, tmp_path):
+    with pytest.raises(ConflictError, match=r"line 3: .* --ignore"):
+        load(service, tmp_path / "log.csv", [review("a", id=7), review("b", id=7)], replace=True)

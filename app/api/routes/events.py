@@ -13,6 +13,7 @@ from app.api.gather import TwoLanes
 from app.api.problems import Fault, RefusalError, faults_of
 from app.api.routing import Json, new_router
 from app.api.shapes import MAX_BATCH, Page, Strict, TimeOut
+from app.errors import BusyError
 from app.events import fields
 from app.events.event import PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
@@ -147,7 +148,10 @@ class Undone(BaseModel):
 
 def _record_singles(service: Service, events: Sequence[Event], quick: bool) -> list[Json | None]:
     if quick:
-        taken, receipt = record_quick_ones(service, events)
+        try:
+            taken, receipt = record_quick_ones(service, events)
+        except BusyError:  # a slow transaction is making one of these users or items
+            return [None] * len(events)
     else:
         taken, receipt = list(range(len(events))), record(service, events)
     stored = [events[row] for row in taken]

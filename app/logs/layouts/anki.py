@@ -92,6 +92,8 @@ def _read(collection: sqlite3.Connection, reading: Reading) -> pl.DataFrame:
             entries.append(_Entry(card_id, now_ms, action="reschedule", due_s=due_s))
         if card.queue == _SUSPENDED_QUEUE:
             entries.append(_Entry(card_id, now_ms, action="suspend"))
+        elif str(card_id) in reading.options.suspended_items:
+            entries.append(_Entry(card_id, now_ms, action="resume"))
 
     actions = sum(entry.action is not None for entry in entries)
     reading.note(

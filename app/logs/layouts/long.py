@@ -20,6 +20,8 @@ def read_long(table: Table, matched: dict[str, str], reading: Reading) -> Chunks
         del matched["grade"]
     if "result" not in matched:
         matched.pop("out_of", None)
+    if matched.get("duration_s") in table.in_milliseconds:
+        matched.setdefault("duration_ms", matched["duration_s"])
     if "duration_ms" in matched:
         matched.pop("duration_s", None)
     columns = {ours: pl.nth(table.names.index(theirs)) for ours, theirs in matched.items()}
@@ -98,6 +100,7 @@ def _grade_is_a_rating(table: Table, matched: dict[str, str], reading: Reading) 
     on_scale = grade.is_in([1.0, 2.0, 3.0, 4.0]).fill_null(False)
     if "result" not in matched:
         if our_names and rows.select(on_scale.all()).item():
+            reading.note("With no result column, grades were read as 1 (again) to 4 (easy).")
             return True
         raise reading.refusal(
             f"{name!r} could hold marks; give --column result={name} --out-of N if so,"
@@ -108,7 +111,10 @@ def _grade_is_a_rating(table: Table, matched: dict[str, str], reading: Reading) 
     # A school year stays the same for a pupil; ratings do not.
     varies = grade.n_unique().over("user" if "user" in matched else pl.lit(0)).max() > 1
     if our_names:
-        is_rating = (on_scale.mean() >= _MOSTLY) & (varies | ((grade > 1) == right).all())
+        agreeing = ((grade > 1) == right).mean()
+        is_rating = (on_scale.mean() >= _MOSTLY) & (
+            (varies & (agreeing >= _MOSTLY)) | (agreeing == 1)
+        )
     else:
         is_rating = on_scale.all() & agrees & varies
     if rows.select(is_rating).item():
