@@ -23,7 +23,7 @@ def test_bkt_declares_mastery_far_too_early_on_the_talks_students(monkeypatch):
 
 def test_our_rule_keeps_its_promise_to_slow_and_fast_alike(monkeypatch):
     monkeypatch.setattr(experiment, "RULES", {"ours": RULES["ours"]})
-    name = "the talk's two speeds"
+    name = "Doroudi's two speeds"
     for outcome in run_mastery({name: TALK[name]}, classes=1):
         assert outcome.accuracy > 0.8
         assert outcome.declared > 0.5

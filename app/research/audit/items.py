@@ -30,7 +30,7 @@ def check_items(evidence: Evidence) -> Check:
     broken = broken.select("item", "answers", "pass_rate", "discrimination", "fault")
 
     untested = evidence.answers["item"].n_unique() - len(items)
-    verdict = f"Of {counted(len(items), 'item')} tested, {len(broken) or 'none'} may be broken."
+    verdict = f"Suspect: {len(broken) or 'none'} of {counted(len(items), 'item')} tested."
     if untested:
         verdict += f" There are too few answers to test {untested:,} more."
     advice = "Read each one for a wrong key or unclear wording, and suspend it until it is fixed."
@@ -110,9 +110,10 @@ def _plot(items: pl.DataFrame) -> bytes:
     axes = new_axes("Pass rate", measure.capitalize())
     axes.axhline(0, color=GUIDE, linewidth=1)
     sound = pl.col("fault").is_null()
-    for rows, colour, label in ((sound, GUIDE, "sound"), (~sound, OBSERVED, "looks broken")):
-        shown = items.filter(rows)
+    for rows, colour, label in ((sound, GUIDE, "looks sound"), (~sound, OBSERVED, "looks broken")):
+        shown = items.filter(rows).drop_nulls(measure)
         if len(shown):
-            axes.scatter(shown["pass_rate"], shown[measure].fill_null(0), 14, colour, label=label)
+            axes.scatter(shown["pass_rate"], shown[measure], 14, colour, label=label)
     axes.set_xlim(-0.02, 1.02)
+    axes.margins(y=0.2)
     return as_svg(axes)

@@ -13,6 +13,7 @@ from app.evaluation.scores import mean_by_learners, review_losses, score
 from app.model.compiled import Floats
 from app.research.audit.evidence import Evidence, independent_units
 from app.research.audit.findings import (
+    STANDARD_ERRORS,
     Finding,
     Plot,
     Table,
@@ -44,14 +45,8 @@ def check_routing(evidence: Evidence) -> list[Finding]:
         return [cannot_tell("Routing", why, "Audit again with more learners or broader tags.")]
     meetings = pl.concat(parted)
     mixes = _mixes(meetings)
-    # Both parts must have learners of their own: a course that some leave early fills only one.
-    lesser = pl.min_horizontal(pl.col("first").mean(), pl.col("second").mean())
-    tags = (
-        mixes.group_by("tag", maintain_order=True)
-        .agg(learners=pl.len(), routed=(2 * lesser).clip(lower_bound=0))
-        .sort("routed", descending=True, maintain_order=True)
-    )
-    routed = tags.filter(pl.col("routed") >= _LEAST_ROUTED)
+    tags = _by_tag(mixes)
+    routed = tags.filter("is_sure", pl.col("routed") >= _LEAST_ROUTED).drop("is_sure")
     findings = [_routing(mixes, tags, routed)]
     if len(routed):
         findings.append(_against(evidence, meetings.join(routed, "tag", "semi")))
@@ -86,7 +81,7 @@ def _who_meets_what(rows: pl.DataFrame, item_count: int) -> Floats:
 
 
 def _mixes(meetings: pl.DataFrame) -> pl.DataFrame:
-    """For each learner and tag: being one-sided toward each part, less the chance of that."""
+    """For each learner and tag: being one-sided toward each part, and the chance of that."""
     mixes = (
         meetings.with_columns(usual=pl.col("part").mean().over("tag", "half"))
         .group_by("tag", "learner", maintain_order=True)
@@ -96,8 +91,29 @@ def _mixes(meetings: pl.DataFrame) -> pl.DataFrame:
     count, share, usual = (mixes[name].to_numpy() for name in ("count", "share", "usual"))
     most = np.floor(_ONE_SIDED * count + 1e-9)
     return mixes.with_columns(
-        first=(np.rint(share * count) <= most) - binom.cdf(most, count, usual),
-        second=(np.rint((1 - share) * count) <= most) - binom.cdf(most, count, 1 - usual),
+        first=(np.rint(share * count) <= most),
+        first_chance=binom.cdf(most, count, usual),
+        second=(np.rint((1 - share) * count) <= most),
+        second_chance=binom.cdf(most, count, 1 - usual),
+    )
+
+
+def _by_tag(mixes: pl.DataFrame) -> pl.DataFrame:
+    """Both parts must have learners of their own: a course that some leave fills only one."""
+    chances = [pl.col("first_chance"), pl.col("second_chance")]
+    excess = [pl.col("first") - chances[0], pl.col("second") - chances[1]]
+    is_sure = [
+        more.sum() > STANDARD_ERRORS * (chance * (1 - chance)).sum().sqrt()
+        for more, chance in zip(excess, chances, strict=True)
+    ]
+    return (
+        mixes.group_by("tag", maintain_order=True)
+        .agg(
+            learners=pl.len(),
+            routed=(2 * pl.min_horizontal(more.mean() for more in excess)).clip(lower_bound=0),
+            is_sure=pl.all_horizontal(is_sure),
+        )
+        .sort("routed", descending=True, maintain_order=True)
     )
 
 
@@ -193,4 +209,5 @@ def _plot_sides(groups: dict[str, pl.DataFrame]) -> bytes:
         bins = calibration_bins(rows["recall"].to_numpy(), rows["result"].to_numpy(), count=5)
         axes.vlines(bins.predicted, bins.low, bins.high, color=colour, linewidth=1)
         axes.plot(bins.predicted, bins.observed, "o-", color=colour, label=f"{side} the routing")
+    axes.legend(frameon=False, loc="lower right")
     return as_svg(axes)

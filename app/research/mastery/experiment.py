@@ -60,10 +60,8 @@ def _talk_students(gains: Mapping[str, float]) -> Students:
 
 
 TALK = {
-    "the talk's AFM": Kind(_talk_students({"all": 0.1}), ["skill"] * 500, 120),
-    "the talk's two speeds": Kind(
-        _talk_students({"fast": 0.1, "slow": 0.05}), ["skill"] * 400, 150
-    ),
+    "Doroudi's AFM": Kind(_talk_students({"all": 0.1}), ["skill"] * 500, 120),
+    "Doroudi's two speeds": Kind(_talk_students({"fast": 0.1, "slow": 0.05}), ["skill"] * 400, 150),
 }
 
 

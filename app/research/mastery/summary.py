@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.errors import InvalidInputError, MissingExtraError
+from app.errors import MissingExtraError
 from app.evaluation.pages import render_page
 from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
 from app.model.log import Kind, Log
@@ -20,6 +20,7 @@ from app.research.mastery.experiment import (
 )
 from app.research.mastery.rules import MASTERY_RECALL, RULES, RUN
 
+_FEWEST_REVIEWS = 200
 _COLOURS = (MODEL, OBSERVED, "#1d4ed8", "#64748b")
 
 
@@ -57,12 +58,13 @@ class Mastery(NamedTuple):
 
 
 def try_rules(log: Log, classes: int, progress: Progress) -> Mastery:
-    if not (log.events.kind == Kind.REVIEW).any():
-        raise InvalidInputError("there are no reviews to fit students on")
-    with_dkt = all(map(find_spec, ("jax", "optax")))
-    notes = [] if with_dkt else [str(MissingExtraError("dkt", "JAX"))]
     progress("Mastery learning", 0)
-    kinds = TALK | fitted_kinds(log, with_dkt)
+    if np.count_nonzero(log.events.kind == Kind.REVIEW) < _FEWEST_REVIEWS:
+        kinds, notes = TALK, [f"Fitting students to the log takes {_FEWEST_REVIEWS} reviews."]
+    else:
+        with_dkt = all(map(find_spec, ("jax", "optax")))
+        kinds = TALK | fitted_kinds(log, with_dkt)
+        notes = [] if with_dkt else [str(MissingExtraError("dkt", "JAX"))]
     return Mastery(classes, run_mastery(kinds, classes, progress=progress), notes)
 
 
@@ -70,7 +72,8 @@ def _cell(outcome: Outcome) -> str:
     if outcome.accuracy is None:
         return "never"
     error = "" if outcome.standard_error is None else f" ± {outcome.standard_error:.3f}"
-    share = f" ({outcome.declared:.0%})" if outcome.declared < 0.995 else ""
+    percent = round(100 * outcome.declared)
+    share = "" if percent == 100 else f" ({percent or '<1'}%)"
     return f"{outcome.accuracy:.3f}{error} after {outcome.questions:.0f}{share}"
 
 

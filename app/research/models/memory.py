@@ -17,6 +17,8 @@ from app.research.models.irt import regress_with_abilities
 from app.research.models.logistic import indicators
 from app.research.models.recurrence import Recurrence
 
+_PRIOR_ANSWERS = 10  # how many of a learner's first sights weigh as much as the log's rate
+
 
 @dataclass(frozen=True)
 class ByMemory:
@@ -25,8 +27,17 @@ class ByMemory:
     recurrence: Recurrence
 
     def predict(self, log: Log) -> Forecast:
-        recall = self.recurrence.predict(log)
-        return Forecast(recall, np.where(previous_rows(log) >= 0, recall, np.nan))
+        recall, is_new = self.recurrence.predict(log), previous_rows(log) < 0
+        ahead = np.where(is_new, np.nan, recall)
+        firsts = np.flatnonzero(is_new & (log.events.kind == Kind.REVIEW))
+        recall[firsts] = self._first_sights(log.events.learner[firsts], log.events.result[firsts])
+        return Forecast(recall, ahead)
+
+    def _first_sights(self, learner: NDArray[np.int32], result: NDArray[np.float32]) -> Floats:
+        """These models say nothing of a new item, so it gets the learner's rate on earlier ones."""
+        start, running = np.searchsorted(learner, learner), np.cumsum(result, dtype=float) - result
+        passes = running - running[start] + _PRIOR_ANSWERS * self.recurrence.first_recall
+        return np.asarray(passes / (np.arange(len(learner)) - start + _PRIOR_ANSWERS))
 
 
 @dataclass(frozen=True)
