@@ -1,9 +1,5 @@
-"""The time of each route for users of three sizes, on both databases.
+"""The time of each route for users of three sizes. `benchmarks.scale` runs it."""
 
-python -m benchmarks.routes --others 10000000
-"""
-
-import argparse
 import itertools
 import time
 from collections.abc import Callable
@@ -14,7 +10,7 @@ import httpx
 import polars as pl
 import psutil
 
-from benchmarks.workload import DATABASES, empty_recall, write_log
+from benchmarks.workload import write_log
 from tests.support.running import Api, Command
 
 SIZES = (100, 10_000, 500_000)
@@ -24,8 +20,7 @@ MID_HISTORY, FIRST_DAY = "2021-03-01T00:00:00Z", "2020-09-13T00:00:00Z"
 Call = Callable[[], httpx.Response]
 
 
-def fill(recall: Command, others: int) -> None:
-    recall("import", write_log(recall.folder / "log.csv", others))
+def add_users(recall: Command) -> None:
     for size in SIZES:
         log = write_log(recall.folder / "log.csv", size, size, max(5, size // MOST_MEMORIES))
         pl.read_csv(log).drop("user").write_csv(log)
@@ -93,22 +88,12 @@ def slowest_beside(slow: Call, call: Call) -> float:
     return worst
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--others", type=int, default=100_000, help="events of other users")
-    parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
-    options = parser.parse_args()
-    for database in options.databases:
-        with empty_recall(database) as recall:
-            fill(recall, options.others)
-            report(recall, database)
-
-
-def report(recall: Command, database: str) -> None:
+def time_routes(recall: Command) -> None:
+    add_users(recall)
     began = time.perf_counter()
     with recall.serving("--no-worker") as api:
         megabytes = psutil.Process(api.process.pid).memory_info().rss / 1e6
-        print(f"\n{database}: ready in {time.perf_counter() - began:.1f} s, {megabytes:.0f} MB")
+        print(f"Ready in {time.perf_counter() - began:.1f} s, {megabytes:.0f} MB")
         print(f"{'Median ms for a user with events:':36}", *(f"{size:>8,}" for size in SIZES))
         small, _, large = users = [calls_about(api, str(size)) for size in SIZES]
         for name in small:
@@ -121,7 +106,3 @@ def report(recall: Command, database: str) -> None:
             print(f"{'Slowest ' + name + ' beside a replay':36} {worst:8.1f}")
         erasures = (milliseconds(lambda n=size: api.delete(f"/v1/users/{n}"), 1) for size in SIZES)
         print(f"{'DELETE users/{user}':36}", *(f"{ms:8.1f}" for ms in erasures))
-
-
-if __name__ == "__main__":
-    main()

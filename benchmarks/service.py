@@ -130,9 +130,15 @@ def batch_rates(api: Api) -> dict[str, float]:
         items = [f"item-{item}" for item in range(ITEMS)]
         return {"user": f"user-{chance.randrange(USERS)}", "items": items, "times": times}
 
+    def many_items() -> dict:
+        return {"user": "collector", "items": [f"card-{n}" for n in range(10_000)]}
+
+    path = "/v1/recall/batch"
+    api.record_all([{"user": "collector", "item": i, "result": 1} for i in many_items()["items"]])
     return {
         "events in": batch_rate(api, "/v1/events/batch", events, 10_000, 20),
-        "predictions out": batch_rate(api, "/v1/recall/batch", questions, 10_000, 60),
+        "predictions out, 100 items at 100 times": batch_rate(api, path, questions, 10_000, 60),
+        "predictions out, 10,000 items": batch_rate(api, path, many_items, 10_000, 20),
     }
 
 

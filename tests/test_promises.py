@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.evaluation.trial import from_tables
-from app.evaluation.walk import walk
+from app.evaluation.walk import Served, walk
 from app.logs.options import ReadOptions
 from app.logs.read import LogFile
 from app.model.parameters import default_model
@@ -195,7 +195,9 @@ def test_serving_and_evaluating_are_one_model(api, tmp_path_factory, history, la
         api.record(**event)
     rows = log_file(tmp_path_factory, events).whole()
     trial = from_tables(rows.clear(), rows)
-    evaluated = trial.predictions(walk(default_model(), trial.log, trial.is_test))["recall"]
+    evaluated = trial.predictions(
+        walk(Served(default_model()).predict(trial.log), trial.log, trial.is_test)
+    )["recall"]
     assert [p["recall"] for p in served] == pytest.approx(
         evaluated.drop_nulls().to_list(), abs=1e-9
     )

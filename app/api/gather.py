@@ -15,7 +15,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _LARGEST_GROUP = 256
-_TURNS_BETWEEN_GROUPS = 4
+_TURNS_BETWEEN_GROUPS = 8
 
 
 class Gatherer(Generic[Task, Result]):
@@ -54,7 +54,7 @@ class Gatherer(Generic[Task, Result]):
                 else:
                     future.set_result(outcome)
             # Send these answers first. Their clients' next requests may then join the next group.
-            for _ in range(_TURNS_BETWEEN_GROUPS):
+            for _ in range(min(len(group), _TURNS_BETWEEN_GROUPS)):
                 await asyncio.sleep(0)
         self._draining = None
 

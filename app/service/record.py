@@ -11,7 +11,6 @@ from app.service.core import Service
 from app.service.derive import QUICK_REPLAY_EVENTS, State, advance, rebuild, store
 from app.service.edition import Edition
 from app.service.sorting import OnConflict, Outcome, Sorted, Status, sort_out
-from app.store.bulk import sending_ahead
 from app.store.events import append_events, history_page, rewrite_events, stored_row
 from app.store.items import Item, ensure_items, find_items
 from app.store.live import Live
@@ -142,9 +141,8 @@ def _apply(
     start = State([user for user in changed if user.name not in past_changed], before)
     by_id = {item.id: item for item in items.values()}
     after = advance(service, connection, start, Live.of_rows(live), by_id)
-    with sending_ahead(connection, len(rows)):
-        append_events(connection, rows)
-        store(connection, before, after)
+    append_events(connection, rows)
+    store(connection, before, after)
     if past_changed:
         replayed = rebuild(service, connection, [u for u in changed if u.name in past_changed])
         return State(after.users + replayed.users, after.memories | replayed.memories)

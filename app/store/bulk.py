@@ -7,7 +7,6 @@ would take longer than the database does.
 import json
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from itertools import accumulate, count
 from typing import Any
@@ -170,14 +169,6 @@ class Upsert:
             driver(connection).executemany(self._sqlite, rows)
         elif rows:
             self._postgresql(connection, rows)
-
-
-def sending_ahead(connection: Connection, row_count: int) -> AbstractContextManager[Any]:
-    """For writes alone: within it, small ones do not wait for the database to answer."""
-    if on_sqlite(connection) or row_count >= _MANY_ROWS:  # COPY cannot be sent ahead
-        return nullcontext()
-    pipeline: AbstractContextManager[Any] = driver(connection).pipeline()
-    return pipeline
 
 
 @cache

@@ -1,10 +1,11 @@
-"""Time and peak memory of the commands that go through the whole log.
+"""Every command that goes through the whole log, and then every route, on stores of each size.
 
-python -m benchmarks.commands --events 100000 10000000
+python -m benchmarks.scale --events 100000 10000000
 """
 
 import argparse
 
+from benchmarks.routes import time_routes
 from benchmarks.workload import DATABASES, cost_of, empty_recall, write_log
 
 COMMANDS = {"fit": ["fit"], "verify": ["verify"], "export": ["export", "out.csv"]}
@@ -15,6 +16,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
     parser.add_argument("--then", nargs="*", choices=COMMANDS, default=list(COMMANDS))
+    parser.add_argument("--routes", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     with empty_recall("sqlite") as recall:  # so that compiling is not timed
         recall("import", write_log(recall.folder / "log.csv", 1000))
@@ -32,6 +34,8 @@ def main() -> None:
                         f" {megabytes:6,.0f} MB",
                         flush=True,
                     )
+                if options.routes:
+                    time_routes(recall)
 
 
 if __name__ == "__main__":
