@@ -2,7 +2,8 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache, partial
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -42,24 +43,25 @@ class Event(NamedTuple):
 
     def completed(self, now_us: int) -> "Event":
         """With the defaults filled in, as it is stored."""
-        if self.item is None:
+        user, id, item, time_us, quiz_type, result, grade, ms, choices, feedback = self[:10]
+        if item is None:
             return self
-        return Event(
-            self.user,
-            self.id,
-            self.item,
-            now_us if self.time_us is None else self.time_us,
-            self.quiz_type or DEFAULT_QUIZ_TYPE,
-            result_of(self.result, self.grade),
-            self.grade,
-            self.duration_ms,
-            self.choices,
-            self.feedback is not False,
-            self.action,
-            self.due_us,
-            self.undone,
-            self.tags,
+        when, quiz_type = now_us if time_us is None else time_us, quiz_type or DEFAULT_QUIZ_TYPE
+        if result is None:
+            result = result_of(result, grade)
+        filled = (
+            user,
+            id,
+            item,
+            when,
+            quiz_type,
+            result,
+            grade,
+            ms,
+            choices,
+            feedback is not False,
         )
+        return as_event(filled + self[10:])
 
     def correcting(self, stored: "Event") -> "Event":
         """The stored event with the fields sent here in place of its own."""
@@ -86,6 +88,9 @@ class Event(NamedTuple):
         ]
 
 
+as_event: Callable[[Iterable[Any]], Event] = partial(tuple.__new__, Event)
+"""From all its fields in order, several times quicker than calling the class."""
+
 # Tags are the item's, not the event's, so a retry with other tags is the same event.
 CONTENT = tuple(field for field in Event._fields if field not in {"user", "id", "undone", "tags"})
 PUBLIC_NAMES = {"time_us": "timestamp", "due_us": "due_at"}
@@ -95,12 +100,14 @@ def result_of(result: float | None, grade: int | None) -> float | None:
     return float(grade != AGAIN) if result is None and grade else result
 
 
+@lru_cache(maxsize=1024)
 def kind_of(quiz_type: str | None, action: str | None) -> Kind:
     if action:
         return Kind[action.upper()]
     return Kind.STUDY if quiz_type == STUDY else Kind.REVIEW
 
 
+@cache
 def mismatch(
     kind: Kind, *, has_result: bool, has_grade: bool, has_due_at: bool
 ) -> tuple[str, str] | None:
@@ -133,10 +140,10 @@ def with_ids(events: Iterable[Event]) -> list[Event]:
 
     def new_id(event: Event) -> str:
         if event.time_us is None:
-            return RandomId(random.randbytes(12).hex())
+            return RandomId(f"{random.getrandbits(96):024x}")
         quiz_type = event.quiz_type or DEFAULT_QUIZ_TYPE
         key = (event.user, event.item, event.time_us, quiz_type, event.action)
         seen[key] += 1
         return derived_id(*key, seen[key] - 1)
 
-    return [event if event.id else Event(event.user, new_id(event), *event[2:]) for event in events]
+    return [e if e.id else as_event((e.user, new_id(e), *e[2:])) for e in events]

@@ -40,7 +40,8 @@ def _name(value: object) -> str:
         raise ValueError(f"must have 1 to {MAX_NAME_LENGTH} characters")
     if "\0" in text:
         raise ValueError("must not contain a NUL character")
-    text.encode()  # JSON can spell half a surrogate pair, which no database stores.
+    if not text.isascii():
+        text.encode()  # JSON can spell half a surrogate pair, which no database stores.
     return text
 
 

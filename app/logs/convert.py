@@ -1,11 +1,13 @@
 """Between tables of events and the forms that the service and the model use."""
 
 from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from app.events.event import DEFAULT_QUIZ_TYPE, Event, derived_id, kind_of, result_of
+from app.events.event import DEFAULT_QUIZ_TYPE, Event, as_event, derived_id, kind_of, result_of
 from app.events.fields import TAG_SEPARATOR
 from app.logs.checks import COLUMNS
 from app.model.log import Catalog, Events, Log
@@ -28,10 +30,21 @@ def first_uses(rows: pl.DataFrame) -> pl.DataFrame:
 
 def to_events(rows: pl.DataFrame) -> list[Event]:
     """From rows with occurrences. Tags are left out: see `first_uses`."""
-    naming = rows.select("id", "user", "item", "time_us", "quiz_type", "action", OCCURRENCE)
-    ids = [row[0] or derived_id(*row[1:]) for row in naming.iter_rows()]
-    events = rows.with_columns(id=pl.Series(ids, dtype=pl.String), tags=None).select(Event._fields)
-    return list(map(Event._make, events.iter_rows()))
+    if rows.is_empty():
+        return []
+    column: dict[str, Any] = {
+        name: repeat(None) if rows[name].null_count() == len(rows) else rows[name].to_list()
+        for name in (*Event._fields[:-1], OCCURRENCE)
+    }
+    naming = (
+        column[name] for name in ("user", "item", "time_us", "quiz_type", "action", OCCURRENCE)
+    )
+    ids = [
+        given or derived
+        for given, derived in zip(column["id"], map(derived_id, *naming), strict=False)
+    ]
+    column |= {"id": ids, "tags": repeat(None)}
+    return list(map(as_event, zip(*(column[name] for name in Event._fields), strict=False)))
 
 
 def as_text_times(column: str) -> pl.Expr:

@@ -16,7 +16,7 @@ from app.service.edition import Edition
 from app.store.items import Item, items_by_id
 from app.store.labels import tags_changed_since
 from app.store.live import Live, live_events
-from app.store.memories import Memory, MemoryKey, memories_of, save_memories
+from app.store.memories import Memory, MemoryKey, as_memory, memories_of, save_memories
 from app.store.users import User, save_states
 
 QUICK_REPLAY_EVENTS = 500
@@ -97,7 +97,7 @@ def _advance(edition: Edition, start: State, live: Live, items: Mapping[int, Ite
     dues = schedule(edition.model, rules, replayed.memories, standings)
     packed = _row_bytes(replayed.memories.astype(_STATE)), _row_bytes(standings)
     memories = {
-        key: Memory._make((*key, state, standing, *due))
+        key: as_memory((*key, state, standing, *due))
         for key, state, standing, due in zip(keys, *packed, dues, strict=True)
     }
 

@@ -92,9 +92,9 @@ def _run(
     work: Callable[[pl.DataFrame], Tally],
     progress: Callable[[float], None],
 ) -> Tally:
-    """Apply `work` to groups of whole users. With two, one computes while the other waits."""
+    """Apply `work` to groups of whole users. One computes while others wait for PostgreSQL."""
     tally = Tally()
-    pool = ThreadPoolExecutor(1 if service.database.is_sqlite else 2)
+    pool = ThreadPoolExecutor(1 if service.database.is_sqlite else 3)
     try:
         for part in spool.parts():
             for counted in pool.map(work, _user_groups(part)):
@@ -164,7 +164,7 @@ def _store(service: Service, file_name: str, on_conflict: OnConflict, rows: pl.D
                 f"{file_name} line {batch[LINE][error.position]}: its id {error}, posted during"
                 " this import, which stopped part of the way"
             ) from None
-        tally.update(outcome.status for outcome in outcomes)
+        tally.update([outcome.status for outcome in outcomes])
         service.database.give_way()
     return tally
 

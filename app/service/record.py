@@ -1,6 +1,7 @@
 """The one write path. A POST is a batch of one, an undo is an event, an import is many batches."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -97,7 +98,7 @@ def write_events(
     """Add events to the log and bring their users, who must be locked, up to date."""
     received_us = now_us()  # read under the locks, so that events stamped "now" are in order
     batch = sort_out(connection, users, events, received_us, on_conflict)
-    first_tags = {event.item: event.tags for event in reversed(batch.rewritten + batch.new)}
+    first_tags = dict(map(attrgetter("item", "tags"), reversed(batch.rewritten + batch.new)))
     wanted = {item: {"tags": tags} for item, tags in first_tags.items() if item is not None}
     items = ensure_items(connection, wanted) if wanted else {}
     return Written(

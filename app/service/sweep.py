@@ -64,7 +64,7 @@ def verify(service: Service, *, repair: bool = False, progress: Progress = silen
     user_count = memory_count = 0
     differing: list[str] = []
     for group in user_groups(service, "Verifying", progress):
-        with service.database.snapshot() as connection:
+        with service.database.snapshot(by_index=True) as connection:
             stored_users = users.find_users(connection, group)
             stored = memories_of(connection, group)
             replayed = from_scratch(service, connection, stored_users)

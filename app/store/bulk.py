@@ -102,7 +102,9 @@ def _listed(columns: dict[str, Column[Any]], connection: Connection) -> FromClau
                 fields.append(value.label(name))
             else:
                 fields.append(cell(n, column.type).label(name))
-    return select(*fields).subquery("keys")
+    # PostgreSQL guesses 100 keys, and for so many users' events would read the whole table.
+    told = None if on_sqlite(connection) else bindparam("listed_count", 0, Integer)
+    return select(*fields).limit(told).subquery("keys")
 
 
 def _with_bytes_apart(rows: Rows, positions: Sequence[int]) -> tuple[Rows, bytes]:
@@ -136,7 +138,7 @@ class Keyed:
             self._compiled[name] = _Compiled(statement, connection)
         if self._binary and keys:
             keys, values["bytes"] = _with_bytes_apart(keys, self._binary)
-        values["listed"] = to_json(keys).decode()
+        values["listed"], values["listed_count"] = to_json(keys).decode(), len(keys)
         return self._compiled[name].run(connection, values, keep_plan=len(keys) < _MANY_ROWS)
 
 

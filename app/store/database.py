@@ -62,9 +62,11 @@ class Database:
             yield connection
 
     @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
-        """Every statement sees the same moment."""
+    def snapshot(self, *, by_index: bool = False) -> Iterator[Connection]:
+        """Every statement sees the same moment. With `by_index`, none reads a whole table."""
         begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        if by_index and not self.is_sqlite:
+            begin += "; " + _BY_INDEX.replace("SET", "SET LOCAL")
         with self._connected(self._snapshots) as connection:
             driver(connection).execute(begin)
             yield connection  # closing the connection rolls back

@@ -1,6 +1,7 @@
 """Queries on memories: the derived state of each user and item."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, FromClause, Select, and_, delete, select, tuple_
@@ -27,6 +28,9 @@ class Memory(NamedTuple):
     reason: str
 
 
+as_memory: Callable[[Iterable[Any]], Memory] = partial(tuple.__new__, Memory)
+
+
 class Subject(NamedTuple):
     """An item as it bears on one user. Either may be new."""
 
@@ -43,7 +47,7 @@ _SUBJECT = [items.c.id, items.c.first_tags, items.c.tags, *memories.c]
 
 def _subject(item: str, row: Sequence[Any]) -> Subject:
     item_id = UNKNOWN_ITEM if row[0] is None else row[0]
-    memory = None if row[3] is None else Memory._make(row[3:])
+    memory = None if row[3] is None else as_memory(row[3:])
     return Subject(item, item_id, split_tags(row[1]), memory, split_tags(row[2]))
 
 
@@ -75,8 +79,8 @@ _replace = Upsert(list(memories.c), key=["user_name", "item_id"], update=Memory.
 _look_up = Keyed(_subjects, user=users.c.name, item=items.c.name, user_once=users.c.name)
 
 
-def _by_key(rows: Iterable[Sequence[Any]]) -> dict[MemoryKey, Memory]:
-    return {(row[0], row[1]): Memory._make(row) for row in rows}
+def _by_key(rows: Iterable[Any]) -> dict[MemoryKey, Memory]:
+    return {row[:2]: as_memory(row) for row in rows}
 
 
 def find_memories(connection: Connection, keys: Sequence[MemoryKey]) -> dict[MemoryKey, Memory]:

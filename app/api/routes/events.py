@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Query
@@ -15,7 +16,7 @@ from app.api.routing import Json, new_router
 from app.api.shapes import MAX_BATCH, Page, Strict, TimeOut
 from app.errors import BusyError
 from app.events import fields
-from app.events.event import PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
+from app.events.event import CONTENT, PUBLIC_NAMES, Event, as_event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
 from app.events.times import format_time
 from app.service.answer import stored_due
@@ -52,21 +53,10 @@ class EventBody(Strict):
         return self
 
     def to_event(self) -> Event:
-        return Event(
-            user=self.user,
-            id=self.id or "",
-            item=self.item,
-            time_us=self.timestamp,
-            quiz_type=self.quiz_type,
-            result=self.result,
-            grade=self.grade,
-            duration_ms=self.duration_ms,
-            choices=self.choices,
-            feedback=self.feedback,
-            action=self.action,
-            due_us=self.due_at,
-            tags=self.tags,
-        )
+        return as_event((self.user, self.id or "", *_content_of(self), False, self.tags))
+
+
+_content_of = attrgetter(*(PUBLIC_NAMES.get(field, field) for field in CONTENT))
 
 
 class BatchBody(Strict):
