@@ -67,7 +67,7 @@ class Cost(NamedTuple):
 
 
 def cost_of(recall: Command, *arguments: object) -> Cost:
-    """Of one whole command, start-up included."""
+    """Of one whole command, start-up included. Its peak is never below this process's own."""
     began = time.perf_counter()
     process = recall.start(*arguments, stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)

@@ -1,7 +1,8 @@
 """How likely is this person to get this item right, and when should they review it?"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -25,6 +26,9 @@ class Question(NamedTuple):
     at_us: int | None = None
     quiz_type: str | None = None
     choices: int | None = None
+
+
+as_question: Callable[[Iterable[Any]], Question] = partial(tuple.__new__, Question)
 
 
 class Enquiry(NamedTuple):

@@ -15,7 +15,7 @@ from app.service.sorting import OnConflict, Outcome, Sorted, Status, sort_out
 from app.store.events import append_events, history_page, rewrite_events, stored_row
 from app.store.items import Item, ensure_items, find_items
 from app.store.live import Live
-from app.store.memories import UNKNOWN_ITEM, Memory, MemoryKey, Subject, find_memories
+from app.store.memories import UNKNOWN_ITEM, Memory, MemoryKey, Subject, as_subject, find_memories
 from app.store.users import User
 
 
@@ -84,7 +84,9 @@ def _subject(
     user: str, name: str, items: dict[str, Item], memories: dict[MemoryKey, Memory]
 ) -> Subject:
     if item := items.get(name):
-        return Subject(name, item.id, item.first_tags, memories.get((user, item.id)), item.tags)
+        return as_subject(
+            (name, item.id, item.first_tags, memories.get((user, item.id)), item.tags)
+        )
     return Subject(name, UNKNOWN_ITEM, (), None)  # its event was undone before it came
 
 

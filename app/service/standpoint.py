@@ -84,8 +84,11 @@ def capped_days(
     model: Model, curves: NDArray[np.float64], recall: float, quiz_types: Sequence[str]
 ) -> list[float]:
     """JSON has no infinity, so "never" is told as a hundred years."""
-    days = {name: days_until(model, curves, recall, name).tolist() for name in set(quiz_types)}
-    return [min(days[name][row], LONGEST_DAYS) for row, name in enumerate(quiz_types)]
+    days = {
+        name: np.minimum(days_until(model, curves, recall, name), LONGEST_DAYS).tolist()
+        for name in set(quiz_types)
+    }
+    return [days[name][row] for row, name in enumerate(quiz_types)]
 
 
 def scheduled_strengths(owned: Sequence[tuple[Edition, User, Subject]]) -> list[float]:

@@ -41,6 +41,8 @@ class Subject(NamedTuple):
     tags: tuple[str, ...] = ()  # as they are now
 
 
+as_subject: Callable[[Iterable[Any]], Subject] = partial(tuple.__new__, Subject)
+
 _KEY = {"user": memories.c.user_name, "item_id": memories.c.item_id}
 _SUBJECT = [items.c.id, items.c.first_tags, items.c.tags, *memories.c]
 
@@ -48,7 +50,7 @@ _SUBJECT = [items.c.id, items.c.first_tags, items.c.tags, *memories.c]
 def _subject(item: str, row: Sequence[Any]) -> Subject:
     item_id = UNKNOWN_ITEM if row[0] is None else row[0]
     memory = None if row[3] is None else as_memory(row[3:])
-    return Subject(item, item_id, split_tags(row[1]), memory, split_tags(row[2]))
+    return as_subject((item, item_id, split_tags(row[1]), memory, split_tags(row[2])))
 
 
 def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:

@@ -19,6 +19,7 @@ from app.service.answer import (
     Enquiry,
     Question,
     answer,
+    as_question,
     list_memories,
     next_reviews,
     stored_due,
@@ -68,15 +69,16 @@ class RecallBatch(Setting):
         return self
 
     def questions(self) -> list[Question]:
+        quiz_type, choices = self.quiz_type, self.choices
         times: Sequence[int | None] = self.times or [self.at]
         return [
-            Question(entry, at_us, self.quiz_type, self.choices)
+            as_question((entry, at_us, quiz_type, choices))
             if isinstance(entry, str)
             else Question(
                 entry.item,
                 at_us if entry.at is None else entry.at,
-                entry.quiz_type or self.quiz_type,
-                entry.choices or self.choices,
+                entry.quiz_type or quiz_type,
+                entry.choices or choices,
             )
             for entry in self.items
             for at_us in times
