@@ -21,7 +21,7 @@ def test_the_api_under_load(recall, database_url):
 
 
 def test_the_worker_during_a_fit_and_during_an_activation(recall, fresh_api, service, database_url):
-    fresh_api.record_all(classroom(users=1500, events=6))
+    fresh_api.record_all(classroom(users=2500, events=4))
     recall.environment["RECALL_AUTO_FIT"] = "false"
     fresh_api.post("/v1/models")
     with traffic(database_url, fresh_api.port, users=["user-0", "user-998", "user-999"]):
@@ -31,7 +31,7 @@ def test_the_worker_during_a_fit_and_during_an_activation(recall, fresh_api, ser
         with service.database.write() as connection:  # rather than wait for the lease to lapse
             connection.exec_driver_sql("UPDATE fits SET lease_until_us = 1")
         with recall.running("worker") as worker:
-            wait_until(lambda: 0 < overview(service).users_waiting < 1500, pause=0)
+            wait_until(lambda: 0 < overview(service).users_waiting < 2500, pause=0)
             worker.kill()
         assert overview(service).users_waiting > 0
         assert verify(service).differing_users == []
