@@ -14,6 +14,7 @@ from pydantic import (
 
 from app.events.fields import FieldError, Name, Time
 from app.events.times import format_time, parse_time
+from app.model import summaries
 from app.schedule.policy import Mode
 
 MAX_BATCH = 10_000
@@ -127,3 +128,7 @@ class Estimate(BaseModel):
     value: float
     low: float
     high: float
+
+    @classmethod
+    def of(cls, estimate: summaries.Estimate) -> Self:
+        return cls(**estimate._asdict())

@@ -1,14 +1,12 @@
 """A candidate against the active model, on reviews that neither was fitted to."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.evaluation.scores import review_losses
-from app.evaluation.split import learner_parts
-from app.model.log import Events, Kind, Log
+from app.model.log import Kind, Log
 from app.model.parameters import Model
 from app.model.replay import predict_log
 
@@ -39,8 +37,8 @@ def compare(
 
     def losses(model: Model) -> NDArray[np.float64]:
         parts = []
-        for rows in learner_parts(log, _PART_EVENTS):
-            part = replace(log, events=Events._make(column[rows] for column in log.events))
+        for run in log.runs(_PART_EVENTS):
+            part, rows = log.part(*run), slice(*run)
             recall, _ = predict_log(model, part)
             parts.append(review_losses(recall[scored[rows]], part.events.result[scored[rows]]))
         return np.concatenate(parts)

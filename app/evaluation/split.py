@@ -37,10 +37,3 @@ def has_many_learners(log: Log) -> bool:
 def validation_part(log: Log, learner_share: float = HELD_OUT_SHARE) -> NDArray[np.bool_]:
     """Events to tune on: whole learners if there are many, or else each one's latest."""
     return learner_ranks(log) < learner_share if has_many_learners(log) else latest_part(log)
-
-
-def learner_parts(log: Log, events: int) -> list[slice]:
-    """Runs of whole learners with about this many events each."""
-    learner = log.events.learner
-    starts = np.unique(np.searchsorted(learner, learner[::events])).tolist()
-    return [slice(*bounds) for bounds in zip(starts, [*starts[1:], len(log)], strict=True)]

@@ -131,7 +131,7 @@ def routes(service: Service) -> APIRouter:
             users=[
                 ListedUser(
                     user=user.name,
-                    ability=Estimate(**ability._asdict()),
+                    ability=Estimate.of(ability),
                     events=user.event_count,
                     last_event_at=user.last_event_us,
                 )
@@ -147,7 +147,7 @@ def routes(service: Service) -> APIRouter:
             items=[
                 ListedItem(
                     item=item.name,
-                    difficulty=Estimate(**difficulty._asdict()),
+                    difficulty=Estimate.of(difficulty),
                     tags=list(item.tags),
                     learners=learners,
                 )

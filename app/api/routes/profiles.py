@@ -85,8 +85,8 @@ class Item(BaseModel):
 def _user(summary: UserSummary) -> User:
     return User(
         user=summary.user.name,
-        ability=Estimate(**summary.ability._asdict()),
-        mastery={tag: Estimate(**value._asdict()) for tag, value in summary.mastery.items()},
+        ability=Estimate.of(summary.ability),
+        mastery={tag: Estimate.of(value) for tag, value in summary.mastery.items()},
         events=summary.user.event_count,
         last_event_at=summary.user.last_event_us,
         policy=PolicyView.model_validate(summary.policy),
@@ -98,7 +98,7 @@ def _user(summary: UserSummary) -> User:
 def _item(summary: ItemSummary) -> Item:
     return Item(
         item=summary.item.name,
-        difficulty=Estimate(**summary.difficulty._asdict()),
+        difficulty=Estimate.of(summary.difficulty),
         tags=list(summary.item.tags),
         group=summary.item.group,
         model_version=summary.model_version,

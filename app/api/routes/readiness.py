@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, model_validator
 from app.api.routing import new_router
 from app.api.shapes import Estimate, PlanTime, Strict, TimeOut
 from app.events.fields import Choices, FieldError, Name, Tag
-from app.model import summaries
 from app.service.core import Service
 from app.service.readiness import Exam, readiness
 
@@ -61,10 +60,6 @@ class Readiness(BaseModel):
     users: list[UserScore]
 
 
-def _estimate(estimate: summaries.Estimate) -> Estimate:
-    return Estimate(**estimate._asdict())
-
-
 def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1", tags=["planning"])
 
@@ -79,8 +74,8 @@ def routes(service: Service) -> APIRouter:
             at=found.at_us,
             item_count=found.item_count,
             unseen_count=found.unseen_count,
-            without_study=_estimate(found.without_study),
-            with_plan=_estimate(found.with_plan) if found.with_plan else None,
+            without_study=Estimate.of(found.without_study),
+            with_plan=Estimate.of(found.with_plan) if found.with_plan else None,
             plan_minutes=found.plan_minutes,
             weakest=[
                 WeakItem(**weak._asdict()) for weak in found.weakest if weak.seen or names_unseen
@@ -88,8 +83,8 @@ def routes(service: Service) -> APIRouter:
             users=[
                 UserScore(
                     user=each.user,
-                    without_study=_estimate(each.without_study.estimate()),
-                    with_plan=_estimate(each.with_plan.estimate()) if each.with_plan else None,
+                    without_study=Estimate.of(each.without_study.estimate()),
+                    with_plan=Estimate.of(each.with_plan.estimate()) if each.with_plan else None,
                 )
                 for each in found.users
             ],
