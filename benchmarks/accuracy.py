@@ -12,9 +12,9 @@ from fit_defaults import fit_together
 from real_logs import log_folders, read_log, training_logs
 
 from app.evaluation.scores import score
-from app.model.fit import fit
+from app.model.fit.fitter import fit
 from app.model.log import Kind
-from app.model.parameters import Model, default_model
+from app.model.model import Model, default_model
 from app.model.replay import predict_log
 
 

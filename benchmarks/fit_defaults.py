@@ -13,14 +13,14 @@ import numpy as np
 from real_logs import training_logs
 
 import app.model
-from app.model.compiled import Floats
-from app.model.fitting.item_effects import ItemEffects
-from app.model.fitting.objective import Objective, Space, tested_quiz_types
-from app.model.fitting.optimise import Descent, Evaluation
-from app.model.fitting.pieces import sample_learners
+from app.model.fit.item_effects import ItemEffects
+from app.model.fit.objective import Objective, Space, tested_quiz_types
+from app.model.fit.optimise import Descent, Evaluation
+from app.model.fit.pieces import sample_learners
+from app.model.kernels.compiled import Floats
 from app.model.log import Log
-from app.model.parameters import Model
-from app.model.shared import RANGES
+from app.model.model import Model
+from app.model.params import RANGES
 
 # An empty install is taken to hold flashcards, so their quiz type is the neutral one and their logs
 # count for more. Otherwise every log counts the same, whatever its length.

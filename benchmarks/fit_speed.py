@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 from real_logs import read_log
 
-from app.model.fit import fit
+from app.model.fit.fitter import fit
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Log
-from app.model.parameters import default_model
+from app.model.model import default_model
 from app.model.replay import replay
 
 GOOD = 3

@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 from app.cli.reading import read_trial
+from app.evaluation.prequential import walk
 from app.evaluation.trial import Trial
-from app.evaluation.walk import walk
-from app.logs.options import ReadOptions
+from app.files.options import ReadOptions
 from app.progress import silent
 from app.research.models.names import MODELS, chosen_models
 from app.research.models.registry import fit_model

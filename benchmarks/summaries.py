@@ -12,10 +12,10 @@ from real_logs import read_log
 from scipy.stats import spearmanr
 from simulated_class import Floats, simulate
 
-from app.model.curve import days_until, scheduled_curves
-from app.model.fit import fit
+from app.model.fit.fitter import fit
 from app.model.log import Log
-from app.model.parameters import Model
+from app.model.model import Model
+from app.model.predict import days_until, scheduled_curves
 from app.model.replay import replay
 from app.model.summaries import Estimate, ability, difficulty, mastery
 

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.evaluation.prequential import Served, walk
 from app.evaluation.trial import from_tables
-from app.evaluation.walk import Served, walk
-from app.logs.options import ReadOptions
-from app.logs.read import LogFile
-from app.model.parameters import default_model
-from app.service.importing import import_events
-from app.service.sweep import verify
+from app.files.options import ReadOptions
+from app.files.read import LogFile
+from app.model.model import default_model
+from app.service.ingest.importing import import_events
+from app.service.training.rollout import verify
 from tests.conftest import open_service
 from tests.support.events import at, review, write_events
 from tests.support.running import checked, serving

@@ -12,12 +12,11 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api.document import complete_document
-from app.api.gate import DASHBOARD_PATH, STATIC_PATH, Gate
-from app.api.observe import Observer
+from app.api.middleware.auth import DASHBOARD_PATH, STATIC_PATH, Auth
+from app.api.middleware.observe import Observer
+from app.api.openapi import complete_document
 from app.api.problems import Problem, answer_errors_with_problems
 from app.api.routes import (
-    agenda,
     dashboard,
     events,
     health,
@@ -26,6 +25,7 @@ from app.api.routes import (
     one_memory,
     policies,
     profiles,
+    queue,
     readiness,
     recall,
     tokens,
@@ -72,14 +72,14 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"default": {"model": Problem, "description": "A problem (RFC 9457)."}},
     )
-    planning = agenda, one_memory, readiness, policies
+    planning = queue, one_memory, readiness, policies
     operating = dashboard, models, health, metrics
     groups = recall, events, *planning, profiles, tokens, xapi, *operating
     routers = [group.routes(service) for group in groups]
     for router in routers:
         app.include_router(router)
     app.add_middleware(Shortcut, routers=routers)
-    app.add_middleware(Gate, service=service)
+    app.add_middleware(Auth, service=service)
     if origins := service.settings.allowed_origins:  # outside the gate: a preflight has no key
         app.add_middleware(
             CORSMiddleware,

@@ -9,7 +9,7 @@ import typer
 from app.cli.common import Json, open_service, printable, progress_bars, show
 from app.cli.reading import CohortsFile, ItemsFile, read_trial, reads_files, with_cohorts
 from app.cli.writing import check_outputs, source_of, write_page
-from app.logs.options import ReadOptions
+from app.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from app.research.audit.run import Audit
@@ -35,7 +35,7 @@ def audit(
         if file:
             trial = read_trial(file, None, items, options, progress)
         else:
-            from app.service.trials import stored_trial
+            from app.service.training.trials import stored_trial
 
             with open_service() as service:
                 trial = stored_trial(service, progress)

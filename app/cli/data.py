@@ -8,7 +8,7 @@ import typer
 
 from app.cli.common import Json, checked_name, open_service, printable, progress_bars, show
 from app.cli.reading import reads_files
-from app.logs.options import ReadOptions
+from app.files.options import ReadOptions
 
 _MOST_LISTED = 20
 
@@ -31,8 +31,8 @@ def import_file(
     as_json: Json = False,
 ) -> None:
     """Load a log of events. Loading it again adds nothing."""
-    from app.logs.read import LogFile
-    from app.service.importing import import_events, open_log
+    from app.files.read import LogFile
+    from app.service.ingest.importing import import_events, open_log
 
     with open_service() as service, progress_bars() as progress:
         log = open_log(service, file, dataclasses.replace(options, keep_due_dates=keep_due_dates))
@@ -69,7 +69,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the event log as CSV that `import` reads back."""
-    from app.service.exporting import export_events
+    from app.service.admin.exporting import export_events
 
     with open_service() as service, progress_bars() as progress:
         count = export_events(service, file, user, progress)
@@ -81,10 +81,10 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Replay the log and compare it with the stored state. Exits with 1 if they differ."""
-    from app.service import sweep
+    from app.service.training import rollout
 
     with open_service() as service, progress_bars() as progress:
-        verdict = sweep.verify(service, repair=repair, progress=progress)
+        verdict = rollout.verify(service, repair=repair, progress=progress)
     differing = verdict.differing_users
     text = f"Replayed {verdict.users:,} users and {verdict.memories:,} memories"
     if differing:

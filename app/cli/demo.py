@@ -19,7 +19,7 @@ def demo(
     host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=1, max=65535)] = 8000
 ) -> None:
     """Serve a simulated class from a throwaway database."""
-    from app.service.demo import fill_with_a_class
+    from app.service.admin.demo import fill_with_a_class
 
     try:
         socket.create_server(

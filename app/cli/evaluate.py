@@ -11,15 +11,15 @@ from app.cli.common import Json, open_service, progress_bars, show, table
 from app.cli.reading import CohortsFile, ItemsFile, read_trial, reads_files, with_cohorts
 from app.cli.writing import check_outputs, source_of, write_page
 from app.errors import InvalidInputError
-from app.logs.options import ReadOptions
+from app.files.options import ReadOptions
 from app.progress import Progress
 from app.research.models.names import MODELS, chosen_models
 
 if TYPE_CHECKING:
+    from app.evaluation.prequential import Evaluation
     from app.evaluation.ranking import Place
     from app.evaluation.trial import Trial
-    from app.evaluation.walk import Walk
-    from app.model.parameters import Model
+    from app.model.model import Model
 
 _MODEL_HELP = f"Several, repeated or with commas, give a ranked table. Any of: {', '.join(MODELS)}."
 
@@ -49,9 +49,9 @@ def evaluate(
         raise InvalidInputError("--predictions holds one model's; give a single --model")
     check_outputs([predictions, report], inputs=[train, test, items, cohorts])
 
+    from app.evaluation.prequential import Served, walk
     from app.evaluation.ranking import rank
-    from app.evaluation.walk import Served, walk
-    from app.logs.write import write_csv
+    from app.files.write import write_csv
 
     with progress_bars() as progress:
         read = partial(read_trial, train, test, items, options, progress) if train else None
@@ -82,7 +82,7 @@ def _load(
     if read and version is None:  # files alone need no database
         return read(), None
 
-    from app.service.trials import stored_items, stored_model, stored_trial
+    from app.service.training.trials import stored_items, stored_model, stored_trial
 
     with open_service() as service:
         stored = None if version is None else stored_model(service, version)
@@ -90,8 +90,10 @@ def _load(
         return trial, stored
 
 
-def _walk_models(names: Sequence[str], trial: "Trial", progress: Progress) -> dict[str, "Walk"]:
-    from app.evaluation.walk import require_test_reviews, walk
+def _walk_models(
+    names: Sequence[str], trial: "Trial", progress: Progress
+) -> dict[str, "Evaluation"]:
+    from app.evaluation.prequential import require_test_reviews, walk
     from app.research.models.registry import fit_model, require_installed
 
     require_test_reviews(trial.log, trial.is_test)
@@ -121,7 +123,7 @@ def _show_ranking(ranking: Sequence["Place"], as_json: bool) -> None:
     show(as_json, {"ranking": places}, table(RANKING_TITLES, (place.cells for place in ranking)))
 
 
-def _show(walk: "Walk", place: "Place", as_json: bool) -> None:
+def _show(walk: "Evaluation", place: "Place", as_json: bool) -> None:
     from app.evaluation.scores import SCORE_TITLES
 
     scores, calibration = place.scores, walk.calibration()

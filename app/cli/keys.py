@@ -26,7 +26,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a key and print it. It cannot be shown again."""
-    from app.service.keys import create_key
+    from app.service.admin.auth import create_key
 
     with open_service() as service:
         key, secret = create_key(service, name, scope)
@@ -36,10 +36,10 @@ def create(
 @commands.command("list")
 def list_keys(as_json: Json = False) -> None:
     """Every stored key, without its secret."""
-    from app.service import keys
+    from app.service.admin import auth
 
     with open_service() as service:
-        found = [_described(key) for key in keys.list_keys(service)]
+        found = [_described(key) for key in auth.list_keys(service)]
     header = ["Id", "Name", "Scope", "Created", "Revoked"]
     show(as_json, {"keys": found}, table(header, (list(key.values()) for key in found)))
 
@@ -47,7 +47,7 @@ def list_keys(as_json: Json = False) -> None:
 @commands.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
     """Stop a key from working, everywhere, within a second."""
-    from app.service.keys import revoke_key
+    from app.service.admin.auth import revoke_key
 
     with open_service() as service:
         revoke_key(service, key_id)

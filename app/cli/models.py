@@ -9,7 +9,7 @@ from app.cli.common import Json, open_service, progress_bars, show, table
 
 if TYPE_CHECKING:
     from app.service.core import Service
-    from app.service.versions import VersionView
+    from app.service.training.versions import VersionView
 
 commands = typer.Typer(help="List model versions, activate one, or roll back.")
 
@@ -19,9 +19,9 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit a model to the stored events, activate it, and update all users."""
-    from app.service.jobs import fit_now
-    from app.service.sweep import roll_out
-    from app.service.versions import overview
+    from app.service.training.jobs import fit_now
+    from app.service.training.rollout import roll_out
+    from app.service.training.versions import overview
 
     with open_service() as service, progress_bars() as progress:
         done = fit_now(service, activate=activate, progress=progress)
@@ -50,7 +50,7 @@ def list_models(as_json: Json = False) -> None:
 @commands.command()
 def activate(version: int, as_json: Json = False) -> None:
     """Switch to a version and update all users. An older one is a rollback."""
-    from app.service import versions
+    from app.service.training import versions
 
     with open_service() as service:
         versions.activate(service, version)
@@ -60,7 +60,7 @@ def activate(version: int, as_json: Json = False) -> None:
 @commands.command()
 def rollback(as_json: Json = False) -> None:
     """Go back to the last older version that was active. Fits leave it be until `release`."""
-    from app.service import versions
+    from app.service.training import versions
 
     with open_service() as service:
         versions.roll_back(service)
@@ -70,7 +70,7 @@ def rollback(as_json: Json = False) -> None:
 @commands.command()
 def release(as_json: Json = False) -> None:
     """End a rollback's hold, so that the next fit may activate itself."""
-    from app.service import versions
+    from app.service.training import versions
 
     with open_service() as service:
         versions.release(service)
@@ -78,7 +78,7 @@ def release(as_json: Json = False) -> None:
 
 
 def _roll_out(service: "Service", as_json: bool) -> None:
-    from app.service.sweep import roll_out
+    from app.service.training.rollout import roll_out
 
     with progress_bars() as progress:
         roll_out(service, progress)
@@ -86,7 +86,7 @@ def _roll_out(service: "Service", as_json: bool) -> None:
 
 
 def _show_overview(service: "Service", as_json: bool) -> None:
-    from app.service.versions import overview
+    from app.service.training.versions import overview
 
     found = overview(service)
     lines = [_table(found.models)]

@@ -11,7 +11,7 @@ import typer
 
 from app.cli.common import checked_name, printable
 from app.errors import InvalidInputError
-from app.logs.options import DecimalMark, Format, ReadOptions, RepeatedHour, TimeFormat
+from app.files.options import DecimalMark, Format, ReadOptions, RepeatedHour, TimeFormat
 from app.progress import Progress
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def read_trial(
 ) -> "Trial":
     """Files for measuring rather than storing, so they need no times."""
     from app.evaluation.trial import from_tables
-    from app.logs.read import LogFile
+    from app.files.read import LogFile
 
     tables: list[Any] = []
     for path in filter(None, (train, test)):
@@ -123,7 +123,7 @@ def with_cohorts(trial: "Trial", path: Path | None, options: ReadOptions) -> "Tr
 
 def _read_tags(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...]]:
     from app.events.fields import split_tags
-    from app.logs.read import LogFile
+    from app.files.read import LogFile
 
     listed = LogFile(path, options).items().to_dicts()
     return {row["item"]: split_tags(row["tags"]) for row in listed if row.get("tags")}

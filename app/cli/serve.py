@@ -34,7 +34,7 @@ def serve(
     """Run the API, with its documentation at /docs."""
     import uvicorn
 
-    from app.service.keys import make_first_key
+    from app.service.admin.auth import make_first_key
 
     # Leave by an exception, so that the worker is waited for and temporary files are removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -107,7 +107,7 @@ def worker(until_input_closes: Annotated[bool, typer.Option(hidden=True)] = Fals
     # Set by hand, because a container's first process ignores signals that it has no handler for.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 
-    from app.service.worker import work
+    from app.service.training.worker import work
 
     with open_service() as service:
         _start_logging(service)

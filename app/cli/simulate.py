@@ -11,7 +11,7 @@ from app.cli.mastery import simulate_mastery
 from app.cli.reading import ItemsFile, read_trial, reads_files
 from app.cli.writing import check_outputs, source_of, write_page
 from app.errors import InvalidInputError
-from app.logs.options import ReadOptions
+from app.files.options import ReadOptions
 from app.progress import Progress
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def simulate(
 def _load(file: Path | None, items: Path | None, options: ReadOptions, progress: Progress) -> "Log":
     if file:
         return read_trial(file, None, items, options, progress).log
-    from app.service.stored_log import read_stored_log
+    from app.service.training.stored_log import read_stored_log
 
     with open_service() as service:
         return read_stored_log(service, progress).log

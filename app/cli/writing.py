@@ -22,7 +22,7 @@ def source_of(*files: Path | None) -> str:
 
 
 def write_page(path: Path, page: str) -> None:
-    from app.logs.write import replacing
+    from app.files.write import replacing
 
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))

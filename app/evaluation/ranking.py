@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from app.evaluation.prequential import Evaluation
 from app.evaluation.scores import Scores, mean_by_learners, review_losses
-from app.evaluation.walk import Walk
 
 RANKING_TITLES = (
     "Model",
@@ -31,7 +31,7 @@ class Place(NamedTuple):
         return self.model, own.log_loss, *gap, own.auc, own.calibration_error, spaced_loss
 
 
-def rank(walks: Mapping[str, Walk]) -> list[Place]:
+def rank(walks: Mapping[str, Evaluation]) -> list[Place]:
     losses = {
         name: review_losses(walk.reviews["recall"].to_numpy(), walk.reviews["result"].to_numpy())
         for name, walk in walks.items()

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from app.evaluation.charts import calibration_chart, forgetting_chart, roc_chart
 from app.evaluation.pages import render_page
+from app.evaluation.prequential import Evaluation
 from app.evaluation.ranking import RANKING_TITLES, Place
 from app.evaluation.scores import SCORE_TITLES
-from app.evaluation.walk import Walk
 
 
-def render_report(walk: Walk, subject: str, ranking: Sequence[Place] = ()) -> str:
+def render_report(walk: Evaluation, subject: str, ranking: Sequence[Place] = ()) -> str:
     return render_page(
         "app.evaluation",
         "report.html",

@@ -9,11 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.errors import InvalidInputError
+from app.evaluation.prequential import Evaluation
 from app.evaluation.split import latest_part
-from app.evaluation.walk import Walk
 from app.events.fields import split_tags
-from app.logs.convert import QUIZ_TYPE, as_text_times, first_uses, to_log, with_occurrences
-from app.logs.table import LINE
+from app.files.convert import QUIZ_TYPE, as_text_times, first_uses, to_log, with_occurrences
+from app.files.table import LINE
 from app.model.log import Catalog, Log
 
 Tags = tuple[str, ...]
@@ -42,7 +42,7 @@ class Trial(NamedTuple):
         """Without the items that only the test part has: to a model, they are new."""
         return without_unused_items(self.log.take(~self.is_test))
 
-    def predictions(self, walk: Walk) -> pl.DataFrame:
+    def predictions(self, walk: Evaluation) -> pl.DataFrame:
         def listed(values: NDArray[np.float64]) -> pl.Series:
             return pl.Series(values, nan_to_null=True).gather(self.listing[_ROW])
 

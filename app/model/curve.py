@@ -1,168 +1,162 @@
-"""Questions put to forgetting curves. A curve is a row of floats that needs no other state."""
+"""The forgetting curve: from a learner, a memory and an item to recall at any time."""
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from app.model.kernels.compiled import Floats, Record, inner
+from app.model.log import MICROSECONDS_PER_DAY
+from app.model.records import Term
 
-from app.model.compiled import Floats, Record, Records, inner, kernel, width
-from app.model.forgetting import (
-    LOG_ODDS_LIMIT,
-    chance_known,
-    days_since,
-    draw_curve,
-    fill_terms,
-    forgotten,
-    guessing_floor,
-    log_odds,
-    with_guessing,
-)
-from app.model.items import Items
-from app.model.links import Links, link_skills
-from app.model.log import Catalog, Memories
-from app.model.parameters import Model
-from app.model.replay import as_records, unpack_learners
-from app.model.state import CURVE, MEMORY, TERMS, TOPIC
-from app.model.step import average_skills
-from app.model.walk import State
+# A sitting lasts this long after the learner's latest event. Nothing reads that gap more finely,
+# since in logs stamped at the answer it gives away a slow, and so probably wrong, answer.
+SITTING_DAYS = 30 / 1440
+FORM_HALF_LIFE_DAYS = 0.05
+# Keeps recall strictly between 0 and 1.
+LOG_ODDS_LIMIT = 30.0
 
-CURVE_SIZE = width(CURVE)
-# The range of the search for a due time, in log days, and its precision.
-_EARLIEST, _LATEST, _PRECISION = -60.0, 300.0, 1e-11
-
-
-class Explanation(NamedTuple):
-    """recall = guessing_floor + (1 - guessing_floor) * sigmoid(sum of the other five)."""
-
-    memory: Floats
-    time: Floats
-    learner: Floats
-    item: Floats
-    quiz_type: Floats
-    guessing_floor: Floats
-
-
-def scheduled_curves(memories: Floats) -> Floats:
-    """Each memory's curve as it stood just after its last event."""
-    return np.array(memories[:, -CURVE_SIZE:], np.float64, order="C")
-
-
-def present_curves(
-    model: Model, learner: bytes | None, catalog: Catalog, memories: Floats
-) -> Floats:
-    """The curve of each catalog item, seen or not, under the learner's present state."""
-    count = len(catalog.ids)
-    if len(memories) != count:
-        raise ValueError("there must be one memory for each item of the catalog")
-    items, positions = model.items.look_up(catalog), np.arange(count, dtype=np.int32)
-    learners, *stored = unpack_learners(model, [learner])
-    owned = Memories(positions, np.zeros(count, np.int32), positions)
-    links, skills, _ = link_skills(owned, items, *stored)
-    curves = np.empty((count, CURVE_SIZE))
-    state = State(learners, as_records(memories, MEMORY), skills)
-    _draw_curves(as_records(curves, CURVE), model.shared, state, items, links)
-    return curves
-
-
-def recall_at(
-    model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int = 0
-) -> Floats:
-    recall: Floats = _read(model, curves, time_us, quiz_type, choices)[0]
-    return recall
-
-
-def explain(
-    model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int = 0
-) -> Explanation:
-    return Explanation(*_read(model, curves, time_us, quiz_type, choices)[1:])
-
-
-def days_until(model: Model, curves: Floats, recall: float, quiz_type: str) -> Floats:
-    """Days from the last event until `recall`: 0 if unseen or lower at the start, inf if never."""
-    quizzes = model.quiz_records([quiz_type])
-    return _days_until(model.shared, as_records(curves, CURVE), quizzes, float(recall))
-
-
-def _read(
-    model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int
-) -> Floats:
-    times = np.empty(len(curves), np.int64)
-    times[:] = time_us
-    quizzes = model.quiz_records([quiz_type])
-    return _read_curves(model.shared, as_records(curves, CURVE), times, quizzes, int(choices))
-
-
-@kernel
-def _draw_curves(
-    curves: Records, shared: Records, state: State, items: Items, links: Links
-) -> None:
-    learner, terms, topics = state.learners[0], np.empty(TERMS), np.empty(1, TOPIC)
-    for row in range(len(curves)):
-        memory, slots = state.memories[row], links.slots[links.slot_start[row] :]
-        tag_count = links.slot_start[row + 1] - links.slot_start[row]
-        average_skills(topics[0], state.skills, slots[:tag_count])
-        fill_terms(terms, shared[0], learner, memory, items.effects[row], topics[0])
-        draw_curve(curves[row], terms, shared[0], learner, memory, items.effects[row])
-
-
-@kernel
-def _read_curves(
-    shared: Records, curves: Records, time_us: NDArray[np.int64], quizzes: Records, choices: int
-) -> Floats:
-    """Rows: recall, then the fields of `Explanation`."""
-    table, quiz = np.empty((7, len(curves))), quizzes[0]
-    floor = guessing_floor(quiz, choices)
-    for row in range(len(curves)):
-        curve = curves[row]
-        days = days_since(curve, time_us[row])
-        lost, asked = forgotten(shared[0], curve, days), curve.quiz * quiz.offset
-        form = log_odds(shared[0], curve, days, quiz) + lost
-        form -= curve.memory + curve.learner + curve.item + asked
-        recall = with_guessing(chance_known(shared[0], curve, days, quiz), floor)
-        parts = (recall, curve.memory, 0 - lost, curve.learner + form, curve.item, asked, floor)
-        for part, value in enumerate(parts):
-            table[part, row] = value
-    return table
-
-
-@kernel
-def _days_until(shared: Records, curves: Records, quizzes: Records, recall: float) -> Floats:
-    days, quiz = np.zeros(len(curves)), quizzes[0]
-    known = (recall - quiz.guessing_floor) / (1 - quiz.guessing_floor)
-    if known >= 1:
-        return days
-    target = math.log(known / (1 - known)) if known > 0 else -math.inf
-    for row in range(len(curves)):
-        curve = curves[row]
-        if curve.decay > 0 and log_odds(shared[0], curve, 0.0, quiz) > target:
-            never = target < -LOG_ODDS_LIMIT
-            days[row] = math.inf if never else _crossing(shared[0], curve, quiz, target)
-    return days
+# Terms are measured from typical values, so that their weights are nearly independent of the level.
+TYPICAL_ANSWER = 0.7
+TYPICAL_LOG_STABILITY = 0.7
+TYPICAL_PASSES = 1.0
+TYPICAL_FAST_DECAY = 0.8
+TYPICAL_FRESHNESS = 0.3
+TYPICAL_DECAY = 1.0
+TYPICAL_PRACTICE = 2.0
 
 
 @inner
-def _crossing(shared: Record, curve: Record, quiz: Record, target: float) -> float:
-    """False position in log time, where the curve is nearly straight (the Illinois variant)."""
-    early, late = _EARLIEST, 0.0
-    above = log_odds(shared, curve, 0.0, quiz) - target
-    below = log_odds(shared, curve, 1.0, quiz) - target
-    while below > 0:
-        if late > _LATEST:
-            return math.inf
-        early, above, late = late, below, 1.5 * late + 3
-        below = log_odds(shared, curve, math.exp(late), quiz) - target
+def sigmoid(x: float) -> float:
+    return 1 / (1 + math.exp(-x))
 
-    side = 0
-    for attempt in range(200):
-        if late - early < _PRECISION or below == 0:
-            break
-        # Halving now and then guards against the curve's flat start.
-        share = above / (above - below) if attempt % 4 and late - early < 4 else 0.5
-        guess = early + share * (late - early)
-        excess = log_odds(shared, curve, math.exp(guess), quiz) - target
-        if excess > 0:
-            early, above, below, side = guess, excess, below / 2 if side > 0 else below, 1
-        else:
-            late, below, above, side = guess, excess, above / 2 if side < 0 else above, -1
-    return math.exp(late)
+
+@inner
+def has_been_seen(memory: Record) -> bool:
+    return bool(memory.curve.decay > 0)
+
+
+@inner
+def sight_term(memory: Record) -> int:
+    return Term.SEEN.value if has_been_seen(memory) else Term.FIRST_SIGHT.value
+
+
+@inner
+def days_since(curve: Record, time_us: int) -> float:
+    return float(max(time_us - curve.time_us, 0.0) / MICROSECONDS_PER_DAY)
+
+
+@inner
+def fill_terms(
+    x: Floats, shared: Record, learner: Record, memory: Record, item: Record, topic: Record
+) -> None:
+    """The terms as they stand at the memory's last event, before any decay."""
+    seen, form = has_been_seen(memory), learner.form
+    repeat_form = memory.result * form.after_pass + (1 - memory.result) * form.after_miss
+    like_form = repeat_form if seen else form.first_sight
+    contrast = 1 + item.discrimination  # scales the terms in which learners mainly differ
+    x[Term.FIRST_SIGHT] = contrast * (not seen)
+    x[Term.SEEN] = contrast * seen
+    x[Term.EASE] = memory.ease
+    x[Term.LAST_ANSWER] = seen * (memory.last_answer - TYPICAL_ANSWER)
+    x[Term.STABILITY] = seen * (memory.log_stability - TYPICAL_LOG_STABILITY)
+    x[Term.PASSES] = seen * (math.log(1 + memory.passes) - TYPICAL_PASSES)
+    x[Term.LAPSES] = -math.log(1 + memory.lapses)
+    x[Term.FAST_DECAY] = seen * TYPICAL_FAST_DECAY
+    x[Term.FRESHNESS] = seen * (memory.last_answer - TYPICAL_FRESHNESS)
+    x[Term.DECAY] = seen * TYPICAL_DECAY
+    x[Term.SLOW_DECAY] = 0
+    x[Term.LEVEL] = contrast
+    x[Term.EXPERIENCE] = math.log(1 + learner.events)
+    x[Term.SKILL] = contrast * topic.level
+    x[Term.PRACTICE] = math.log(1 + topic.events) - TYPICAL_PRACTICE if topic.share else 0
+    x[Term.NEW_TAG] = 1 / (1 + topic.events) if topic.share else 0
+    x[Term.FORM] = contrast * (shared.form_start + form.overall + like_form + topic.form)
+    x[Term.ITEM] = item.repeat if seen else item.first_sight
+    x[Term.EFFORT] = item.effort
+    x[Term.QUIZ] = 0
+
+
+@inner
+def draw_curve(
+    curve: Record, x: Floats, shared: Record, learner: Record, memory: Record, item: Record
+) -> None:
+    """Weigh the terms `x`, keeping apart those that depend on when and how we ask."""
+    weights, seen = learner.weights, has_been_seen(memory)
+    curve.memory = _weigh(weights, x, Term.FIRST_SIGHT.value, Term.LEVEL.value)
+    curve.learner = _weigh(weights, x, Term.LEVEL.value, Term.FORM.value)
+    curve.item = _weigh(weights, x, Term.ITEM.value, Term.QUIZ.value)
+    # Discrimination widens the gaps between learners and leaves the average one where they were.
+    curve.memory -= item.discrimination * shared.weight[sight_term(memory)]
+    curve.learner -= item.discrimination * shared.weight[Term.LEVEL]
+    curve.form = weights[Term.FORM] * x[Term.FORM]
+    curve.quiz = weights[Term.QUIZ]
+    curve.fast_decay = seen * weights[Term.FAST_DECAY]
+    curve.freshness = weights[Term.FRESHNESS] * memory.last_answer
+    curve.decay = seen * weights[Term.DECAY]
+    curve.slow_decay = seen * weights[Term.SLOW_DECAY]
+    curve.stability_days = memory.curve.stability_days if seen else 1.0
+    curve.time_us = memory.curve.time_us if seen else learner.time_us
+    curve.sitting_days = SITTING_DAYS + (days_since(curve, learner.time_us) if seen else 0.0)
+
+
+@inner
+def _weigh(weights: Floats, x: Floats, start: int, stop: int) -> float:
+    total = 0.0
+    for term in range(start, stop):
+        total += weights[term] * x[term]
+    return total
+
+
+@inner
+def decays(shared: Record, curve: Record, days: float) -> tuple[float, float, float, float]:
+    """Two traces that run out, within hours and at the stability, and two power laws."""
+    return (
+        1 - 1 / (1 + days / math.exp(shared.log_fast_days)),
+        1 - 1 / (1 + days / curve.stability_days),
+        math.log(1 + days / curve.stability_days),
+        math.log(1 + days / (curve.stability_days + math.exp(shared.log_slow_days))),
+    )
+
+
+@inner
+def forgotten(shared: Record, curve: Record, days: float) -> float:
+    """Log-odds lost in `days`."""
+    if curve.decay == 0:
+        return 0.0
+    fast, stale, age, slow = decays(shared, curve, days)
+    traces = curve.fast_decay * fast + curve.freshness * stale
+    return float(traces + curve.decay * age + curve.slow_decay * slow)
+
+
+@inner
+def form_left(pause_days: float) -> float:
+    return 1 / (1 + pause_days / FORM_HALF_LIFE_DAYS)
+
+
+@inner
+def passing_effects(shared: Record, curve: Record, days: float) -> float:
+    """Form less forgetting: the part of the log-odds that changes with time. It never rises."""
+    lost, pause_days = forgotten(shared, curve, days), max(days - curve.sitting_days, 0.0)
+    if curve.form >= 0 or pause_days == 0:
+        return float(curve.form * form_left(pause_days) - lost)
+    # Bad form may not wear off faster than the memory fades, or recall would rise.
+    return float(min(-lost, curve.form - forgotten(shared, curve, curve.sitting_days)))
+
+
+@inner
+def log_odds(shared: Record, curve: Record, days: float, quiz: Record) -> float:
+    lasting = curve.memory + curve.learner + curve.item + curve.quiz * quiz.offset
+    return float(lasting + passing_effects(shared, curve, days))
+
+
+@inner
+def chance_known(shared: Record, curve: Record, days: float, quiz: Record) -> float:
+    return sigmoid(min(max(log_odds(shared, curve, days, quiz), -LOG_ODDS_LIMIT), LOG_ODDS_LIMIT))
+
+
+@inner
+def guessing_floor(quiz: Record, choices: int) -> float:
+    return float(1 / choices if choices > 1 else quiz.guessing_floor)
+
+
+@inner
+def with_guessing(known: float, floor: float) -> float:
+    return floor + (1 - floor) * known

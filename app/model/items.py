@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Records, kernel, width
+from app.model.kernels.compiled import Records, kernel, width
 from app.model.log import Catalog
-from app.model.state import ITEM
+from app.model.records import ITEM
 
 # Of first-sight log-odds, before any fit: between items with the same tags, and between tags.
 ITEM_VARIANCE = 0.5

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import kernel
+from app.model.kernels.compiled import kernel
 
 MICROSECONDS_PER_DAY = 86_400_000_000
 

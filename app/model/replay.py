@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats, Records, in_parallel, width
-from app.model.links import link_skills
+from app.model.kernels.compiled import Floats, Records, in_parallel, width
+from app.model.kernels.forward import PREDICTION, Inputs, Outputs, State, walk
+from app.model.kernels.skill_slots import assign_skill_slots
 from app.model.log import Log
-from app.model.parameters import Model
-from app.model.state import LEARNER, MEMORY, SKILL, TRACE
-from app.model.walk import OUTCOME, Course, Notes, State, walk
+from app.model.model import Model
+from app.model.records import LEARNER, MEMORY, SKILL, TRACE
 
 MEMORY_SIZE = width(MEMORY)
 _ROWS_PER_TASK = 20_000
@@ -65,8 +65,8 @@ def replay(
     """Continue from the given states, or from nothing. The arguments are left unchanged."""
     count = len(log.memories.item)
     memories = new_memories(count) if memories is None else np.array(memories, float, order="C")
-    course, state, skill_start = _prepare(model, log, learners, memories)
-    _walk_all(log, course, state, Notes())
+    inputs, state, skill_start = _prepare(model, log, learners, memories)
+    _walk_all(log, inputs, state, Outputs())
 
     heads, tails = state.learners.tobytes(), state.skills.tobytes()
     head, tail = LEARNER.itemsize, SKILL.itemsize
@@ -83,37 +83,43 @@ def predict_log(model: Model, log: Log) -> tuple[Floats, Floats]:
     # In parts, since the states of a large log take more room than its predictions.
     for run in log.runs(max(1_000_000, 10 * len(log.catalog.ids))):
         part, rows = log.part(*run), slice(*run)
-        outcomes = np.full((len(part), width(OUTCOME)), np.nan).view(OUTCOME)[:, 0]
-        course, state, _ = _prepare(model, part, None, new_memories(len(part.memories.item)))
-        _walk_all(part, course, state, Notes(outcomes))
-        recall[rows], recall_ahead[rows] = outcomes["recall"], outcomes["recall_ahead"]
+        predictions = np.full((len(part), width(PREDICTION)), np.nan).view(PREDICTION)[:, 0]
+        inputs, state, _ = _prepare(model, part, None, new_memories(len(part.memories.item)))
+        _walk_all(part, inputs, state, Outputs(predictions))
+        recall[rows], recall_ahead[rows] = predictions["recall"], predictions["recall_ahead"]
     return recall, recall_ahead
 
 
 def trace_log(model: Model, log: Log) -> Records:
     """The `TRACE` of each event. At over a kilobyte each, this is for short logs."""
     tag_counts = np.diff(model.items.look_up(log.catalog).tag_start)[log.events.item]
-    notes = Notes(traces=np.zeros(len(log), TRACE), skills=np.empty(tag_counts.sum(), SKILL))
-    course, state, _ = _prepare(model, log, None, new_memories(len(log.memories.item)))
-    walk(course, state, notes, 0, len(log))
-    return notes.traces
+    outputs = Outputs(traces=np.zeros(len(log), TRACE), skills=np.empty(tag_counts.sum(), SKILL))
+    inputs, state, _ = _prepare(model, log, None, new_memories(len(log.memories.item)))
+    walk(inputs, state, outputs, 0, len(log))
+    return outputs.traces
 
 
 def _prepare(
     model: Model, log: Log, learners: Sequence[bytes | None] | None, memories: Floats
-) -> tuple[Course, State, NDArray[np.int64]]:
+) -> tuple[Inputs, State, NDArray[np.int64]]:
     learners = [None] * log.learner_count if learners is None else learners
     if (len(learners), len(memories)) != (log.learner_count, len(log.memories.item)):
         raise ValueError("there must be one start state for each learner and memory of the log")
     items, events = model.items.look_up(log.catalog), log.events
     records, stored, stored_start = unpack_learners(model, learners)
-    links, skills, skill_start = link_skills(log.memories, items, stored, stored_start)
+    skill_slots, skills, skill_start = assign_skill_slots(log.memories, items, stored, stored_start)
     quizzes = model.quiz_records(log.quiz_types)
-    course = Course(
-        model.shared, quizzes, events, log.memories.of_event, items.effects, events.item, links
+    inputs = Inputs(
+        model.shared,
+        quizzes,
+        events,
+        log.memories.of_event,
+        items.effects,
+        events.item,
+        skill_slots,
     )
-    return course, State(records, as_records(memories, MEMORY), skills), skill_start
+    return inputs, State(records, as_records(memories, MEMORY), skills), skill_start
 
 
-def _walk_all(log: Log, course: Course, state: State, notes: Notes) -> None:
-    in_parallel(lambda run: walk(course, state, notes, *run), log.runs(_ROWS_PER_TASK))
+def _walk_all(log: Log, inputs: Inputs, state: State, outputs: Outputs) -> None:
+    in_parallel(lambda run: walk(inputs, state, outputs, *run), log.runs(_ROWS_PER_TASK))

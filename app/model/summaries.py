@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.model.compiled import Floats, Record, Records
-from app.model.curve import explain, present_curves
-from app.model.forgetting import TYPICAL_PRACTICE
+from app.model.curve import TYPICAL_PRACTICE
 from app.model.items import tag_key
+from app.model.kernels.compiled import Floats, Record, Records
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
-from app.model.parameters import Model
+from app.model.model import Model
+from app.model.predict import explain, present_curves
+from app.model.records import SKILL, Term
 from app.model.replay import new_memories, trace_log, unpack_learners
-from app.model.state import SKILL, Term
 
 _TAG_TERMS = [Term.SKILL, Term.PRACTICE, Term.NEW_TAG]
 _LEARNER_TERMS = [*_TAG_TERMS, Term.EXPERIENCE, Term.FORM]

@@ -5,7 +5,7 @@ Spaced reviews build a memory up as usual, and a last one on the eve tops it up.
 
 import numpy as np
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs

@@ -11,16 +11,16 @@ from typing import Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats
-from app.model.curve import present_curves, scheduled_curves
+from app.model.kernels.compiled import Floats
 from app.model.log import Catalog, Log
-from app.model.parameters import Model
+from app.model.model import Model
+from app.model.predict import present_curves, scheduled_curves
 from app.model.replay import new_memories, replay
 from app.schedule.due import NEVER_US, due_times
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Policy, Rows, Rules
+from app.schedule.review_stats import ReviewStats, advance_review_stats, new_review_stats
 from app.schedule.reviews import Reviews, Times
-from app.schedule.standing import Standings, advance_standings, new_standings
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def tag_column(tags: Sequence[tuple[str, ...]]) -> NDArray[np.object_]:
 
 
 @dataclass
-class Deck:
+class SimulatedState:
     """Every learner's memory of every item: row `learner * len(items) + item`."""
 
     model: Model
@@ -49,13 +49,13 @@ class Deck:
     learners: list[bytes | None]
     latest_us: list[int | None]  # each learner's last event
     memories: Floats
-    standings: Standings
+    standings: ReviewStats
     due_us: Times
 
     @classmethod
     def unseen(cls, model: Model, syllabus: Syllabus, rules: Rules, learner_count: int) -> Self:
         count = learner_count * len(syllabus.ids)
-        columns = new_memories(count), new_standings(count), np.full(count, NEVER_US)
+        columns = new_memories(count), new_review_stats(count), np.full(count, NEVER_US)
         return cls(model, syllabus, rules, [None] * learner_count, [None] * learner_count, *columns)
 
     def copy(self) -> Self:
@@ -77,7 +77,7 @@ class Deck:
         rows, time_us = reviews.rows, reviews.time_us
         log, items = self.remember(reviews)
         standings = self.standings.take(rows)
-        advance_standings(standings, log, self.syllabus.seeds[items], self.latest_us)
+        advance_review_stats(standings, log, self.syllabus.seeds[items], self.latest_us)
         self.standings.put(rows, standings)
         for last in np.flatnonzero(np.diff(log.events.learner, append=-1)):
             self.latest_us[log.events.learner[last]] = int(time_us[last])

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats
-from app.model.curve import days_until, recall_at, scheduled_curves
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.model.parameters import Model
+from app.model.model import Model
+from app.model.predict import days_until, recall_at, scheduled_curves
 from app.schedule.deadline import deadline_days
 from app.schedule.efficient import efficient_days
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Policy, Rules
+from app.schedule.review_stats import ReviewStats
 from app.schedule.reviews import RETRY_AFTER_US
-from app.schedule.standing import Standings
 
 NEVER_US = np.iinfo(np.int64).max
 RETRY_DAYS = RETRY_AFTER_US / MICROSECONDS_PER_DAY
@@ -61,7 +61,7 @@ class Dues(NamedTuple):
     policy: NDArray[np.intp]  # which of the rules' policies set it
 
 
-def due_times(model: Model, rules: Rules, memories: Floats, standings: Standings) -> Dues:
+def due_times(model: Model, rules: Rules, memories: Floats, standings: ReviewStats) -> Dues:
     """Each memory's next review. Among several policies the earliest wins."""
     count, curves = len(standings), scheduled_curves(memories)
     dues = Dues(np.full(count, NEVER_US), np.empty(count, np.int8), np.zeros(count, np.intp))
@@ -86,7 +86,7 @@ def due_times(model: Model, rules: Rules, memories: Floats, standings: Standings
     return dues
 
 
-def schedule(model: Model, rules: Rules, memories: Floats, standings: Standings) -> list[Due]:
+def schedule(model: Model, rules: Rules, memories: Floats, standings: ReviewStats) -> list[Due]:
     """Due times as they are stored, each with the recall expected then."""
     dues, curves = due_times(model, rules, memories, standings), scheduled_curves(memories)
     is_due = dues.due_us != NEVER_US
@@ -105,7 +105,7 @@ def schedule(model: Model, rules: Rules, memories: Floats, standings: Standings)
 
 def _intervals(outlook: Outlook) -> tuple[Floats, NDArray[np.int8]]:
     policy, standings = outlook.policy, outlook.standings
-    held_days = standings["held_us"] / MICROSECONDS_PER_DAY
+    passed_gap_days = standings["longest_passed_gap_us"] / MICROSECONDS_PER_DAY
     reasons = np.full(len(standings), Reason[policy.mode.upper()], np.int8)
 
     def move(to: Floats, reason: Reason) -> None:
@@ -116,8 +116,10 @@ def _intervals(outlook: Outlook) -> tuple[Floats, NDArray[np.int8]]:
         days = efficient_days(outlook)
     else:
         days = days_until(outlook.model, outlook.curves, policy.target_recall, policy.quiz_type)
-        move(np.maximum(days, _earned_days(standings, held_days)), Reason.OUT_OF_REACH)
-    longest_days = _growth_limit(policy, standings["streak"], held_days) * np.maximum(held_days, 1)
+        move(np.maximum(days, _earned_days(standings, passed_gap_days)), Reason.OUT_OF_REACH)
+    longest_days = _growth_limit(policy, standings["streak"], passed_gap_days) * np.maximum(
+        passed_gap_days, 1
+    )
     move(np.minimum(days, longest_days), Reason.GROWTH_LIMIT)
     move(_spread(days, policy.spread * standings["nudge"], longest_days), Reason.SPREAD)
     if policy.deadline is not None:
@@ -128,23 +130,25 @@ def _intervals(outlook: Outlook) -> tuple[Floats, NDArray[np.int8]]:
     return days, reasons
 
 
-def _earned_days(standings: Standings, held_days: Floats) -> Floats:
+def _earned_days(standings: ReviewStats, passed_gap_days: Floats) -> Floats:
     """What a run of passes earns even if the model never expects the target to be met.
 
     It grows as a square, so the model's own intervals, which multiply, soon leave it behind.
     """
-    earned: Floats = np.minimum((standings["streak"] / 2) ** 2, np.maximum(2 * held_days, 1))
+    earned: Floats = np.minimum((standings["streak"] / 2) ** 2, np.maximum(2 * passed_gap_days, 1))
     return earned
 
 
-def _growth_limit(policy: Policy, streak: NDArray[np.int32], held_days: Floats) -> Floats | float:
+def _growth_limit(
+    policy: Policy, streak: NDArray[np.int32], passed_gap_days: Floats
+) -> Floats | float:
     """With none set, a high price loosens it, since holding intervals down costs study time.
 
     Not after cramming, which flatters a curve and proves nothing.
     """
     if policy.growth_limit is not None or policy.mode != "efficient":
         return policy.growth_limit or _USUAL_GROWTH_LIMIT
-    crammed = (streak > 1) & (held_days < _OVERNIGHT_DAYS)
+    crammed = (streak > 1) & (passed_gap_days < _OVERNIGHT_DAYS)
     loosened = max(_USUAL_GROWTH_LIMIT, policy.minute_price_days / 4)
     return np.where(crammed, _USUAL_GROWTH_LIMIT, loosened)
 

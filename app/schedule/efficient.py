@@ -11,7 +11,7 @@ The constants for that time were found by a search in the simulator, over all it
 
 import numpy as np
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs
 

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from app.model.compiled import Floats
-from app.model.curve import recall_at
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.model.parameters import Model
+from app.model.model import Model
+from app.model.predict import recall_at
 from app.schedule.policy import Policy, Rows
-from app.schedule.standing import Standings
+from app.schedule.review_stats import ReviewStats
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Outlook:
     model: Model
     policy: Policy
     curves: Floats
-    standings: Standings
+    standings: ReviewStats
 
     def take(self, rows: Rows) -> Self:
         return replace(self, curves=self.curves[rows], standings=self.standings.take(rows))

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats, kernel
-from app.model.curve import recall_at, scheduled_curves
+from app.model.kernels.compiled import Floats, kernel
 from app.model.log import MICROSECONDS_PER_DAY
-from app.schedule.deck import Deck
+from app.model.predict import recall_at, scheduled_curves
+from app.schedule.deck import SimulatedState
 from app.schedule.policy import Costs, Policy, Rows
 from app.schedule.queue import NO_GROUP, Allowance, Pile, Sitting, build_queue, free_of_siblings
+from app.schedule.review_stats import SITTING_US
 from app.schedule.reviews import RETRY_AFTER_US, TRIES_IN_A_SITTING, Reviews
-from app.schedule.standing import SITTING_US
 
 
-class Ration(NamedTuple):
+class DailyLimit(NamedTuple):
     """A daily limit on some of the items."""
 
     tag: str | None  # whose own it is; None for the one that all other items share
@@ -35,8 +35,8 @@ class Calendar(NamedTuple):
     now_us: int
     bounds_us: list[int]  # each day's start, then the last one's end
     costs: Costs
-    seconds: Sequence[Ration]
-    new_items: Sequence[Ration]
+    seconds: Sequence[DailyLimit]
+    new_items: Sequence[DailyLimit]
 
     @property
     def days(self) -> int:
@@ -101,7 +101,7 @@ def _put_off(due_day: Rows, seconds: Floats, group: Rows, room: Floats) -> Rows:
 
 
 def follow_plan(
-    deck: Deck,
+    deck: SimulatedState,
     pile: Pile,
     wanted: NDArray[np.bool_] | None,
     policy: Policy,
@@ -125,7 +125,9 @@ def follow_plan(
     return load
 
 
-def _sit(deck: Deck, rows: Rows, at_us: int, quiz_type: str, chance: np.random.Generator) -> None:
+def _sit(
+    deck: SimulatedState, rows: Rows, at_us: int, quiz_type: str, chance: np.random.Generator
+) -> None:
     for attempt in range(TRIES_IN_A_SITTING):
         if not len(rows):
             return

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 
 Mode = Literal["target", "efficient"]
 Settings = Mapping[str, Any]

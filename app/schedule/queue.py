@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats
-from app.model.curve import scheduled_curves
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.model.parameters import Model
+from app.model.model import Model
+from app.model.predict import scheduled_curves
 from app.schedule.deadline import EVE_BEGINS_DAYS, deadline_benefit, stretch_days
 from app.schedule.due import NEVER_US
 from app.schedule.efficient import benefit
 from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs, Policy, Rows, Rules
-from app.schedule.standing import Standings
+from app.schedule.review_stats import ReviewStats
 
 NO_GROUP = -1
 _REVIEWS_PER_NEW_ITEM = 3
@@ -30,7 +30,7 @@ class Pile(NamedTuple):
     model: Model
     rules: Rules
     memories: Floats
-    standings: Standings
+    standings: ReviewStats
     due_us: NDArray[np.int64]
     group: NDArray[np.int64]
     enrolled: NDArray[np.bool_]  # may be offered while new

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import Events, Kind
 from app.schedule.policy import Rows
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from app.events.event import kind_of
 from app.model.log import Catalog, Events, Log
-from app.store.live import NO_DURATION, Live
+from app.store.event_columns import NO_DURATION, EventColumns
 
 _SHARED_FIELDS = {
     "learner": np.int32,
@@ -28,7 +28,9 @@ class Columns(NamedTuple):
     received_us: NDArray[np.int64]
 
 
-def to_columns(live: Live, learners: Mapping[str, int], quiz_types: dict[str, int]) -> Columns:
+def to_columns(
+    live: EventColumns, learners: Mapping[str, int], quiz_types: dict[str, int]
+) -> Columns:
     """These learners' events, in the order in which they count. New quiz types are numbered."""
     sorts = np.array(
         [

@@ -8,7 +8,7 @@ from cachetools import LRUCache, cachedmethod
 from sqlalchemy import Connection
 
 from app.events.times import now_us
-from app.model.parameters import Model, default_model
+from app.model.model import Model, default_model
 from app.schedule.policy import Policy
 from app.service.edition import Edition
 from app.settings import Settings

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.model.parameters import Model
+from app.model.model import Model
 from app.schedule.policy import Policy, Rows, Rules, Settings
 from app.store.users import User
 

@@ -3,15 +3,15 @@
 import numpy as np
 
 from app.events.event import Event
-from app.model.curve import explain, recall_at
-from app.service.agenda import forecast
+from app.model.predict import explain, recall_at
 from app.service.core import Service
-from app.service.derive import State, advance
-from app.service.standpoint import STRENGTH_RECALL, Standpoint
+from app.service.ingest.state import DerivedState, advance
+from app.service.planning.queue import forecast
+from app.service.query.snapshot import STRENGTH_RECALL, Snapshot
+from app.store.event_columns import EventColumns
 from app.store.events import stored_row
 from app.store.items import Item
-from app.store.live import Live
-from app.store.memories import UNKNOWN_ITEM, Subject
+from app.store.memories import UNKNOWN_ITEM, UserItem
 from app.store.users import User
 
 
@@ -21,12 +21,12 @@ def warm_up(service: Service) -> None:
     item = Item(UNKNOWN_ITEM, "item", (), (), None)
     with service.database.read() as connection:
         edition = service.current_edition(connection)
-        start = State([User(event.user, edition.number, 0, None, None, {})], {})
+        start = DerivedState([User(event.user, edition.number, 0, None, None, {})], {})
         [user], memories = advance(
-            service, connection, start, Live.of_rows([row]), {UNKNOWN_ITEM: item}
+            service, connection, start, EventColumns.of_rows([row]), {UNKNOWN_ITEM: item}
         )
-    subject = Subject("item", UNKNOWN_ITEM, (), memories[event.user, UNKNOWN_ITEM])
-    present = Standpoint.stored(edition, user, [subject])
+    subject = UserItem("item", UNKNOWN_ITEM, (), memories[event.user, UNKNOWN_ITEM])
+    present = Snapshot.stored(edition, user, [subject])
     present.days_until(STRENGTH_RECALL)
     for read in (recall_at, explain):
         read(edition.model, present.curves, np.zeros(1, np.int64), present.quiz_types[0])

@@ -6,9 +6,9 @@ from sqlalchemy import JSON, Connection, Table, delete, exists, func, insert, se
 
 from app.errors import ConflictError, InvalidInputError
 from app.progress import Progress
-from app.store.bulk import Rows, insert_rows
 from app.store.database import Database, last_id, set_last_id
 from app.store.migrate import is_up_to_date, migrate
+from app.store.sql import Rows, insert_rows
 from app.store.tables import api_keys, editions, fits, items, metadata, models, users
 
 _PAGE_ROWS = 20_000

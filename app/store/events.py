@@ -7,7 +7,7 @@ from sqlalchemy import Connection, FromClause, Select, and_, bindparam, select, 
 
 from app.events.event import Event
 from app.events.fields import split_tags
-from app.store.bulk import Keyed, Rows, insert_rows
+from app.store.sql import Keyed, Rows, insert_rows
 from app.store.tables import events, items
 
 EventKey = tuple[str, str]

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, exists, or_, select, text
 
 from app.events.fields import TAG_SEPARATOR, split_tags
-from app.store.bulk import Keyed, Rows, Upsert
-from app.store.labels import add_tags, replace_tags
+from app.store.sql import Keyed, Rows, Upsert
 from app.store.tables import BY_ITEM, events, items, memories
+from app.store.tags import add_tags, replace_tags
 
 ItemSettings = Mapping[str, Any]
 """Any of `tags` and `group`."""

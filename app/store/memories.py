@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, FromClause, Select, and_, delete, select, tuple_
 
 from app.events.fields import split_tags
-from app.store.bulk import Keyed, Upsert, insert_rows
 from app.store.models import CURRENT_EDITION
+from app.store.sql import Keyed, Upsert, insert_rows
 from app.store.tables import items, memories, users
 from app.store.users import USER_COLUMNS, User
 
@@ -31,7 +31,7 @@ class Memory(NamedTuple):
 as_memory: Callable[[Iterable[Any]], Memory] = partial(tuple.__new__, Memory)
 
 
-class Subject(NamedTuple):
+class UserItem(NamedTuple):
     """An item as it bears on one user. Either may be new."""
 
     item: str
@@ -41,13 +41,13 @@ class Subject(NamedTuple):
     tags: tuple[str, ...] = ()  # as they are now
 
 
-as_subject: Callable[[Iterable[Any]], Subject] = partial(tuple.__new__, Subject)
+as_subject: Callable[[Iterable[Any]], UserItem] = partial(tuple.__new__, UserItem)
 
 _KEY = {"user": memories.c.user_name, "item_id": memories.c.item_id}
 _SUBJECT = [items.c.id, items.c.first_tags, items.c.tags, *memories.c]
 
 
-def _subject(item: str, row: Sequence[Any]) -> Subject:
+def _subject(item: str, row: Sequence[Any]) -> UserItem:
     item_id = UNKNOWN_ITEM if row[0] is None else row[0]
     memory = None if row[3] is None else as_memory(row[3:])
     return as_subject((item, item_id, split_tags(row[1]), memory, split_tags(row[2])))
@@ -105,7 +105,7 @@ def save_memories(
 
 def look_up(
     connection: Connection, pairs: Iterable[tuple[str, str]]
-) -> tuple[dict[str, User], dict[tuple[str, str], Subject]]:
+) -> tuple[dict[str, User], dict[tuple[str, str], UserItem]]:
     """Users and their subjects for (user, item) names, in one statement and so at one moment."""
     named: set[str] = set()
     keys = []
@@ -125,7 +125,7 @@ def look_up(
     return found, subjects
 
 
-def memories_page(connection: Connection, user: str, after: int, limit: int) -> list[Subject]:
+def memories_page(connection: Connection, user: str, after: int, limit: int) -> list[UserItem]:
     query = (
         select(items.c.name, *_SUBJECT)
         .join_from(memories, items, items.c.id == memories.c.item_id)

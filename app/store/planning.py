@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, ColumnElement, Connection, Select, exists, func, select
 
-from app.store.bulk import Rows, read_columns
+from app.store.sql import Rows, read_columns
 from app.store.tables import events, items, memories, tag_items, users
 
 

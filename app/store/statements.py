@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from app.store.bulk import Keyed, Upsert
+from app.store.sql import Keyed, Upsert
 from app.store.tables import statements
 
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, FromClause, Select, delete, func, select, update
 
-from app.store.bulk import Keyed, Upsert
-from app.store.labels import replace_cohorts
+from app.store.sql import Keyed, Upsert
 from app.store.tables import metadata, users
+from app.store.tags import replace_cohorts
 
 
 class User(NamedTuple):

@@ -4,7 +4,7 @@ import time
 from sqlalchemy import select
 
 from app.scopes import Scope
-from app.service.keys import create_key, revoke_key
+from app.service.admin.auth import create_key, revoke_key
 from app.store.tables import api_keys
 from tests.support.running import Api
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.service.jobs import fit_now
+from app.service.training.jobs import fit_now
 from tests.support.events import at, classroom, review
 
 

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from app.scopes import Scope
-from app.service.keys import create_key, revoke_key
+from app.service.admin.auth import create_key, revoke_key
 from tests.conftest import open_service
 from tests.support.events import review
 from tests.support.running import Api, checked, serving

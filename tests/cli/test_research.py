@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from app.service.profiles import change_user
+from app.service.query.profiles import change_user
 from tests.conftest import open_service
 from tests.support.events import classroom, read_rows, write_events
 
@@ -54,7 +54,7 @@ def test_cohorts_come_from_the_database_or_from_a_file(local_recall, tmp_path):
 def test_the_command_tree_and_the_server_load_no_student_model():
     code = (
         "import sys, app.cli.main; assert 'numpy' not in sys.modules;"
-        "import app.api.application, app.service.worker;"
+        "import app.api.application, app.service.training.worker;"
         "assert not {'jax', 'app.research.models.registry'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

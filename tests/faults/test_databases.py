@@ -11,8 +11,8 @@ import psutil
 import psycopg
 import pytest
 
-from app.service.jobs import fit_now
-from app.service.sweep import roll_out
+from app.service.training.jobs import fit_now
+from app.service.training.rollout import roll_out
 from app.store import database
 from tests.conftest import lacking, open_service
 from tests.support.events import classroom, review

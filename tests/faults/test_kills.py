@@ -3,8 +3,8 @@
 import psutil
 from sqlalchemy import func, select
 
-from app.service.sweep import verify
-from app.service.versions import overview
+from app.service.training.rollout import verify
+from app.service.training.versions import overview
 from app.store.tables import events
 from tests.support.events import classroom, write_events
 from tests.support.running import wait_until

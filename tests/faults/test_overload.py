@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from app.api import gate
+from app.api.middleware import auth
 from app.api.problems import MAX_BODY_BYTES
 from app.store.items import create_items
 from app.store.users import lock_users
@@ -44,7 +44,7 @@ def test_large_bodies_share_a_budget_that_leaves_room_for_small_ones(tmp_path):
 
 
 def test_a_body_that_does_not_come_loses_its_place(api, monkeypatch):
-    monkeypatch.setattr(gate, "_BODY_SECONDS", 0.05)
+    monkeypatch.setattr(auth, "_BODY_SECONDS", 0.05)
     with unfinished_request(api, 10) as connection:
         assert connection.recv(12) == b"HTTP/1.1 408"
 

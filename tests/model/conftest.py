@@ -1,6 +1,6 @@
 import pytest
 
-from app.model.fit import fit
+from app.model.fit.fitter import fit
 from tests.model.histories import messy_log
 
 

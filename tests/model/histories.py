@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from app.model.curve import recall_at, scheduled_curves
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
-from app.model.parameters import Model
-from app.model.shared import RANGES
-from app.model.state import MEMORY
+from app.model.model import Model
+from app.model.params import RANGES
+from app.model.predict import recall_at, scheduled_curves
+from app.model.records import MEMORY
 
 QUIZ_TYPES = ["recall", "recognition", "novel"]
 START_US = 1_700_000_000_000_000

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from app.model.curve import days_until, explain, present_curves, recall_at, scheduled_curves
 from app.model.log import MICROSECONDS_PER_DAY
-from app.model.parameters import default_model
+from app.model.model import default_model
+from app.model.predict import days_until, explain, present_curves, recall_at, scheduled_curves
 from app.model.replay import is_seen, new_memories, predict_log, replay
 from tests.model.histories import (
     GAPS,

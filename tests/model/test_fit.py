@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.model import compiled
-from app.model import fit as fitting
-from app.model.fit import fit
-from app.model.fitting.pieces import sample_learners
+from app.model.fit import fitter
+from app.model.fit.fitter import fit
+from app.model.fit.pieces import sample_learners
+from app.model.kernels import compiled
 from app.model.log import Catalog, Kind
-from app.model.parameters import default_model
+from app.model.model import default_model
 from app.model.replay import predict_log
 from benchmarks.simulated_class import simulate
 from tests.model.histories import history, messy_log
@@ -22,7 +22,7 @@ def loss(recall, result):
 
 @pytest.mark.parametrize("sample_size", [10**6, 6000])
 def test_a_fit_comes_close_to_the_truth_on_new_learners(monkeypatch, sample_size):
-    monkeypatch.setattr(fitting, "SAMPLE_SIZE", sample_size)
+    monkeypatch.setattr(fitter, "SAMPLE_SIZE", sample_size)
     simulated = simulate(learners=200, answers_each=150)
     log, held_out = simulated.log, simulated.log.events.learner >= 140
     result = log.events.result[held_out]

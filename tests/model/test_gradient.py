@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from app.model.fitting.gradient import AHEAD_DAYS, AHEAD_WEIGHT
-from app.model.fitting.item_effects import ItemEffects
-from app.model.fitting.objective import Objective, Space
-from app.model.fitting.optimise import Descent, Evaluation
+from app.model.fit.gradient import AHEAD_DAYS, AHEAD_WEIGHT
+from app.model.fit.item_effects import ItemEffects
+from app.model.fit.objective import Objective, Space
+from app.model.fit.optimise import Descent, Evaluation
 from app.model.log import MICROSECONDS_PER_DAY, Kind
-from app.model.parameters import Model, default_model
+from app.model.model import Model, default_model
+from app.model.params import RANGES
 from app.model.replay import predict_log
-from app.model.shared import RANGES
 from tests.model.histories import messy_log
 
 

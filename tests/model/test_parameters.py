@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app.model.log import Catalog
-from app.model.parameters import Model, default_model
+from app.model.model import Model, default_model
 from app.model.replay import predict_log
 from tests.model.histories import messy_log, with_parameters
 

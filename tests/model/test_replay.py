@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.model.curve import present_curves, recall_at, scheduled_curves
 from app.model.log import Catalog, Events, Kind, Log
-from app.model.parameters import default_model
+from app.model.model import default_model
+from app.model.predict import present_curves, recall_at, scheduled_curves
+from app.model.records import LEARNER
 from app.model.replay import is_seen, new_memories, predict_log, replay
-from app.model.state import LEARNER
 from tests.model.histories import history, messy_log
 
 

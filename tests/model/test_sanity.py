@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from app.model.curve import days_until, scheduled_curves
 from app.model.log import Kind
-from app.model.parameters import default_model
+from app.model.model import default_model
+from app.model.predict import days_until, scheduled_curves
 from app.model.replay import replay
 from tests.model.histories import (
     GAPS,

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from app.model.curve import present_curves, recall_at
-from app.model.fit import fit
+from app.model.fit.fitter import fit
 from app.model.log import Catalog
-from app.model.parameters import default_model
+from app.model.model import default_model
+from app.model.predict import present_curves, recall_at
 from app.model.replay import new_memories, replay
 from app.model.summaries import ability, difficulty, mastery
 from benchmarks.simulated_class import simulate

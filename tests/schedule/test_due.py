@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from app.model.log import MICROSECONDS_PER_DAY as DAY
-from app.model.parameters import default_model
-from app.schedule.deck import Deck, Syllabus, tag_column
+from app.model.model import default_model
+from app.schedule.deck import SimulatedState, Syllabus, tag_column
 from app.schedule.due import schedule
 from app.schedule.policy import Policy, Rules
+from app.schedule.review_stats import spread_seeds
 from app.schedule.reviews import Reviews
-from app.schedule.standing import spread_seeds
 
 AGAIN, GOOD, EASY = 1, 3, 4
 MINUTE = 1 / 1440
@@ -25,7 +25,9 @@ class Cards:
         self.policy = Policy("recall").overridden(settings)
         names = [f"item-{n}" for n in range(count)]
         syllabus = Syllabus(np.arange(count), tag_column([()] * count), spread_seeds(names))
-        self.deck = Deck.unseen(default_model(), syllabus, Rules.single(self.policy, count), 1)
+        self.deck = SimulatedState.unseen(
+            default_model(), syllabus, Rules.single(self.policy, count), 1
+        )
         self.rows = np.arange(count)
 
     def answer(self, *days, grade=GOOD):

@@ -1,6 +1,6 @@
 import pytest
 
-from app.service.sweep import roll_out, verify
+from app.service.training.rollout import roll_out, verify
 from tests.support.events import at, days_between, review
 
 

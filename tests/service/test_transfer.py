@@ -1,12 +1,12 @@
 import pytest
 
 from app.errors import ConflictError
-from app.logs import spool
-from app.logs.read import LogFile
-from app.service import importing
-from app.service.exporting import export_events
-from app.service.importing import import_events
-from app.service.sweep import verify
+from app.files import spool
+from app.files.read import LogFile
+from app.service.admin.exporting import export_events
+from app.service.ingest import importing
+from app.service.ingest.importing import import_events
+from app.service.training.rollout import verify
 from app.store.events import events_of
 from tests.conftest import open_service
 from tests.support.events import at, classroom, read_rows, review, write_events

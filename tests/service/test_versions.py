@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.errors import ConflictError
-from app.model.fit import fit
-from app.service import fitting, jobs, sweep, versions
-from app.service.jobs import fit_now, request_fit, run_next_fit
-from app.service.sweep import roll_out, verify
-from app.service.worker import queue_refit_if_due
+from app.model.fit.fitter import fit
+from app.service.training import fit as fitting
+from app.service.training import jobs, rollout, versions
+from app.service.training.jobs import fit_now, request_fit, run_next_fit
+from app.service.training.rollout import roll_out, verify
+from app.service.training.worker import queue_refit_if_due
 from app.store import fits
 from tests.conftest import open_service
 from tests.support.events import at, classroom, review
@@ -38,7 +39,7 @@ def test_a_fit_is_scored_activated_and_rolled_out(api, service):
 
 
 def test_users_on_two_versions_are_served_side_by_side(api, service, monkeypatch):
-    monkeypatch.setattr(sweep, "_GROUP_EVENTS", 200)
+    monkeypatch.setattr(rollout, "_GROUP_EVENTS", 200)
     fit_now(service, activate=True)
 
     def stop_half_way(stage, share):

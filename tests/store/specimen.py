@@ -12,9 +12,9 @@ from pathlib import Path
 from sqlalchemy import MetaData, insert, select
 
 from app.scopes import Scope
-from app.service.jobs import fit_now
-from app.service.keys import create_key
-from app.service.sweep import roll_out
+from app.service.admin.auth import create_key
+from app.service.training.jobs import fit_now
+from app.service.training.rollout import roll_out
 from app.store.database import set_last_id
 from app.store.migrate import migrate
 from tests.api.test_xapi import statement

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from app.errors import ConflictError
 from app.progress import silent
-from app.service.sweep import roll_out, verify
+from app.service.training.rollout import roll_out, verify
 from app.store import copy
 from app.store.database import Database
 from app.store.migrate import migrations_folder

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 import httpx
 
 from app.service.core import Service
-from app.service.sweep import verify
+from app.service.training.rollout import verify
 from app.settings import Settings
 from app.store.events import events_of
 from tests.support.events import review

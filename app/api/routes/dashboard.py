@@ -7,10 +7,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.api.routing import new_router
-from app.api.shapes import Estimate, Strict, TimeOut
+from app.api.schemas import Estimate, Strict, TimeOut
 from app.evaluation.calibration import Bins
 from app.events.fields import Name
-from app.service import monitor
+from app.service.admin import monitoring
 from app.service.core import Service
 
 
@@ -88,14 +88,14 @@ def _comparisons(bins: Bins) -> dict[int, Comparison]:
     }
 
 
-def _overview(pulse: monitor.Pulse) -> ServiceOverview:
-    checkup, activity = pulse.checkup, {day.day: day for day in pulse.activity}
-    promises = _comparisons(checkup.promises) if checkup else {}
+def _overview(found: monitoring.Activity) -> ServiceOverview:
+    check, activity = found.check, {day.day: day for day in found.activity}
+    promises = _comparisons(check.promises) if check else {}
     return ServiceOverview(
-        users=pulse.users,
-        items=pulse.items,
-        events=pulse.events,
-        model_version=pulse.model_version,
+        users=found.users,
+        items=found.items,
+        events=found.events,
+        model_version=found.model_version,
         days=[
             Day(
                 date=datetime.date(1970, 1, 1) + datetime.timedelta(day),
@@ -103,14 +103,14 @@ def _overview(pulse: monitor.Pulse) -> ServiceOverview:
                 learners=activity[day].learners if day in activity else 0,
                 promise=promises.get(day),
             )
-            for day in pulse.days
+            for day in found.days
         ],
-        calibration=checkup
+        calibration=check
         and Calibration(
-            reviews=checkup.reviews,
-            unseen_reviews=checkup.unseen_reviews,
-            error=checkup.calibration_error,
-            bins=list(_comparisons(checkup.calibration).values()),
+            reviews=check.reviews,
+            unseen_reviews=check.unseen_reviews,
+            error=check.calibration_error,
+            bins=list(_comparisons(check.calibration).values()),
         ),
     )
 
@@ -121,12 +121,12 @@ def routes(service: Service) -> APIRouter:
     @router.get("/overview")
     def get_overview(query: Annotated[OverviewQuery, Query()]) -> ServiceOverview:
         """Activity, and how well the active model fits recent reviews."""
-        return _overview(monitor.pulse(service, query.days))
+        return _overview(monitoring.activity_overview(service, query.days))
 
     @router.get("/users")
     def list_users(query: Annotated[ListQuery, Query()]) -> UserList:
         """Users by name."""
-        found = monitor.list_users(service, query.search or "", query.offset, query.limit)
+        found = monitoring.list_users(service, query.search or "", query.offset, query.limit)
         return UserList(
             users=[
                 ListedUser(
@@ -142,7 +142,7 @@ def routes(service: Service) -> APIRouter:
     @router.get("/items")
     def list_items(query: Annotated[ListQuery, Query()]) -> ItemList:
         """Items, hardest first."""
-        found = monitor.hardest_items(service, query.search or "", query.offset, query.limit)
+        found = monitoring.hardest_items(service, query.search or "", query.offset, query.limit)
         return ItemList(
             items=[
                 ListedItem(

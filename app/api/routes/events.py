@@ -10,20 +10,20 @@ from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_validator
 
-from app.api.gather import TwoLanes
+from app.api.batching import TwoLanes
 from app.api.problems import Fault, RefusalError, faults_of
 from app.api.routing import Json, new_router
-from app.api.shapes import MAX_BATCH, Page, Strict, TimeOut
+from app.api.schemas import MAX_BATCH, Page, Strict, TimeOut
 from app.errors import BusyError
 from app.events import fields
 from app.events.event import CONTENT, PUBLIC_NAMES, Event, as_event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
 from app.events.times import format_time
-from app.service.answer import stored_due
 from app.service.core import Service
-from app.service.record import history, record, record_quick_ones, undo
-from app.service.sorting import EventConflictError, OnConflict, Status
-from app.service.standpoint import scheduled_strengths
+from app.service.ingest.dedupe import EventConflictError, OnConflict, Status
+from app.service.ingest.record import history, record, record_quick_ones, undo
+from app.service.query.predict import stored_due
+from app.service.query.snapshot import scheduled_strengths
 
 
 class EventBody(Strict):

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from app.api.routing import new_router
 from app.errors import UnavailableError
-from app.service import monitor
+from app.service.admin import monitoring
 from app.service.core import Service
 
 _LIVE_DAYS = 7
@@ -26,7 +26,7 @@ class _ServiceGauges(Collector):
     def __init__(self, service: Service) -> None:
         self._service = service
         remembered = cached(TTLCache(1, _LIVE_REFRESH_SECONDS), condition=Condition())
-        self._live = remembered(lambda version: monitor.live_checkup(service, _LIVE_DAYS))
+        self._live = remembered(lambda version: monitoring.live_calibration(service, _LIVE_DAYS))
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         try:
@@ -36,7 +36,7 @@ class _ServiceGauges(Collector):
         return (GaugeMetricFamily(f"recall_{name}", text, value) for name, text, value in gauges)
 
     def _gauges(self) -> Iterator[tuple[str, str, float]]:
-        state = monitor.vital_signs(self._service)
+        state = monitoring.service_metrics(self._service)
         yield "users", "Stored users.", state.users
         yield "events", "Stored events.", state.events
         yield "model_version", "The active model version.", state.model_version

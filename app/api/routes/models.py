@@ -4,10 +4,10 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from app.api.routing import new_router
-from app.api.shapes import Strict
-from app.service import jobs, versions
+from app.api.schemas import Strict
 from app.service.core import Service
-from app.service.versions import FitView, Overview
+from app.service.training import jobs, versions
+from app.service.training.versions import FitView, Overview
 
 
 class FitRequest(Strict):

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, model_validator
 
 from app.api.routing import new_router
-from app.api.shapes import PlanTime, Strict, TimeOut
+from app.api.schemas import PlanTime, Strict, TimeOut
 from app.events.event import STUDY, Event
 from app.events.fields import Choices, Duration, FieldError, Name, Time
-from app.service import one_memory
 from app.service.core import Service
+from app.service.query import preview
 
 
 class MemoryQuery(Strict):
@@ -86,7 +86,7 @@ def routes(service: Service) -> APIRouter:
     def get_preview(query: Annotated[PreviewQuery, Query()]) -> Preview:
         """The due time and strength that each grade would give. It stores nothing."""
         answer = Event(query.user, "", query.item, query.at, query.quiz_type)
-        found = one_memory.preview(
+        found = preview.preview(
             service, answer._replace(duration_ms=query.duration_ms, choices=query.choices)
         )
         return Preview(
@@ -108,10 +108,8 @@ def routes(service: Service) -> APIRouter:
     @router.get("/curve")
     def get_curve(query: Annotated[CurveQuery, Query()]) -> Curve:
         """Recall over time, past and future, with a point on each side of every event."""
-        span = one_memory.Span(query.start, query.to, query.points)
-        found = one_memory.chart(
-            service, query.user, query.item, span, query.quiz_type, query.choices
-        )
+        span = preview.Span(query.start, query.to, query.points)
+        found = preview.chart(service, query.user, query.item, span, query.quiz_type, query.choices)
         return Curve(
             points=[
                 Point(at=t, recall=r) for t, r in zip(found.times_us, found.recall, strict=True)

@@ -6,10 +6,10 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from app.api.routing import new_router
-from app.api.shapes import PolicySettings, PolicyView
+from app.api.schemas import PolicySettings, PolicyView
 from app.events.fields import Tag
-from app.service import versions
 from app.service.core import Service
+from app.service.training import versions
 
 
 class TagPolicy(PolicyView):

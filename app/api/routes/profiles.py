@@ -9,12 +9,12 @@ from pydantic import AfterValidator, BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from app.api.routing import new_router
-from app.api.shapes import MAX_BATCH, Estimate, PolicySettings, PolicyView, Strict, TimeOut
+from app.api.schemas import MAX_BATCH, Estimate, PolicySettings, PolicyView, Strict, TimeOut
 from app.events.fields import Name, Tag, Tags
-from app.service import profiles
 from app.service.core import Service
-from app.service.days import Clock
-from app.service.profiles import ItemSummary, UserSummary
+from app.service.planning.days import Clock
+from app.service.query import profiles
+from app.service.query.profiles import ItemSummary, UserSummary
 
 
 class _AnyText(PathConvertor):

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, model_validator
 
 from app.api.routing import new_router
-from app.api.shapes import Estimate, PlanTime, Strict, TimeOut
+from app.api.schemas import Estimate, PlanTime, Strict, TimeOut
 from app.events.fields import Choices, FieldError, Name, Tag
 from app.service.core import Service
-from app.service.readiness import Exam, readiness
+from app.service.planning.readiness import Exam, readiness
 
 _TOO_LONG = {"description": "The address is over 64 KiB.", "content": {"text/plain": {}}}
 

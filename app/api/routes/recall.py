@@ -8,13 +8,14 @@ from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
 
-from app.api.gather import Gatherer, TwoLanes
+from app.api.batching import Batcher, TwoLanes
 from app.api.routing import Json, new_router
-from app.api.shapes import MAX_BATCH, Page, PolicySettings, Strict, TimeOut
+from app.api.schemas import MAX_BATCH, Page, PolicySettings, Strict, TimeOut
 from app.events.fields import Choices, FieldError, Name, Time
 from app.events.times import format_time
 from app.schedule.due import REASONS
-from app.service.answer import (
+from app.service.core import Service
+from app.service.query.predict import (
     Answers,
     Enquiry,
     Question,
@@ -24,8 +25,7 @@ from app.service.answer import (
     next_reviews,
     stored_due,
 )
-from app.service.core import Service
-from app.service.standpoint import HALF, STRENGTH_RECALL
+from app.service.query.snapshot import HALF, STRENGTH_RECALL
 
 
 class Setting(Strict):
@@ -174,7 +174,7 @@ def _predictions(questions: Sequence[Question], answers: Answers | None) -> list
 def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1", tags=["recall"])
     answer_with_others = TwoLanes(partial(answer, service))
-    find_due_with_others = Gatherer(partial(next_reviews, service))
+    find_due_with_others = Batcher(partial(next_reviews, service))
 
     @router.get("/recall", response_model=Prediction)
     async def get_recall(query: Annotated[RecallQuery, Query()]) -> Json:

@@ -4,10 +4,10 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from app.api.routing import new_router
-from app.api.shapes import Strict, TimeOut
+from app.api.schemas import Strict, TimeOut
 from app.events.fields import Name
+from app.service.admin.auth import create_token
 from app.service.core import Service
-from app.service.keys import create_token
 
 
 class TokenRequest(Strict):

@@ -8,11 +8,11 @@ from pydantic import BeforeValidator, Field
 
 from app.api.problems import XAPI_PATH
 from app.api.routing import new_router
-from app.api.shapes import MAX_BATCH
+from app.api.schemas import MAX_BATCH
 from app.errors import InvalidInputError
 from app.events.xapi import Statement
 from app.service.core import Service
-from app.service.statements import record_statements
+from app.service.ingest.xapi import record_statements
 
 
 def _as_list(given: Any) -> Any:

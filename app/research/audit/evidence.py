@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from app.evaluation.split import has_many_learners, history_shares, learner_ranks
 from app.evaluation.trial import Trial, without_unused_items
-from app.model.compiled import Floats
-from app.model.fit import fit
+from app.model.fit.fitter import fit
+from app.model.kernels.compiled import Floats
 from app.model.log import Kind, Log
-from app.model.parameters import Model
+from app.model.model import Model
 from app.model.replay import predict_log
 from app.research.models.encounters import Encounters
 

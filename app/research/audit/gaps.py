@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeRegressor
 
 from app.evaluation.plotting import GUIDE, MODEL, as_svg, new_axes
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
 from app.research.audit.findings import Finding, Plot, cannot_tell, status_of
 from app.research.models.interface import previous_rows

@@ -9,9 +9,9 @@ import polars as pl
 from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
 from app.evaluation.scores import mean_by_learners, review_losses
 from app.evaluation.split import history_shares
-from app.model.fit import fit
+from app.model.fit.fitter import fit
 from app.model.log import Kind, Log
-from app.model.parameters import Model
+from app.model.model import Model
 from app.model.replay import predict_log
 from app.research.audit.evidence import Evidence, independent_units
 from app.research.audit.findings import (

@@ -7,7 +7,7 @@ import polars as pl
 from scipy import stats
 
 from app.evaluation.plotting import GUIDE, OBSERVED, as_svg, new_axes
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.research.audit.evidence import Evidence
 from app.research.audit.findings import Check, Finding, Plot, Table, cannot_tell, counted, status_of
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
 from app.evaluation.scores import mean_by_learners, review_losses
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.research.audit.evidence import Evidence, independent_units
 from app.research.audit.findings import (
     Check,

@@ -10,7 +10,7 @@ from scipy.stats import binom
 from app.evaluation.calibration import calibration_bins
 from app.evaluation.plotting import MODEL, OBSERVED, as_svg, new_axes, unit_square
 from app.evaluation.scores import mean_by_learners, review_losses, score
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.research.audit.evidence import Evidence, independent_units
 from app.research.audit.findings import (
     STANDARD_ERRORS,

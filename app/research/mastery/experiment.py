@@ -1,4 +1,4 @@
-"""Every mastery rule against every kind of student, and how well they really do when it stops."""
+"""Every mastery rule against every group of student, and how well they really do when it stops."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -29,15 +29,15 @@ _PRACTISED_TAGS = 5
 _UNTAGGED = "(untagged items)"
 
 
-class Kind(NamedTuple):
-    """A kind of student, and the class that is drawn of them."""
+class StudentGroup(NamedTuple):
+    """A group of student, and the class that is drawn of them."""
 
     students: Students
     skills: Sequence[str]  # one for each student
     most_questions: int
 
 
-class Outcome(NamedTuple):
+class RuleResult(NamedTuple):
     students: str
     group: str
     rule: str
@@ -60,14 +60,16 @@ def _talk_students(gains: Mapping[str, float]) -> Students:
 
 
 TALK = {
-    "Doroudi's AFM": Kind(_talk_students({"all": 0.1}), ["skill"] * 500, 120),
-    "Doroudi's two speeds": Kind(_talk_students({"fast": 0.1, "slow": 0.05}), ["skill"] * 400, 150),
+    "Doroudi's AFM": StudentGroup(_talk_students({"all": 0.1}), ["skill"] * 500, 120),
+    "Doroudi's two speeds": StudentGroup(
+        _talk_students({"fast": 0.1, "slow": 0.05}), ["skill"] * 400, 150
+    ),
 }
 
 
 def fitted_kinds(
     log: Log, with_dkt: bool, count: int = 200, questions: int = 50
-) -> dict[str, Kind]:
+) -> dict[str, StudentGroup]:
     """Students fitted to the log, who practise its commonest tags."""
     tags = [own or (_UNTAGGED,) for own in log.catalog.tags]
     log = replace(log, catalog=Catalog(log.catalog.ids, tags))
@@ -84,17 +86,17 @@ def fitted_kinds(
         from app.research.models.dkt import fit_dkt
 
         students["DKT"] = history_students(fit_dkt(log, by_item=False))
-    return {name: Kind(own, skills, questions) for name, own in students.items()}
+    return {name: StudentGroup(own, skills, questions) for name, own in students.items()}
 
 
 def run_mastery(
-    kinds: Mapping[str, Kind], classes: int, seed: int = 0, progress: Progress = silent
-) -> list[Outcome]:
+    groups: Mapping[str, StudentGroup], classes: int, seed: int = 0, progress: Progress = silent
+) -> list[RuleResult]:
     means: list[pl.DataFrame] = []
-    for name, kind in kinds.items():
+    for name, group in groups.items():
         for n in range(classes):
-            progress("Mastery learning", len(means) / (classes * len(kinds)))
-            stops = _stops(kind, np.random.default_rng([seed, n]))
+            progress("Mastery learning", len(means) / (classes * len(groups)))
+            stops = _stops(group, np.random.default_rng([seed, n]))
             by_group = stops.group_by("group", "rule", maintain_order=True).mean()
             means.append(
                 by_group.sort("group", maintain_order=True).with_columns(students=pl.lit(name))
@@ -108,13 +110,13 @@ def run_mastery(
             standard_error=accuracy.std() / accuracy.count().sqrt(),
         )
     )
-    return [Outcome(**row) for row in outcomes.to_dicts()]
+    return [RuleResult(**row) for row in outcomes.to_dicts()]
 
 
-def _stops(kind: Kind, random: Generator) -> pl.DataFrame:
+def _stops(group: StudentGroup, random: Generator) -> pl.DataFrame:
     """Each rule is fitted to a short pilot, then tried on new students: a row for each pair."""
-    pilot = kind.students(kind.skills, PILOT_QUESTIONS, random).as_log()
-    practice = kind.students(kind.skills, kind.most_questions, random)
+    pilot = group.students(group.skills, PILOT_QUESTIONS, random).as_log()
+    practice = group.students(group.skills, group.most_questions, random)
     met, tables = Encounters.of(practice.as_log(first_item=len(pilot))), []
     for name, rule in RULES.items():
         mastered = rule(pilot, met).reshape(practice.chance.shape)  # one skill for each student

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats
-from app.model.fit import fit
+from app.model.fit.fitter import fit
+from app.model.kernels.compiled import Floats
 from app.model.log import Log
 from app.model.replay import predict_log
 from app.research.models.bkt_em import fit_bkt

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import Catalog, Events, Kind, Log
 from app.research.models.bkt_em import Bkt
 from app.research.models.factors import Factors

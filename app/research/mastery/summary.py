@@ -14,7 +14,7 @@ from app.progress import Progress
 from app.research.mastery.experiment import (
     PILOT_QUESTIONS,
     TALK,
-    Outcome,
+    RuleResult,
     fitted_kinds,
     run_mastery,
 )
@@ -26,7 +26,7 @@ _COLOURS = (MODEL, OBSERVED, "#1d4ed8", "#64748b")
 
 class Mastery(NamedTuple):
     classes: int
-    outcomes: list[Outcome]
+    outcomes: list[RuleResult]
     notes: list[str]
 
     @property
@@ -68,7 +68,7 @@ def try_rules(log: Log, classes: int, progress: Progress) -> Mastery:
     return Mastery(classes, run_mastery(kinds, classes, progress=progress), notes)
 
 
-def _cell(outcome: Outcome) -> str:
+def _cell(outcome: RuleResult) -> str:
     if outcome.accuracy is None:
         return "never"
     error = "" if outcome.standard_error is None else f" ± {outcome.standard_error:.3f}"
@@ -77,7 +77,7 @@ def _cell(outcome: Outcome) -> str:
     return f"{outcome.accuracy:.3f}{error} after {outcome.questions:.0f}{share}"
 
 
-def _chart(outcomes: list[Outcome]) -> bytes:
+def _chart(outcomes: list[RuleResult]) -> bytes:
     axes = new_axes("Questions until mastery is declared", "True accuracy then")
     axes.axhline(MASTERY_RECALL, color=GUIDE, linestyle="--", linewidth=1)
     for rule, colour in zip(RULES, _COLOURS, strict=True):

@@ -18,9 +18,9 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 from sklearn.feature_extraction import DictVectorizer
 
+from app.evaluation.prequential import Forecast
 from app.evaluation.trial import Cohorts
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats, in_parallel
+from app.model.kernels.compiled import Floats, in_parallel
 from app.model.log import Kind, Log
 from app.research.models.bemb_sweep import Answers, Moments, Users, sweep
 from app.research.models.encounters import Encounters

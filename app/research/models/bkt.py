@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.research.models.recurrence import AGAIN, Grades, Recurrence
 
 

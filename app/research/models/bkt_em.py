@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats, inner, kernel
+from app.evaluation.prequential import Forecast
+from app.model.kernels.compiled import Floats, inner, kernel
 from app.model.log import Log
 from app.research.models.encounters import Encounters, Skill
 from app.research.models.interface import timeless_forecast

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.research.models.recurrence import AGAIN, Grades, Recurrence
 
 _SCALES_DAYS = (0.03, 0.25, 2.0, 16.0, 130.0, np.inf)

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from app.evaluation.prequential import Forecast
 from app.evaluation.scores import review_losses
 from app.evaluation.split import validation_part
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import Catalog, Kind, Log
 from app.research.models import dkt_network as network
 from app.research.models.dkt_network import LANES, STEPS, Batch, Weights

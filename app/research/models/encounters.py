@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import Catalog, Kind, Log
 
 Skill = str | int

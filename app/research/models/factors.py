@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats
+from app.evaluation.prequential import Forecast
+from app.model.kernels.compiled import Floats
 from app.model.log import Log
 from app.research.models.encounters import Encounters, Skill
 from app.research.models.following import ability_alone, follow

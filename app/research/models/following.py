@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit, ndtri
 
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats, kernel
+from app.evaluation.prequential import Forecast
+from app.model.kernels.compiled import Floats, kernel
 from app.model.log import Log
 from app.research.models.interface import timeless_forecast
 

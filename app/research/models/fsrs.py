@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import Log
 from app.research.models.recurrence import (
     AGAIN,

@@ -5,8 +5,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats
+from app.evaluation.prequential import Forecast
+from app.model.kernels.compiled import Floats
 from app.model.log import Kind, Log
 
 

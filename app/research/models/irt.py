@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats
+from app.evaluation.prequential import Forecast
+from app.model.kernels.compiled import Floats
 from app.model.log import Log
 from app.research.models.following import ability_alone, follow
 from app.research.models.interface import positions

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 
 _MOST_STEPS = 100
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import logit
 
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats
+from app.evaluation.prequential import Forecast
+from app.model.kernels.compiled import Floats
 from app.model.log import Kind, Log
 from app.research.models.dash import Dash
 from app.research.models.following import ability_alone, follow

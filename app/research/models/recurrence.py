@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
-from app.schedule.standing import PASS_MARK
+from app.schedule.review_stats import PASS_MARK
 
 AGAIN, HARD, GOOD, EASY = 1, 2, 3, 4
 Grades = NDArray[np.int8]

@@ -6,11 +6,11 @@ from functools import partial
 from importlib import import_module
 
 from app.errors import InvalidInputError, MissingExtraError
+from app.evaluation.prequential import Forecast, Served
 from app.evaluation.trial import Cohorts
-from app.evaluation.walk import Forecast, Served
-from app.model.fit import fit
+from app.model.fit.fitter import fit
 from app.model.log import Kind, Log
-from app.model.parameters import default_model
+from app.model.model import default_model
 from app.research.models import factors, fsrs
 from app.research.models.bemb import Bemb, Form, fit_bemb
 from app.research.models.bemb_search import choose_settings

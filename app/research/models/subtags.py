@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
-from app.evaluation.walk import Forecast
-from app.model.compiled import Floats
+from app.evaluation.prequential import Forecast
+from app.model.kernels.compiled import Floats
 from app.model.log import Catalog, Log
 from app.research.models.encounters import Encounters
 from app.research.models.factors import PFA_FEEDBACK, Factors, fit_factors

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
 from app.research.models.recurrence import AGAIN, EASY, GOOD, HARD, grades_of
 from app.research.simulation.measure import Prices

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
 from app.research.simulation.classroom import QUIZ_TYPE
 from app.research.simulation.measure import RETENTIONS
 from app.research.simulation.pilot import Pilot
 from app.research.simulation.students import Enrol
-from app.research.simulation.trials import MINUTE_PRICES_DAYS, Results, Size, Trial
+from app.research.simulation.trials import MINUTE_PRICES_DAYS, Results, Run, Size
 from app.schedule.policy import Policy
 from app.schedule.queue import NO_GROUP, Allowance, Pile, Sitting, build_queue
 
@@ -22,7 +22,7 @@ _DAILY_SHARE_OF_DECK = 0.6
 _EXAM_US = EXAM_DAYS * MICROSECONDS_PER_DAY
 
 
-def _deadline(trial: Trial) -> None:
+def _deadline(trial: Run) -> None:
     """The service's queue, with time each day for 60% of the deck. Its dial is the price."""
     items, costs = trial.size.items, trial.pilot.course.prices.review
     budget_seconds = _DAILY_SHARE_OF_DECK * items * costs.pass_seconds
@@ -41,11 +41,11 @@ def _deadline(trial: Trial) -> None:
         trial.room.sit(deck, np.sort(np.concatenate(chosen)), at_us)
 
 
-def _fixed_retention(trial: Trial) -> None:
+def _fixed_retention(trial: Run) -> None:
     trial.room.live(trial.fixed_retention(), EXAM_DAYS, trial.size.items / _NEW_ITEM_DAYS)
 
 
-def _cramming(trial: Trial) -> None:
+def _cramming(trial: Run) -> None:
     """In the last week only, a share of the deck a day: new items, then FSRS's weakest."""
     room, teacher, items = trial.room, trial.fixed_retention(0.9), trial.size.items
     rows = np.arange(len(room.seen))
@@ -57,7 +57,7 @@ def _cramming(trial: Trial) -> None:
 
 
 class Preparation(NamedTuple):
-    run: Callable[[Trial], None]
+    run: Callable[[Run], None]
     settings: Sequence[float]
     needs_fsrs: bool = True
 
@@ -73,7 +73,7 @@ PREPARATIONS = {
 def exam_month(pilot: Pilot, enrol: Enrol, size: Size, preparation: Preparation) -> Results:
     """Knowledge here is the mean recall of every item, a day after the last sitting."""
     size = size._replace(items=exam_items(size), profiles=size.profiles[:1])
-    trial = Trial(pilot, enrol, size, preparation.settings)
+    trial = Run(pilot, enrol, size, preparation.settings)
     preparation.run(trial)
     score: Floats = trial.room.known(_EXAM_US) / size.items
     return trial.results(score)

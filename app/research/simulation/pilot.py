@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from app.model.fit import fit
+from app.model.fit.fitter import fit
 from app.model.log import Events, Log
-from app.model.parameters import Model
+from app.model.model import Model
 from app.research.models.fsrs import Fsrs
 from app.research.simulation.classroom import PROFILES, QUIZ_TYPE, Classroom, Course, Profile
 from app.research.simulation.measure import HORIZON_DAYS
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Exploring, FsrsBeliefs
-from app.schedule.deck import Deck, Syllabus, tag_column
+from app.schedule.deck import SimulatedState, Syllabus, tag_column
 from app.schedule.policy import Policy, Rules
 from app.schedule.reviews import Reviews
 
@@ -52,12 +52,14 @@ class Pilot:
         fsrs = {pace: Fsrs.fit(log.take(pace_of_event == pace)) for pace in paces if with_fsrs}
         return cls(course, fit(log), fsrs)
 
-    def deck(self, policies: Sequence[Policy], item_count: int) -> Deck:
+    def deck(self, policies: Sequence[Policy], item_count: int) -> SimulatedState:
         """The service, with one learner for each policy."""
         timed = [replace(policy, **self.course.prices.review._asdict()) for policy in policies]
         rows = np.arange(len(policies) * item_count).reshape(len(policies), item_count)
         rules = Rules.of_rows(list(zip(timed, rows, strict=True)), rows.size)
-        return Deck.unseen(self.model, _anonymous(_ITEMS, item_count), rules, len(policies))
+        return SimulatedState.unseen(
+            self.model, _anonymous(_ITEMS, item_count), rules, len(policies)
+        )
 
     def beliefs(self, profiles: Sequence[Profile], item_count: int) -> FsrsBeliefs:
         models = [self.fsrs_by_pace[profile.pace] for profile in profiles]

@@ -5,15 +5,15 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from app.model.compiled import Floats
-from app.model.curve import recall_at, scheduled_curves
-from app.model.fit import fit
+from app.model.fit.fitter import fit
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY, Log
-from app.model.parameters import Model
+from app.model.model import Model
+from app.model.predict import recall_at, scheduled_curves
 from app.model.replay import is_seen, replay
 from app.model.summaries import ability
 from app.research.models.recurrence import Recurrence, grades_of
-from app.schedule.deck import Deck, Syllabus
+from app.schedule.deck import SimulatedState, Syllabus
 from app.schedule.policy import Rows, Rules
 from app.schedule.reviews import Reviews, Times
 
@@ -82,7 +82,7 @@ class RecallStudents:
 
     def __init__(self, character: Character, syllabus: Syllabus, learner_count: int) -> None:
         self.model, learner, self.start_us = character
-        self.deck = Deck.unseen(self.model, syllabus, Rules.of_rows([], 0), learner_count)
+        self.deck = SimulatedState.unseen(self.model, syllabus, Rules.of_rows([], 0), learner_count)
         self.learners: list[bytes | None] = [learner] * learner_count
         self.deck.learners, items = self.learners, np.arange(len(syllabus.ids))
         self.first_recall = self._read(self.deck.present_curves(items), np.zeros_like(items))

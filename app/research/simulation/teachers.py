@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
 from app.research.models.fsrs import Fsrs
 from app.research.models.recurrence import AGAIN, Grades, grades_of
@@ -20,7 +20,7 @@ _LONGEST_DAYS = 36_500
 
 
 class Teacher(Protocol):
-    """The service's own `Deck` is one."""
+    """The service's own `SimulatedState` is one."""
 
     due_us: Times
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.model.compiled import Floats
+from app.model.kernels.compiled import Floats
 from app.research.simulation.classroom import PROFILES, QUIZ_TYPE, Classroom, Profile
 from app.research.simulation.measure import HORIZON_DAYS, RETENTIONS, Frontier
 from app.research.simulation.pilot import Pilot
@@ -46,7 +46,7 @@ class Results(NamedTuple):
 
 
 @dataclass
-class Trial:
+class Run:
     pilot: Pilot
     enrol: Enrol
     size: Size
@@ -79,7 +79,7 @@ class Trial:
 class Column(NamedTuple):
     """A policy. `usual` is the setting that its cell of the matrix shows."""
 
-    teacher: Callable[[Trial], Teacher]
+    teacher: Callable[[Run], Teacher]
     settings: Sequence[float] = (0,)
     usual: float = 0
 
@@ -94,7 +94,7 @@ COLUMNS = {
         _USUAL.minute_price_days,
     ),
     "target": Column(lambda trial: trial.service("target_recall"), RETENTIONS, 0.9),
-    BASELINE: Column(Trial.fixed_retention, RETENTIONS, 0.9),
+    BASELINE: Column(Run.fixed_retention, RETENTIONS, 0.9),
     "SM-2": Column(lambda trial: Sm2(len(trial.room.seen))),
     "Leitner": Column(lambda trial: Leitner(len(trial.room.seen))),
     "random": Column(lambda trial: AtRandom(len(trial.room.seen), np.random.default_rng(0))),
@@ -102,6 +102,6 @@ COLUMNS = {
 
 
 def year_of_study(pilot: Pilot, enrol: Enrol, size: Size, column: Column) -> Results:
-    trial = Trial(pilot, enrol, size, [column.usual] if size.one_setting else column.settings)
+    trial = Run(pilot, enrol, size, [column.usual] if size.one_setting else column.settings)
     new_per_day = size.items / min(NEW_ITEM_DAYS, size.days)
     return trial.results(trial.room.live(column.teacher(trial), size.days, new_per_day))

@@ -1,0 +1,50 @@
+"""How much one process takes on. Past a limit, the answer is a quick 429 or 503."""
+
+import time
+
+from cachetools import LRUCache
+
+from app.service.admin.auth import Caller
+from app.settings import Settings
+
+_BURST_SECONDS = 2
+_CALLERS_REMEMBERED = 100_000
+_MAX_BYTES_IN_PROGRESS = 64 * 2**20
+
+
+class RateLimit:
+    """A token bucket for each key, and for each user who holds tokens."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._full_at = LRUCache[Caller, float](_CALLERS_REMEMBERED)
+
+    def per_second(self, caller: Caller) -> int:
+        return self._settings.token_rate if caller.user else self._settings.key_rate
+
+    def allows(self, caller: Caller) -> bool:
+        now = time.monotonic()
+        full_at = max(self._full_at.get(caller, now), now) + 1 / self.per_second(caller)
+        if full_at > now + _BURST_SECONDS:
+            return False
+        self._full_at[caller] = full_at
+        return True
+
+
+class Load:
+    """Requests in progress and the size of their bodies, which bound every queue behind them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._most_requests = settings.max_requests
+        self.requests = self._bytes = 0
+
+    def take(self, size: int) -> bool:
+        # Large bodies must not crowd out the small requests that most callers send.
+        no_room = size > 2**16 and self._bytes + size > _MAX_BYTES_IN_PROGRESS
+        if self.requests >= self._most_requests or no_room:
+            return False
+        self.requests, self._bytes = self.requests + 1, self._bytes + size
+        return True
+
+    def release(self, size: int) -> None:
+        self.requests, self._bytes = self.requests - 1, self._bytes - size

@@ -1,0 +1,78 @@
+"""What FastAPI cannot work out for the OpenAPI document: the key, problems, and examples."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from app.api.access import ADMIN_OPERATIONS
+from app.api.middleware.auth import is_public
+from app.api.problems import MEDIA_TYPE
+
+_USER, _ITEM = "learner-1", "la-mer"
+_STATEMENT = {
+    "actor": {"mbox": "mailto:learner-1@example.com"},
+    "verb": {"id": "http://adlnet.gov/expapi/verbs/answered"},
+    "object": {"id": "https://example.com/questions/la-mer"},
+    "result": {"score": {"scaled": 1}, "duration": "PT4.5S"},
+}
+_PARAMETERS = {
+    "user": _USER,
+    "item": _ITEM,
+    "tag": "french",
+    "id": "answer-1",
+    "version": 1,
+    "statementId": "3f2b8c1e-7a54-4d09-9b1e-5c6d2e8f0a47",
+}
+_BODIES: dict[str, Any] = {
+    "record_event": {"user": _USER, "item": _ITEM, "result": 1},
+    "record_batch": {
+        "events": [
+            {
+                "user": _USER,
+                "item": _ITEM,
+                "timestamp": "2026-03-01T09:30:00Z",
+                "quiz_type": "study",
+            },
+            {"user": _USER, "item": _ITEM, "timestamp": "2026-03-02T09:30:00Z", "grade": "good"},
+        ]
+    },
+    "get_recall_batch": {"user": _USER, "items": [_ITEM, {"item": _ITEM, "choices": 4}]},
+    "put_user": {"timezone": "Europe/Paris", "policy": {"target_recall": 0.85}},
+    "put_item": {"tags": ["french", "nouns"], "group": "sea"},
+    "put_items": {"items": [{"item": _ITEM, "tags": ["french", "nouns"], "group": "sea"}]},
+    "issue_token": {"user": _USER, "expires_in": 3600},
+    "post_statements": [_STATEMENT],
+    "put_statement": _STATEMENT,
+    "start_fit": {"activate": True},
+    "put_tag": {"target_recall": 0.95},
+    "put_policy": {"target_recall": 0.9},
+}
+
+
+def complete_document(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        if app.openapi_schema:
+            return app.openapi_schema
+        document = generate()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for operation in operations.values():
+                _complete(operation, path)
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _complete(operation: dict[str, Any], path: str) -> None:
+    operation["security"] = [] if is_public(path) else [{"key": []}]
+    if operation["operationId"] in ADMIN_OPERATIONS:
+        operation["description"] = operation["description"] + " Needs an admin key."
+    schema = {"$ref": "#/components/schemas/Problem"}
+    operation["responses"]["default"]["content"] = {MEDIA_TYPE: {"schema": schema}}
+    for parameter in operation.get("parameters", ()):
+        if parameter["required"] and parameter["name"] in _PARAMETERS:
+            parameter["example"] = _PARAMETERS[parameter["name"]]
+    if example := _BODIES.get(operation["operationId"]):
+        operation["requestBody"]["content"]["application/json"]["example"] = example

@@ -1,0 +1,1 @@
+"""Log files: containers become tables of text, formats name the columns, checks type them."""

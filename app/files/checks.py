@@ -1,0 +1,131 @@
+"""From text in our columns to typed events, under the same rules as the API."""
+
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+import polars as pl
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError
+
+from app.events import fields
+from app.events.event import kind_of, mismatch
+from app.files.numbers import as_mark, unless_missing
+from app.files.options import Reading, TimeFormat
+from app.files.table import FAULT, LINE, with_fault
+from app.files.times import about, with_times
+
+
+class Column(NamedTuple):
+    field: str
+    dtype: Any
+    rule: Any = None  # times have their own reader
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError("must be a number") from None
+
+
+def _tag_list(text: str) -> list[str]:
+    return [tag for tag in text.split(fields.TAG_SEPARATOR) if tag]
+
+
+_Tags = Annotated[
+    fields.Tags, BeforeValidator(_tag_list), AfterValidator(fields.TAG_SEPARATOR.join)
+]
+_Duration = Annotated[fields.Duration, BeforeValidator(_number)]
+
+# In the order of `Event`'s fields, and then what belongs to the item alone.
+COLUMNS = {
+    "user": Column("user", pl.String, fields.Name),
+    "id": Column("id", pl.String, fields.Name),
+    "item": Column("item", pl.String, fields.Name),
+    "timestamp": Column("time_us", pl.Int64),
+    "quiz_type": Column("quiz_type", pl.String, fields.Name),
+    "result": Column("result", pl.Float64, fields.Result),
+    "grade": Column("grade", pl.Int8, fields.Grade),
+    "duration_ms": Column("duration_ms", pl.Int32, _Duration),
+    "choices": Column("choices", pl.Int16, fields.Choices),
+    "feedback": Column("feedback", pl.Boolean, bool),
+    "action": Column("action", pl.String, fields.Action),
+    "due_at": Column("due_us", pl.Int64),
+    "undone": Column("undone", pl.Boolean, bool),
+    "tags": Column("tags", pl.String, _Tags),
+    "item_group": Column("item_group", pl.String, fields.Name),
+}
+_NAMES = {"user", "id", "item", "quiz_type", "tags", "item_group"}
+
+
+def check(rows: pl.DataFrame, form: TimeFormat | None, reading: Reading) -> pl.DataFrame:
+    """Each column's field, then LINE and FAULT."""
+    timed = "timestamp" in rows.columns
+    for name, column in COLUMNS.items():
+        if name not in rows.columns:
+            rows = rows.with_columns(pl.lit(None, column.dtype).alias(column.field))
+        elif column.rule is None:
+            text = rows.with_columns(unless_missing(pl.col(name))) if name == "due_at" else rows
+            rows = with_times(text, name, column.field, form, reading)
+        else:
+            rows = with_parsed(rows, name)
+    if reading.options.for_storing:
+        too_late = pl.col("time_us") > fields.latest_event_us()
+        rows = with_fault(rows, too_late, about("timestamp", fields.TOO_FAR_AHEAD))
+    rows = rows.with_columns(pl.col("undone").fill_null(False))
+
+    # An undo needs no more than a user and an id.
+    is_event = pl.col("item").is_not_null() | ~pl.col("undone") | pl.col("id").is_null()
+    rows = with_fault(rows, pl.col("user").is_null(), "user: is required")
+    rows = with_fault(rows, is_event & pl.col("item").is_null(), "item: is required")
+    if timed:
+        rows = with_fault(rows, is_event & pl.col("time_us").is_null(), "timestamp: is required")
+    rows = with_fault(rows, is_event, _mismatches(rows))
+    return rows.select(*(column.field for column in COLUMNS.values()), LINE, FAULT)
+
+
+@cache
+def _validator(name: str) -> TypeAdapter[list[Any]]:
+    many: Any = list
+    return TypeAdapter(many[COLUMNS[name].rule])
+
+
+def with_parsed(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Replace a column's text with its values. Each distinct text is checked once."""
+    distinct = rows.select(text=pl.col(name).drop_nulls().unique())
+    spelt = pl.col("text") if name in _NAMES else unless_missing(pl.col("text"))
+    distinct = distinct.with_columns(
+        spelt=as_mark(spelt) if name == "result" else spelt
+    ).drop_nulls()
+    try:
+        values = _validator(name).validate_python(distinct["spelt"].to_list())
+    except ValidationError as error:
+        texts = distinct["text"].to_list()
+        causes = {texts[int(e["loc"][0])]: _cause(name, e) for e in error.errors(include_url=False)}
+        faults = {text: f"{name} {text[:40]!r}: {cause}" for text, cause in causes.items()}
+        rows = with_fault(rows, pl.lit(True), pl.col(name).replace_strict(faults, default=None))
+        distinct = distinct.filter(~pl.col("text").is_in(list(causes)))
+        values = _validator(name).validate_python(distinct["spelt"].to_list())
+    if COLUMNS[name].rule is fields.Name:  # checked, but not changed
+        return rows
+    parsed = pl.Series(values, dtype=COLUMNS[name].dtype)
+    mapped = pl.col(name).replace_strict(distinct["text"], parsed, default=None)
+    return rows.with_columns(mapped.cast(parsed.dtype))
+
+
+def _cause(name: str, error: Any) -> str:
+    is_mark = name == "result" and error["type"] == "less_than_equal"
+    return fields.cause_of(error) + ("; for marks, give --out-of" if is_mark else "")
+
+
+def _mismatches(rows: pl.DataFrame) -> pl.Expr:
+    shapes = rows.select("quiz_type", "action", pl.col("result", "grade", "due_us").is_not_null())
+    distinct, faults = shapes.unique(), []
+    for quiz_type, action, has_result, has_grade, has_due_at in distinct.iter_rows():
+        kind = kind_of(quiz_type, action)
+        fault = mismatch(kind, has_result=has_result, has_grade=has_grade, has_due_at=has_due_at)
+        faults.append(fault and ": ".join(fault))
+    if not any(faults):
+        return pl.lit(None, pl.String)
+    distinct = distinct.with_columns(pl.Series(FAULT, faults, pl.String))
+    joined = shapes.join(distinct, shapes.columns, "left", nulls_equal=True, maintain_order="left")
+    return pl.lit(joined[FAULT])

@@ -1,0 +1,91 @@
+"""Between tables of events and the forms that the service and the model use."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from app.events.event import DEFAULT_QUIZ_TYPE, Event, as_event, derived_id, kind_of, result_of
+from app.events.fields import TAG_SEPARATOR
+from app.files.checks import COLUMNS
+from app.model.log import Catalog, Events, Log
+
+QUIZ_TYPE = pl.col("quiz_type").fill_null(DEFAULT_QUIZ_TYPE)
+OCCURRENCE = "occurrence"
+
+
+def with_occurrences(rows: pl.DataFrame) -> pl.DataFrame:
+    """Number the rows that have no id and would otherwise be given the same one."""
+    alike = ("user", "item", "time_us", QUIZ_TYPE, "action", pl.col("id").is_null())
+    return rows.with_columns(pl.int_range(pl.len()).over(alike).alias(OCCURRENCE))
+
+
+def first_uses(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each item with the tags and group that its first row gives it."""
+    items = rows.select("item", "tags", "item_group").drop_nulls("item")
+    return items.unique("item", keep="first", maintain_order=True)
+
+
+def to_events(rows: pl.DataFrame) -> list[Event]:
+    """From rows with occurrences. Tags are left out: see `first_uses`."""
+    if rows.is_empty():
+        return []
+    column: dict[str, Any] = {
+        name: repeat(None) if rows[name].null_count() == len(rows) else rows[name].to_list()
+        for name in (*Event._fields[:-1], OCCURRENCE)
+    }
+    naming = (
+        column[name] for name in ("user", "item", "time_us", "quiz_type", "action", OCCURRENCE)
+    )
+    ids = [
+        given or derived
+        for given, derived in zip(column["id"], map(derived_id, *naming), strict=False)
+    ]
+    column |= {"id": ids, "tags": repeat(None)}
+    return list(map(as_event, zip(*(column[name] for name in Event._fields), strict=False)))
+
+
+def as_text_times(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
+
+
+def from_events(events: Sequence[tuple[Event, str | None]]) -> pl.DataFrame:
+    """Events, each with its item's group, as a table to write to a file."""
+    cells = [
+        (*event[:-1], TAG_SEPARATOR.join(event.tags or ()) or None, group)
+        for event, group in events
+    ]
+    schema = {name: column.dtype for name, column in COLUMNS.items()}
+    columns = {name: [row[n] for row in cells] for n, name in enumerate(schema)}
+    table = pl.DataFrame(columns, schema=schema)
+    return table.with_columns(as_text_times("timestamp"), as_text_times("due_at"))
+
+
+def to_log(rows: pl.DataFrame, items: Sequence[str], catalog: Catalog) -> tuple[Log, pl.DataFrame]:
+    """Live rows as a log, and the same rows in its order. `items` names the catalog's entries."""
+    rows = rows.sort("user", "time_us", maintain_order=True).with_columns(QUIZ_TYPE)
+    quiz_types = rows["quiz_type"].unique().sort().to_list()
+    sorts = rows.select("quiz_type", "action").unique()
+    kinds = sorts.with_columns(
+        kind=pl.Series([int(kind_of(*s)) for s in sorts.rows()], dtype=pl.Int8)
+    )
+    rows = rows.join(kinds, sorts.columns, "left", nulls_equal=True, maintain_order="left")
+    by_grade = {grade: result_of(None, grade) for grade in range(1, 5)}
+    columns = rows.select(
+        learner=pl.col("user").rle_id().cast(pl.Int32),
+        item=pl.col("item").cast(pl.Enum(items)).to_physical().cast(pl.Int32),
+        time_us="time_us",
+        kind="kind",
+        quiz=pl.col("quiz_type").cast(pl.Enum(quiz_types)).to_physical().cast(pl.Int32),
+        result=pl.coalesce(
+            "result", pl.col("grade").replace_strict(by_grade, default=None), np.nan
+        ).cast(pl.Float32),
+        grade=pl.col("grade").fill_null(0),
+        duration_ms=pl.col("duration_ms").cast(pl.Float32).fill_null(np.nan),
+        choices=pl.col("choices").fill_null(0),
+        feedback=pl.col("feedback").fill_null(True),
+    )
+    events = Events._make(columns[name].to_numpy(writable=True) for name in Events._fields)
+    return Log(events, catalog, quiz_types, rows["user"].n_unique()), rows

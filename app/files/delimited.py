@@ -1,0 +1,125 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+
+import polars as pl
+
+from app.files.options import Format, Reading
+from app.files.table import (
+    FAULT,
+    HEADER_SEARCH_ROWS,
+    LINE,
+    CountKnown,
+    Table,
+    column_names,
+    header_rank,
+    numbered,
+    tidied,
+    with_fault,
+)
+from app.files.unpack import share_read
+
+# A leading quote protects a cell that a spreadsheet would run as a formula, or that we would trim.
+# Counting earlier quotes in makes that reversible.
+NEEDS_PROTECTION = r"(?s)'*[=+\-@\s].*|.*\s"
+
+_BLOCK_CHARACTERS = 4 * 2**20
+_LONGEST_LINE = 2**20
+_SURPLUS = "__surplus__"
+
+
+def read_delimited(
+    path: Path, reading: Reading, count_known: CountKnown, progress: Callable[[float], None]
+) -> Table:
+    with _opened(path, reading) as text:
+        top = list(islice(iter(lambda: text.readline(_LONGEST_LINE), ""), HEADER_SEARCH_ROWS))
+    if not any(line.strip() for line in top):
+        raise reading.refusal("is empty")
+    if any(len(line) == _LONGEST_LINE for line in top):
+        raise reading.refusal(f"has a line of over {_LONGEST_LINE:,} characters")
+    if "\0" in top[0]:
+        raise reading.refusal("is not UTF-8 text; save it as CSV UTF-8, or give --encoding")
+
+    def records(delimiter: str) -> Iterator[tuple[list[str], int, str]]:
+        """Each with the line that it ends on: a header's cell may be wrapped."""
+        reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):
+            for cells in reader:
+                yield cells, reader.line_num, delimiter
+
+    delimiters = "\t" if reading.options.format is Format.TSV else ",;\t|"
+    candidates = sorted(chain.from_iterable(map(records, delimiters)), key=lambda found: found[1])
+    if not candidates:
+        raise reading.refusal("is not a table: its first cell is too long")
+    header, header_end, delimiter = max(candidates, key=lambda c: header_rank(c[0], count_known))
+    names = column_names(header)
+
+    def chunks() -> Iterator[pl.DataFrame]:
+        with _opened(path, reading) as text:
+            line = 1 + len(list(islice(text, header_end)))
+            while True:
+                block = text.readlines(_BLOCK_CHARACTERS)
+                rows, used = _split(block, text, line, names, delimiter, reading)
+                yield _cleaned(rows, names, delimiter)
+                progress(share_read(text))
+                if not block:
+                    return
+                line += used
+
+    return Table(names, chunks, decimal_comma=delimiter == ";")
+
+
+@contextmanager
+def _opened(path: Path, reading: Reading) -> Iterator[io.TextIOWrapper]:
+    encoding = reading.options.encoding
+    try:
+        with path.open(encoding=encoding, newline="") as text:
+            yield text
+    except LookupError:
+        raise reading.refusal(f"--encoding {encoding} is not a known text encoding") from None
+    except UnicodeError:
+        raise reading.refusal(
+            f"is not {encoding.removesuffix('-sig').upper()} text; save it as CSV UTF-8,"
+            " or give --encoding, such as cp1252 or utf-16"
+        ) from None
+
+
+def _split(
+    block: list[str],
+    rest: Iterator[str],
+    first_line: int,
+    names: list[str],
+    delimiter: str,
+    reading: Reading,
+) -> tuple[pl.DataFrame, int]:
+    """A block of lines as cells, and how many lines that took: a quoted cell may run past it."""
+    lines, columns = pl.Series(block, dtype=pl.String), [*names, _SURPLUS]
+    if not lines.str.contains('"', literal=True).any():  # the usual case, and five times faster
+        cells = lines.str.strip_chars_end("\r\n").str.splitn(delimiter, len(columns))
+        return numbered(cells.struct.rename_fields(columns).struct.unnest(), first_line), len(block)
+
+    reader = csv.reader(chain(block, rest), delimiter=delimiter, strict=True, skipinitialspace=True)
+    rows, starts, blanks = [], [], [""] * len(names)
+    while reader.line_num < len(block):
+        starts.append(first_line + reader.line_num)
+        try:
+            row = next(reader)
+        except csv.Error as error:
+            raise reading.refusal(f"line {starts[-1]}: is not valid CSV ({error})") from None
+        rows.append([*(row + blanks)[: len(names)], "".join(row[len(names) :])])
+    table = pl.DataFrame({name: [row[n] for row in rows] for n, name in enumerate(columns)})
+    return numbered(table, 0).with_columns(pl.Series(LINE, starts)), reader.line_num
+
+
+def _cleaned(rows: pl.DataFrame, names: list[str], delimiter: str) -> pl.DataFrame:
+    too_long = pl.col(_SURPLUS).str.strip_chars(f"{delimiter} ") != ""
+    rows = with_fault(rows, too_long, f"has more cells than the header's {len(names)}")
+    cell = pl.exclude(LINE, FAULT)
+    protected = cell.str.contains(f"^'(?:{NEEDS_PROTECTION})$")
+    cleaned = pl.when(protected).then(cell.str.slice(1)).otherwise(cell.str.strip_chars())
+    return tidied(rows.drop(_SURPLUS), names, cleaned)

@@ -1,0 +1,117 @@
+"""Getting at the file inside a gzip or zip, within a size limit."""
+
+import gzip
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import zstandard
+
+from app.files.options import Reading
+
+MAX_UNPACKED_BYTES = 4 * 2**30
+# A workbook is loaded whole, so its limit is lower.
+MAX_WORKBOOK_BYTES = 512 * 2**20
+
+ZIP_SIGNATURE = b"PK\x03\x04"
+RIIID_FILES = ("train.csv", "questions.csv", "lectures.csv")
+
+_GZIP_SIGNATURE = b"\x1f\x8b"
+# Newest first: beside a newer collection, Anki packs a stub that asks old versions to upgrade.
+_ANKI_COLLECTIONS = ("collection.anki21b", "collection.anki21", "collection.anki2")
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, zstandard.ZstdError)
+
+
+def opening_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)
+
+
+def share_read(file: IO[Any]) -> float:
+    return os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size
+
+
+@contextmanager
+def unpacked(path: Path, reading: Reading) -> Iterator[Path]:
+    """A plain file that can be read more than once."""
+    with TemporaryDirectory(prefix="recall-") as name:
+        folder = Path(name)
+        try:
+            if path.is_dir():
+                if not (path / RIIID_FILES[0]).is_file():
+                    raise reading.refusal("is a folder; name the log in it")
+                path = path / RIIID_FILES[0]
+            elif not path.is_file():  # a pipe
+                path = _copy(path.open("rb"), folder / "piped", reading)
+            if opening_bytes(path).startswith(_GZIP_SIGNATURE):
+                path = _copy(gzip.open(path), folder / "gunzipped", reading)  # noqa: SIM115
+            if opening_bytes(path).startswith(ZIP_SIGNATURE):
+                path = _from_zip(path, folder, reading)
+        except _DAMAGE as error:
+            raise reading.refusal(f"is damaged or cut short ({error})") from None
+        yield path
+
+
+def _too_large(limit: int, reading: Reading) -> Exception:
+    return reading.refusal(f"unpacks to over {limit // 2**20:,} MiB; split it, or unpack it first")
+
+
+def _copy(source: Any, target: Path, reading: Reading) -> Path:
+    with source, target.open("wb") as file:
+        while block := source.read(2**20):
+            if file.tell() + len(block) > MAX_UNPACKED_BYTES:
+                raise _too_large(MAX_UNPACKED_BYTES, reading)
+            file.write(block)
+    return target
+
+
+def _from_zip(path: Path, folder: Path, reading: Reading) -> Path:
+    with zipfile.ZipFile(path) as archive:
+        files = [
+            info
+            for info in archive.infolist()
+            if not info.is_dir() and not PurePosixPath(info.filename).name.startswith(".")
+        ]
+        # Members are only ever written under names of our own.
+        by_name = {PurePosixPath(info.filename).name: info for info in files}
+
+        def extract(info: zipfile.ZipInfo, name: str) -> Path:
+            if info.file_size > MAX_UNPACKED_BYTES:
+                raise _too_large(MAX_UNPACKED_BYTES, reading)
+            try:
+                source: Any = archive.open(info)
+            except (RuntimeError, NotImplementedError):
+                raise reading.refusal("is encrypted or packed in a rare way; unpack it") from None
+            if name.endswith("anki21b"):
+                source = zstandard.ZstdDecompressor().stream_reader(source)
+            return _copy(source, folder / name, reading)
+
+        if _is_workbook(archive, reading):
+            return path
+        for name in _ANKI_COLLECTIONS:
+            if name in by_name:
+                return extract(by_name[name], name)
+        if by_name.keys() >= set(RIIID_FILES):
+            train, *_ = [extract(by_name[name], name) for name in RIIID_FILES]
+            return train
+        if len(files) != 1:
+            raise reading.refusal(f"holds {len(files)} files; unpack it and name the log")
+        member = extract(files[0], "unzipped")
+    if opening_bytes(member).startswith(ZIP_SIGNATURE):
+        with zipfile.ZipFile(member) as inner:
+            if not _is_workbook(inner, reading):
+                raise reading.refusal("holds another archive; unpack it first")
+    return member
+
+
+def _is_workbook(archive: zipfile.ZipFile, reading: Reading) -> bool:
+    if "xl/workbook.xml" not in archive.namelist():
+        return False
+    if sum(info.file_size for info in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        raise reading.refusal(f"unpacks to over {MAX_WORKBOOK_BYTES // 2**20} MiB; save it as CSV")
+    return True

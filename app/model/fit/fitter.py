@@ -1,0 +1,59 @@
+"""Fits a model to a log: item effects and shared parameters in turn, each with the other fixed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from app.model.fit.item_effects import ItemEffects
+from app.model.fit.objective import Objective, Space, tested_quiz_types
+from app.model.fit.optimise import Descent
+from app.model.fit.pieces import sample_learners
+from app.model.log import Kind, Log
+from app.model.model import Model, default_model
+
+# Enough events to fix the shared parameters. Item effects use all of them.
+SAMPLE_SIZE = 200_000
+# Passes of the optimiser before each step on the item effects.
+_ROUNDS = (2, 0, 5, 8, 9)
+_FULL_ROUNDS = 2
+# The prior is wide, since real logs differ widely. On far fewer reviews than this it is tightened.
+_REVIEWS_TO_TRUST = 1_000
+
+
+def fit(
+    log: Log, progress: Callable[[float], None] | None = None, *, prior: Model | None = None
+) -> Model:
+    """The same log always gives the same model. With little evidence it stays near `prior`.
+
+    `progress` is told the share of the work done. `prior` is by default the shipped model.
+    """
+    report, prior = progress or (lambda share: None), prior or default_model()
+    tested = tested_quiz_types(log)
+    space = Space(prior, log.quiz_types, tested)
+    sample = sample_learners(log, SAMPLE_SIZE)
+    reviews = int(np.count_nonzero(sample.events.kind == Kind.REVIEW))
+    caution = 1 + _REVIEWS_TO_TRUST / max(reviews, 1)
+    descent = Descent(space.centre, caution * space.precision, space.centre)
+    full_rounds = 0 if sample is log else _FULL_ROUNDS
+
+    # A pass of the optimiser costs about as much as two steps on the item effects.
+    costs = [(1 + 2 * passes) * len(sample) for passes in _ROUNDS] + [len(log)] * full_rounds
+    shares = iter((np.cumsum(costs) / (sum(costs) + 1)).tolist())
+
+    items = ItemEffects(sample)
+    for passes in _ROUNDS:
+        if passes and reviews:
+            descent.descend(Objective(space, items), passes)
+        items.refresh(*space.records(descent.point))
+        report(next(shares))
+
+    if full_rounds:
+        items = ItemEffects(log, start=items)
+    for _ in range(full_rounds):
+        items.refresh(*space.records(descent.point))
+        report(next(shares))
+
+    quiz_type = log.quiz_types[tested[0]] if tested else prior.quiz_type
+    model = Model(*space.named(descent.point), items.table(), quiz_type)
+    report(1.0)
+    return model

@@ -1,0 +1,67 @@
+"""A log cut into pieces of whole learners, which can be walked independently."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.items import Items
+from app.model.kernels.compiled import Records, in_parallel
+from app.model.kernels.forward import Inputs, State
+from app.model.kernels.skill_slots import SkillSlots, assign_skill_slots
+from app.model.log import Log
+from app.model.model import new_learners
+from app.model.records import MEMORY, SKILL
+
+# Set by the log alone, never by the core count, so that sums are always taken in the same order.
+_PIECES, _FEWEST_ROWS, _MOST_ROWS = 16, 1_000, 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    log: Log
+    skill_slots: SkillSlots
+    tag_of_skill: NDArray[np.int32]  # position among the sorted keys of all tags
+
+    @classmethod
+    def of(cls, log: Log, items: Items, tag_keys: NDArray[np.int64]) -> Self:
+        nothing_stored = np.empty(0, SKILL), np.zeros(log.learner_count + 1, np.int64)
+        skill_slots, skills, _ = assign_skill_slots(log.memories, items, *nothing_stored)
+        return cls(log, skill_slots, np.searchsorted(tag_keys, skills["key"]).astype(np.int32))
+
+    def inputs(self, shared: Records, quizzes: Records, effects: Records) -> Inputs:
+        """`effects` has a row for each memory, since each learner is left out of their own."""
+        of_event = self.log.memories.of_event
+        return Inputs(
+            shared, quizzes, self.log.events, of_event, effects, of_event, self.skill_slots
+        )
+
+    def new_state(self, shared: Records) -> State:
+        return State(
+            new_learners(shared, self.log.learner_count),
+            np.zeros(len(self.log.memories.item), MEMORY),
+            np.zeros(len(self.tag_of_skill), SKILL),
+        )
+
+
+def cut(log: Log, items: Items, tag_keys: NDArray[np.int64]) -> list[Piece]:
+    size = min(max(len(log) // _PIECES, _FEWEST_ROWS), _MOST_ROWS)
+    return in_parallel(lambda run: Piece.of(log.part(*run), items, tag_keys), log.runs(size))
+
+
+def sample_learners(log: Log, size: int) -> Log:
+    """Up to `size` events. Histories are cut short where that is needed to get 20 learners."""
+    if len(log) <= size:
+        return log
+    bounds = np.searchsorted(log.events.learner, np.arange(log.learner_count + 1, dtype=np.int32))
+    lengths = np.diff(bounds)
+    lengths = np.minimum(lengths, size // min(int(np.count_nonzero(lengths)), 20))
+    order = np.random.default_rng(0).permutation(log.learner_count)
+    chosen = np.sort(order[np.cumsum(lengths[order]) <= size])
+    rows = np.zeros(len(log), np.bool_)
+    for learner in chosen:
+        rows[bounds[learner] : bounds[learner] + lengths[learner]] = True
+    sample = log.take(rows)
+    renumbered = np.searchsorted(chosen, sample.events.learner).astype(np.int32)
+    return Log(sample.events._replace(learner=renumbered), log.catalog, log.quiz_types, len(chosen))

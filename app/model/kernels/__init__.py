@@ -1,0 +1,1 @@
+"""The compiled loop over events, and the helpers that it needs."""

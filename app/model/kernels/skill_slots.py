@@ -1,0 +1,75 @@
+"""Numbers each learner's tags, so that a memory can find the skills it draws on."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.items import Items
+from app.model.kernels.compiled import Records, inner, kernel
+from app.model.log import Memories
+from app.model.records import SKILL
+
+
+class SkillSlots(NamedTuple):
+    """Memory m draws on the skills at `slots[slot_start[m]:slot_start[m + 1]]`."""
+
+    slot_start: NDArray[np.int64]
+    slots: NDArray[np.int32]
+
+
+@kernel
+def assign_skill_slots(
+    memories: Memories, items: Items, stored: Records, stored_start: NDArray[np.int64]
+) -> tuple[SkillSlots, Records, NDArray[np.int64]]:
+    """Returns the skill_slots, all skills, and where each learner's skills start.
+
+    A learner's stored skills come first and new ones follow in order of first use, so the order is
+    the same however a history is cut into pieces.
+    """
+    slot_start = np.zeros(len(memories.item) + 1, np.int64)
+    for memory, item in enumerate(memories.item):
+        tag_count = items.tag_start[item + 1] - items.tag_start[item]
+        slot_start[memory + 1] = slot_start[memory] + tag_count
+    slots = np.empty(slot_start[-1], np.int32)
+    skills, skill_start = np.empty(len(stored) + len(slots), SKILL), np.zeros_like(stored_start)
+
+    most = len(items.tag_keys) + len(stored)
+    table = np.full(_power_of_two_above(2 * min(most, len(skills))), -1, np.int32)
+    memory = count = 0
+    for learner in range(len(stored_start) - 1):
+        first = count
+        for row in range(stored_start[learner], stored_start[learner + 1]):
+            skills[count] = stored[row]
+            table[_probe(table, skills, first, stored[row].key)] = count
+            count += 1
+        while memory < len(memories.item) and memories.learner[memory] == learner:
+            for tag in range(slot_start[memory + 1] - slot_start[memory]):
+                key = items.tag_keys[items.tag_start[memories.item[memory]] + tag]
+                cell = _probe(table, skills, first, key)
+                if table[cell] < first:
+                    table[cell], new = count, skills[count]
+                    new.key = key
+                    new.level = new.certainty = new.events = new.form = 0.0
+                    count += 1
+                slots[slot_start[memory] + tag] = table[cell]
+            memory += 1
+        skill_start[learner + 1] = count
+    return SkillSlots(slot_start, slots), skills[:count], skill_start
+
+
+@inner
+def _probe(table: NDArray[np.int32], skills: Records, first: int, key: int) -> int:
+    """Open addressing; keys are hashes already. Cells left by earlier learners count as free."""
+    cell = key & (len(table) - 1)
+    while table[cell] >= first and skills[table[cell]].key != key:
+        cell = (cell + 1) & (len(table) - 1)
+    return cell
+
+
+@inner
+def _power_of_two_above(number: int) -> int:
+    power = 1
+    while power <= number:
+        power *= 2
+    return power

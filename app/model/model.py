@@ -1,0 +1,100 @@
+"""A fitted model, and its form as plain data."""
+
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.resources import files
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from app.model.items import ItemTable
+from app.model.kernels.compiled import Records
+from app.model.params import RANGES, SHARED
+from app.model.records import LEARNER, QUIZ
+
+# Stored learners and memories belong to a model version, so this covers the records of `state` too.
+FORMAT = 1
+
+
+class Quiz(NamedTuple):
+    """The fields of `state.QUIZ`. The defaults are neutral."""
+
+    offset: float = 0.0
+    guessing_floor: float = 0.0
+    quality: float = 0.0
+
+
+# Judgements, not measurements: picking an answer is easier than producing it and teaches less, and
+# having to pick every right answer is harder. A fit moves them.
+QUIZ_PRIORS = {
+    "recognition": Quiz(offset=0.4, guessing_floor=0.25, quality=-0.3),
+    "multiple_answers": Quiz(offset=-0.3, guessing_floor=0.05),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    parameters: Mapping[str, float]  # one for each of `shared.RANGES`
+    quizzes: Mapping[str, Quiz] = field(default_factory=lambda: QUIZ_PRIORS)
+    items: ItemTable = field(default_factory=ItemTable.empty)
+    quiz_type: str = "recall"  # the commonest tested type at the fit
+
+    def __post_init__(self) -> None:
+        for name, (low, _, high) in RANGES.items():
+            if not low <= self.parameters.get(name, np.nan) <= high:
+                raise ValueError(f"model parameter {name} must be between {low} and {high}")
+        for name in ("parameters", "quizzes"):
+            object.__setattr__(self, name, MappingProxyType(dict(getattr(self, name))))
+
+    @cached_property
+    def shared(self) -> Records:
+        """The parameters as one record, for kernels."""
+        return np.array([self.parameters[name] for name in RANGES], np.float64).view(SHARED)
+
+    @cached_property
+    def new_learner(self) -> bytes:
+        return new_learners(self.shared, 1).tobytes()
+
+    def quiz_records(self, quiz_types: Sequence[str]) -> Records:
+        return np.array([self.quizzes.get(name, Quiz()) for name in quiz_types], QUIZ)
+
+    def to_bytes(self) -> bytes:
+        """Compressed JSON. Python writes floats with enough digits to read them back exactly."""
+        data = {
+            "format": FORMAT,
+            "quiz_type": self.quiz_type,
+            "parameters": dict(self.parameters),
+            "quizzes": {name: quiz._asdict() for name, quiz in self.quizzes.items()},
+            "items": self.items.to_data(),
+        }
+        return zlib.compress(json.dumps(data, allow_nan=False).encode(), level=1)
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        try:
+            data: dict[str, Any] = json.loads(zlib.decompress(stored))
+            if data["format"] != FORMAT:
+                raise ValueError(f"the model has format {data['format']}; expected {FORMAT}")
+            quizzes = {name: Quiz(**quiz) for name, quiz in data["quizzes"].items()}
+            items = ItemTable.from_data(data["items"])
+            return cls(data["parameters"], quizzes, items, data["quiz_type"])
+        except (zlib.error, KeyError, TypeError) as error:
+            raise ValueError(f"not a stored model: {error!r}") from error
+
+
+def new_learners(shared: Records, count: int) -> Records:
+    learners = np.zeros(count, LEARNER)
+    learners["time_us"] = np.inf  # so that their first sitting begins whenever they do
+    learners["weights"] = shared["weight"]
+    learners["covariance"] = np.diag(shared["spread"][0] ** 2)
+    return learners
+
+
+@cache
+def default_model() -> Model:
+    """The model of an empty install. `benchmarks/fit_defaults.py` writes its parameters."""
+    return Model(json.loads(files("app.model").joinpath("defaults.json").read_text()))

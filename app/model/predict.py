@@ -1,0 +1,168 @@
+"""Questions put to forgetting curves. A curve is a row of floats that needs no other state."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.curve import (
+    LOG_ODDS_LIMIT,
+    chance_known,
+    days_since,
+    draw_curve,
+    fill_terms,
+    forgotten,
+    guessing_floor,
+    log_odds,
+    with_guessing,
+)
+from app.model.items import Items
+from app.model.kernels.compiled import Floats, Record, Records, inner, kernel, width
+from app.model.kernels.forward import State
+from app.model.kernels.skill_slots import SkillSlots, assign_skill_slots
+from app.model.log import Catalog, Memories
+from app.model.model import Model
+from app.model.records import CURVE, MEMORY, TERMS, TOPIC
+from app.model.replay import as_records, unpack_learners
+from app.model.update import average_skills
+
+CURVE_SIZE = width(CURVE)
+# The range of the search for a due time, in log days, and its precision.
+_EARLIEST, _LATEST, _PRECISION = -60.0, 300.0, 1e-11
+
+
+class Explanation(NamedTuple):
+    """recall = guessing_floor + (1 - guessing_floor) * sigmoid(sum of the other five)."""
+
+    memory: Floats
+    time: Floats
+    learner: Floats
+    item: Floats
+    quiz_type: Floats
+    guessing_floor: Floats
+
+
+def scheduled_curves(memories: Floats) -> Floats:
+    """Each memory's curve as it stood just after its last event."""
+    return np.array(memories[:, -CURVE_SIZE:], np.float64, order="C")
+
+
+def present_curves(
+    model: Model, learner: bytes | None, catalog: Catalog, memories: Floats
+) -> Floats:
+    """The curve of each catalog item, seen or not, under the learner's present state."""
+    count = len(catalog.ids)
+    if len(memories) != count:
+        raise ValueError("there must be one memory for each item of the catalog")
+    items, positions = model.items.look_up(catalog), np.arange(count, dtype=np.int32)
+    learners, *stored = unpack_learners(model, [learner])
+    owned = Memories(positions, np.zeros(count, np.int32), positions)
+    skill_slots, skills, _ = assign_skill_slots(owned, items, *stored)
+    curves = np.empty((count, CURVE_SIZE))
+    state = State(learners, as_records(memories, MEMORY), skills)
+    _draw_curves(as_records(curves, CURVE), model.shared, state, items, skill_slots)
+    return curves
+
+
+def recall_at(
+    model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int = 0
+) -> Floats:
+    recall: Floats = _read(model, curves, time_us, quiz_type, choices)[0]
+    return recall
+
+
+def explain(
+    model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int = 0
+) -> Explanation:
+    return Explanation(*_read(model, curves, time_us, quiz_type, choices)[1:])
+
+
+def days_until(model: Model, curves: Floats, recall: float, quiz_type: str) -> Floats:
+    """Days from the last event until `recall`: 0 if unseen or lower at the start, inf if never."""
+    quizzes = model.quiz_records([quiz_type])
+    return _days_until(model.shared, as_records(curves, CURVE), quizzes, float(recall))
+
+
+def _read(
+    model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int
+) -> Floats:
+    times = np.empty(len(curves), np.int64)
+    times[:] = time_us
+    quizzes = model.quiz_records([quiz_type])
+    return _read_curves(model.shared, as_records(curves, CURVE), times, quizzes, int(choices))
+
+
+@kernel
+def _draw_curves(
+    curves: Records, shared: Records, state: State, items: Items, skill_slots: SkillSlots
+) -> None:
+    learner, terms, topics = state.learners[0], np.empty(TERMS), np.empty(1, TOPIC)
+    for row in range(len(curves)):
+        memory, slots = state.memories[row], skill_slots.slots[skill_slots.slot_start[row] :]
+        tag_count = skill_slots.slot_start[row + 1] - skill_slots.slot_start[row]
+        average_skills(topics[0], state.skills, slots[:tag_count])
+        fill_terms(terms, shared[0], learner, memory, items.effects[row], topics[0])
+        draw_curve(curves[row], terms, shared[0], learner, memory, items.effects[row])
+
+
+@kernel
+def _read_curves(
+    shared: Records, curves: Records, time_us: NDArray[np.int64], quizzes: Records, choices: int
+) -> Floats:
+    """Rows: recall, then the fields of `Explanation`."""
+    table, quiz = np.empty((7, len(curves))), quizzes[0]
+    floor = guessing_floor(quiz, choices)
+    for row in range(len(curves)):
+        curve = curves[row]
+        days = days_since(curve, time_us[row])
+        lost, asked = forgotten(shared[0], curve, days), curve.quiz * quiz.offset
+        form = log_odds(shared[0], curve, days, quiz) + lost
+        form -= curve.memory + curve.learner + curve.item + asked
+        recall = with_guessing(chance_known(shared[0], curve, days, quiz), floor)
+        parts = (recall, curve.memory, 0 - lost, curve.learner + form, curve.item, asked, floor)
+        for part, value in enumerate(parts):
+            table[part, row] = value
+    return table
+
+
+@kernel
+def _days_until(shared: Records, curves: Records, quizzes: Records, recall: float) -> Floats:
+    days, quiz = np.zeros(len(curves)), quizzes[0]
+    known = (recall - quiz.guessing_floor) / (1 - quiz.guessing_floor)
+    if known >= 1:
+        return days
+    target = math.log(known / (1 - known)) if known > 0 else -math.inf
+    for row in range(len(curves)):
+        curve = curves[row]
+        if curve.decay > 0 and log_odds(shared[0], curve, 0.0, quiz) > target:
+            never = target < -LOG_ODDS_LIMIT
+            days[row] = math.inf if never else _crossing(shared[0], curve, quiz, target)
+    return days
+
+
+@inner
+def _crossing(shared: Record, curve: Record, quiz: Record, target: float) -> float:
+    """False position in log time, where the curve is nearly straight (the Illinois variant)."""
+    early, late = _EARLIEST, 0.0
+    above = log_odds(shared, curve, 0.0, quiz) - target
+    below = log_odds(shared, curve, 1.0, quiz) - target
+    while below > 0:
+        if late > _LATEST:
+            return math.inf
+        early, above, late = late, below, 1.5 * late + 3
+        below = log_odds(shared, curve, math.exp(late), quiz) - target
+
+    side = 0
+    for attempt in range(200):
+        if late - early < _PRECISION or below == 0:
+            break
+        # Halving now and then guards against the curve's flat start.
+        share = above / (above - below) if attempt % 4 and late - early < 4 else 0.5
+        guess = early + share * (late - early)
+        excess = log_odds(shared, curve, math.exp(guess), quiz) - target
+        if excess > 0:
+            early, above, below, side = guess, excess, below / 2 if side > 0 else below, 1
+        else:
+            late, below, above, side = guess, excess, above / 2 if side < 0 else above, -1
+    return math.exp(late)

@@ -1,0 +1,1 @@
+"""What an operator needs: keys, monitoring, export and checks."""

@@ -1,0 +1,1 @@
+"""The write path: from posted or imported events to stored state."""

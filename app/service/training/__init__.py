@@ -1,0 +1,1 @@
+"""Fits, model versions, and moving users from one to the next."""

@@ -1,0 +1,137 @@
+"""Which model version is active, and the service's policy. Each change makes a new edition."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection
+
+from app.errors import ConflictError, NotFoundError
+from app.events.times import format_time, now_us
+from app.schedule.policy import Policy
+from app.service.core import Service
+from app.service.query.profiles import merged_policy
+from app.store import fits, models, users
+
+MOST_TAG_POLICIES = 1000
+_FITS_LISTED = 10
+
+
+@dataclass(frozen=True)
+class VersionView:
+    version: int
+    active: bool
+    created_at: str
+    events: int
+    scores: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class FitView:
+    id: int
+    state: str
+    requested_at: str
+    version: int | None
+    message: str | None
+
+    @classmethod
+    def of(cls, fit: fits.Fit) -> "FitView":
+        return cls(fit.id, fit.state, format_time(fit.requested_us), fit.version, fit.message)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Model versions, as both the API and the command line show them."""
+
+    active_version: int
+    rollback_holds: bool
+    users_waiting: int
+    models: list[VersionView]
+    fits: list[FitView]
+
+
+def overview(service: Service) -> Overview:
+    with service.database.snapshot() as connection:
+        number, active, *_ = models.current_edition(connection)
+        return Overview(
+            active,
+            models.is_held(connection),
+            users.count_users(connection, behind=number)[0],
+            [
+                VersionView(
+                    v.version,
+                    v.version == active,
+                    format_time(v.created_us),
+                    v.event_count,
+                    v.scores,
+                )
+                for v in models.list_versions(connection)
+            ],
+            [FitView.of(fit) for fit in fits.latest_fits(connection, _FITS_LISTED)],
+        )
+
+
+def require_version(connection: Connection, version: int) -> None:
+    if not 1 <= version <= models.newest_version(connection):
+        raise NotFoundError(f"there is no model version {version}")
+
+
+def switch(connection: Connection, version: int) -> None:
+    """Make a version active. Going back to an older one holds; going forward ends the hold."""
+    require_version(connection, version)
+    current = models.current_edition(connection)
+    if version != current.model_version:
+        models.add_next_edition(connection, current, model_version=version)
+        models.set_hold(connection, now_us() if version < current.model_version else None)
+
+
+def activate(service: Service, version: int) -> None:
+    with service.writing_shared() as connection:
+        switch(connection, version)
+
+
+def roll_back(service: Service) -> None:
+    with service.writing_shared() as connection:
+        active = models.current_edition(connection).model_version
+        earlier = models.active_before(connection, active)
+        if earlier is None:
+            raise ConflictError(f"no version was active before version {active}")
+        switch(connection, earlier)
+
+
+def release(service: Service) -> None:
+    """Let fits activate themselves again after a rollback."""
+    with service.writing_shared() as connection:
+        models.set_hold(connection, None)
+
+
+def service_policy(service: Service) -> Policy:
+    with service.database.read() as connection:
+        return service.current_edition(connection).policy
+
+
+def change_policy(service: Service, changes: Mapping[str, Any]) -> Policy:
+    with service.writing_shared() as connection:
+        current = models.current_edition(connection)
+        policy = merged_policy(current.policy, changes)
+        if policy != current.policy:
+            models.add_next_edition(connection, current, policy=policy)
+    return service_policy(service)
+
+
+def tag_policy(service: Service, tag: str) -> tuple[Policy, list[str]]:
+    """The tag's settings over the service's, and the names of those that are its own."""
+    with service.database.read() as connection:
+        edition = service.current_edition(connection)
+    return edition.policy_of_tag(tag), sorted(edition.tag_policies.get(tag, ()))
+
+
+def change_tag_policy(service: Service, tag: str, changes: Mapping[str, Any]) -> None:
+    with service.writing_shared() as connection:
+        current = models.current_edition(connection)
+        before = current.tag_policies.get(tag, {})
+        policies = current.tag_policies | {tag: merged_policy(before, changes)}
+        if sum(map(bool, policies.values())) > MOST_TAG_POLICIES:
+            raise ConflictError(f"at most {MOST_TAG_POLICIES:,} tags can have a policy; clear one")
+        if policies[tag] != before:
+            models.add_next_edition(connection, current, tag_policies=policies)
