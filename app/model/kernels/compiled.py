@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 from numpy.typing import NDArray
+
+from app.model.kernels.sources import CACHE_LOCATORS
 
 Floats: TypeAlias = NDArray[np.float64]
 # One row of a structured array. Compiled code reads and writes its fields as attributes.
@@ -23,6 +25,7 @@ _Result = TypeVar("_Result")
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls. No fastmath: results must repeat to the last bit."""
+    config.CACHE_LOCATOR_CLASSES = CACHE_LOCATORS  # type: ignore[attr-defined]
     return cast(_Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
