@@ -51,7 +51,7 @@ class ItemTable:
     ids: NDArray[np.int64]  # ascending
     effects: Records
     tags: Sequence[tuple[str, ...]]  # as they were at the fit
-    tag_effects: Mapping[str, tuple[float, ...]]  # the fields of `state.ITEM`
+    tag_effects: Mapping[str, tuple[float, ...]]  # the fields of `records.ITEM`
     item_variance: float = ITEM_VARIANCE
 
     @classmethod
@@ -91,14 +91,20 @@ class ItemTable:
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
-        effects = np.empty(len(data["ids"]), ITEM)
-        for name in ITEM.names or ():
+        """Effects are matched by name, and one that the data lacks is 0."""
+        effects, names = np.zeros(len(data["ids"]), ITEM), ITEM.names or ()
+        for name in data["effects"].keys() & names:
             effects[name] = data["effects"][name]
+
+        def by_name(row: Sequence[float]) -> tuple[float, ...]:
+            stored = dict(zip(data["effects"], row, strict=True))
+            return tuple(stored.get(name, 0.0) for name in names)
+
         return cls(
             np.array(data["ids"], np.int64),
             effects,
             tuple(map(tuple, data["tags"])),
-            {name: tuple(row) for name, row in data["tag_effects"].items()},
+            {name: by_name(row) for name, row in data["tag_effects"].items()},
             data["item_variance"],
         )
 

@@ -13,15 +13,15 @@ import numpy as np
 
 from app.model.items import ItemTable
 from app.model.kernels.compiled import Records
-from app.model.params import RANGES, SHARED
+from app.model.params import RANGES, SCALARS, SHARED
 from app.model.records import LEARNER, QUIZ
 
-# Stored learners and memories belong to a model version, so this covers the records of `state` too.
+# Of the stored form. Names may come and go within one format: see `upgraded`.
 FORMAT = 1
 
 
 class Quiz(NamedTuple):
-    """The fields of `state.QUIZ`. The defaults are neutral."""
+    """The fields of `records.QUIZ`. The defaults are neutral."""
 
     offset: float = 0.0
     guessing_floor: float = 0.0
@@ -38,7 +38,7 @@ QUIZ_PRIORS = {
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    parameters: Mapping[str, float]  # one for each of `shared.RANGES`
+    parameters: Mapping[str, float]  # one for each of `params.RANGES`
     quizzes: Mapping[str, Quiz] = field(default_factory=lambda: QUIZ_PRIORS)
     items: ItemTable = field(default_factory=ItemTable.empty)
     quiz_type: str = "recall"  # the commonest tested type at the fit
@@ -77,13 +77,29 @@ class Model:
     def from_bytes(cls, stored: bytes) -> Self:
         try:
             data: dict[str, Any] = json.loads(zlib.decompress(stored))
-            if data["format"] != FORMAT:
-                raise ValueError(f"the model has format {data['format']}; expected {FORMAT}")
-            quizzes = {name: Quiz(**quiz) for name, quiz in data["quizzes"].items()}
+            if data["format"] > FORMAT:
+                raise ValueError(f"the model has format {data['format']}, from a newer Recall")
+            quizzes = {
+                name: Quiz(**{k: value for k, value in quiz.items() if k in Quiz._fields})
+                for name, quiz in data["quizzes"].items()
+            }
             items = ItemTable.from_data(data["items"])
-            return cls(data["parameters"], quizzes, items, data["quiz_type"])
+            return cls(upgraded(data["parameters"]), quizzes, items, data["quiz_type"])
         except (zlib.error, KeyError, TypeError) as error:
             raise ValueError(f"not a stored model: {error!r}") from error
+
+
+def upgraded(stored: Mapping[str, float]) -> dict[str, float]:
+    """Another release's parameters as today's, matched by name and kept within today's bounds.
+
+    A term that it lacked is switched off, so that the others keep their meaning. Any other
+    parameter that it lacked takes the shipped value.
+    """
+    parameters = {}
+    for name, (low, _, high) in RANGES.items():
+        absent = default_model().parameters[name] if name in SCALARS else 0.0
+        parameters[name] = float(min(max(stored.get(name, absent), low), high))
+    return parameters
 
 
 def new_learners(shared: Records, count: int) -> Records:

@@ -19,8 +19,8 @@ def test_a_stored_model_reads_back_exactly(fitted):
 
 
 def test_other_data_is_refused():
-    later = json.loads(zlib.decompress(default_model().to_bytes())) | {"format": 2}
-    with pytest.raises(ValueError, match="format 2"):
+    later = json.loads(zlib.decompress(default_model().to_bytes())) | {"format": 99}
+    with pytest.raises(ValueError, match="format 99"):
         Model.from_bytes(zlib.compress(json.dumps(later).encode()))
     with pytest.raises(ValueError, match="not a stored model"):
         Model.from_bytes(b"junk")
@@ -47,3 +47,36 @@ def test_a_new_item_starts_from_the_mean_of_its_tags(fitted):
     assert both == pytest.approx((one + two) / 2)
     assert unfitted == untagged == 0
     assert old == fitted.items.effects["first_sight"][fitted.items.ids == known]
+
+
+def edited(model, edit):
+    data = json.loads(zlib.decompress(model.to_bytes()))
+    edit(data)
+    return Model.from_bytes(zlib.compress(json.dumps(data).encode()))
+
+
+def test_a_term_that_a_stored_model_lacks_is_switched_off(fitted):
+    names = [f"{part}.effort" for part in ("weight", "spread", "drift")]
+
+    def without_effort(data):
+        position = list(data["items"]["effects"]).index("effort")
+        del data["items"]["effects"]["effort"]
+        for row in data["items"]["tag_effects"].values():
+            del row[position]
+        for name in names:
+            del data["parameters"][name]
+
+    read, log = edited(fitted, without_effort), messy_log(0)
+    expected = with_parameters(fitted, **dict.fromkeys(names, 0.0))
+    np.testing.assert_allclose(predict_log(read, log), predict_log(expected, log), atol=1e-12)
+    assert read.items.tag_effects["tag 1"][-1] == fitted.items.tag_effects["tag 1"][-1]
+
+
+def test_other_parameters_are_matched_by_name_and_kept_within_bounds(fitted):
+    def from_another_release(data):
+        del data["parameters"]["growth"]
+        data["parameters"] |= {"long_gone": 3.0, "ease_pass": -5.0}
+        data["quizzes"]["recognition"]["long_gone"] = 1.0
+
+    changed = {"growth": default_model().parameters["growth"], "ease_pass": 0.0}
+    assert edited(fitted, from_another_release).parameters == fitted.parameters | changed
