@@ -11,7 +11,7 @@ from app.store.tables import BY_ITEM, events, items, memories
 from app.store.tags import add_tags, replace_tags
 
 ItemSettings = Mapping[str, Any]
-"""Any of `tags` and `group`."""
+"""Any of `tags`, `group`, `label` and `retired`."""
 
 
 class Item(NamedTuple):
@@ -19,26 +19,26 @@ class Item(NamedTuple):
     name: str
     tags: tuple[str, ...]
     first_tags: tuple[str, ...]
-    group: str | None
+    group: str | None = None
+    label: str | None = None
+    retired: bool = False
 
 
-_by_name = Keyed(
-    lambda keys: select(*items.c[:5]).join(keys, keys.c.name == items.c.name), name=items.c.name
-)
-_by_id = Keyed(lambda keys: select(*items.c[:5]).join(keys, keys.c.id == items.c.id), id=items.c.id)
-_first_tags = Keyed(
-    lambda keys: select(items.c.id, items.c.first_tags).join(keys, keys.c.id == items.c.id),
-    id=items.c.id,
-)
-_create = Upsert(list(items.c[1:]), key=["name"])
-_change = Upsert(list(items.c[1:]), key=["name"], update=["tags", "group_name"])
-_create_or_lock = Upsert(list(items.c[1:]), key=["name"], update=["name"])
-_create_or_list = Upsert(list(items.c[1:]), key=["name"], update=["listed"])
+c = items.c
+_COLUMNS = [c.id, c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired]
+_WRITTEN = [*_COLUMNS[1:], c.listed]
+_by_name = Keyed(lambda keys: select(*_COLUMNS).join(keys, keys.c.name == c.name), name=c.name)
+_by_id = Keyed(lambda keys: select(*_COLUMNS).join(keys, keys.c.id == c.id), id=c.id)
+_first_tags = Keyed(lambda keys: select(c.id, c.first_tags).join(keys, keys.c.id == c.id), id=c.id)
+_create = Upsert(_WRITTEN, key=["name"])
+_change = Upsert(_WRITTEN, key=["name"], update=["tags", "group_name", "label", "retired"])
+_create_or_lock = Upsert(_WRITTEN, key=["name"], update=["name"])
+_create_or_list = Upsert(_WRITTEN, key=["name"], update=["listed"])
 
 
 def _item(row: Sequence[Any]) -> Item:
-    item_id, name, tags, first_tags, group = row
-    return Item(item_id, name, split_tags(tags), split_tags(first_tags), group)
+    item_id, name, tags, first_tags, group, label, retired = row
+    return Item(item_id, name, split_tags(tags), split_tags(first_tags), group, label, retired)
 
 
 def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
@@ -52,15 +52,16 @@ def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
 def search_items(connection: Connection, text: str) -> list[Item]:
     """Those with this text in their name or tags."""
     found = (column.icontains(text, autoescape=True) for column in (items.c.name, items.c.tags))
-    return list(map(_item, connection.execute(select(*items.c[:5]).where(or_(*found)))))
+    return list(map(_item, connection.execute(select(*_COLUMNS).where(or_(*found)))))
 
 
 def _rows(settings: Mapping[str, ItemSettings], listed: bool) -> Rows:
     """In one order for all writers, against deadlock."""
     rows = []
     for name in sorted(settings):
-        tags = TAG_SEPARATOR.join(settings[name].get("tags") or ())
-        rows.append((name, tags, tags, settings[name].get("group"), listed))
+        given = settings[name].get
+        tags, retired = TAG_SEPARATOR.join(given("tags") or ()), bool(given("retired"))
+        rows.append((name, tags, tags, given("group"), given("label"), retired, listed))
     return rows
 
 
@@ -88,10 +89,7 @@ def change_items(
     """Make or change items; a setting that is absent stays as it is. Returns them as they were."""
     (_create_or_list if listed else _create_or_lock)(connection, _rows(changes, listed))
     before = find_items(connection, changes)
-    after = {
-        name: {"tags": item.tags, "group": item.group, **changes[name]}
-        for name, item in before.items()
-    }
+    after = {name: {**item._asdict(), **changes[name]} for name, item in before.items()}
     _change(connection, _rows(after, listed))
     replace_tags(connection, {before[name].id: now["tags"] or () for name, now in after.items()})
     return before

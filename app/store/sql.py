@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate, count
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -48,23 +49,23 @@ class _Compiled:
     def __init__(self, statement: Any, connection: Connection, **options: Any) -> None:
         dialect = connection.dialect
         compiled = statement.compile(dialect=dialect, **options)
-        self.sql, self._defaults, self._order = str(compiled), compiled.params, compiled.positiontup
+        self.sql, self._defaults, self.order = str(compiled), compiled.params, compiled.positiontup
         columns = getattr(statement, "selected_columns", ())
         self._gives_rows = len(columns) > 0
         # SQLite has no booleans or JSON of its own; psycopg gives both ready made.
-        readers = (c.type.result_processor(dialect, None) for c in columns if self._order)
+        readers = (c.type.result_processor(dialect, None) for c in columns if self.order)
         self._readers = [(n, read) for n, read in enumerate(readers) if read]
 
     def run(self, connection: Connection, values: dict[str, Any], *, keep_plan: bool) -> list[Any]:
         values = self._defaults | values
-        if self._order is None:
+        if self.order is None:
             # A plan made for a small table is ruinous once it has grown, so none is kept for long.
             sql = f"{self.sql} -- {time.monotonic() // _PLAN_SECONDS}"
             cursor = driver(connection).execute(sql, values, prepare=keep_plan, binary=True)
             if not self._gives_rows:
                 return []
         else:
-            cursor = driver(connection).execute(self.sql, [values[name] for name in self._order])
+            cursor = driver(connection).execute(self.sql, [values[name] for name in self.order])
         rows: list[Any] = []
         while True:
             fetched = cursor.fetchmany(_FETCH_ROWS)
@@ -150,7 +151,7 @@ class Upsert:
     ) -> None:
         self._table, self._key, self._update = columns[0].table, key, update
         self._names = [column.name for column in columns]
-        self._sqlite: str | None = None
+        self._sqlite: _Compiled | None = None
         self._postgresql = Keyed(
             lambda rows: self._on_conflict(
                 postgresql.insert(self._table).from_select(self._names, select(rows))
@@ -167,8 +168,10 @@ class Upsert:
         if rows and on_sqlite(connection):
             if self._sqlite is None:
                 statement = self._on_conflict(sqlite.insert(self._table))
-                self._sqlite = _Compiled(statement, connection, column_keys=self._names).sql
-            driver(connection).executemany(self._sqlite, rows)
+                self._sqlite = _Compiled(statement, connection, column_keys=self._names)
+            if self._sqlite.order != self._names:  # SQLAlchemy keeps to the table's order
+                rows = list(map(itemgetter(*map(self._names.index, self._sqlite.order)), rows))
+            driver(connection).executemany(self._sqlite.sql, rows)
         elif rows:
             self._postgresql(connection, rows)
 

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -43,6 +44,8 @@ users = Table(
     Column("learner", LargeBinary),
     Column("policy", JSON, nullable=False, server_default="{}"),
     Column("profile", JSON, nullable=False, server_default="{}"),
+    # Which code derived `learner` and the user's memories. Any other's work is made again.
+    Column("state_format", BigInteger, nullable=False, server_default="0", index=True),
 )
 
 items = Table(
@@ -56,6 +59,8 @@ items = Table(
     Column("group_name", Text),
     # Set by PUT, which makes it the operator's: erasing its only learner then leaves it.
     Column("listed", Boolean, nullable=False),
+    Column("label", Text),
+    Column("retired", Boolean, nullable=False, server_default=false()),
     sqlite_autoincrement=True,  # model versions hold ids, so none is ever used twice
 )
 

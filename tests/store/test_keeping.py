@@ -11,7 +11,6 @@ from app.progress import silent
 from app.service.training.rollout import roll_out, verify
 from app.store import copy
 from app.store.database import Database
-from app.store.migrate import migrations_folder
 from app.store.tables import items, metadata
 from tests.conftest import DATABASES, empty_database, lacking, open_service
 from tests.store.specimen import STORED, answers, fill, load
@@ -19,13 +18,14 @@ from tests.support.events import review
 from tests.support.postgres import find_programs
 from tests.support.running import Command, serving
 
-SCHEMAS = sorted(path.name[:4] for path in (migrations_folder() / "versions").glob("*.py"))
+SCHEMAS = sorted(path.name[:4] for path in STORED.glob("????.json.gz"))
 
 
 def assert_whole(url, folder, key, expected):
     """It gives the same answers, and goes on working."""
     with open_service(url, folder) as service, serving(service) as api:
-        assert answers(api.port, key) == pytest.approx(expected)
+        found = answers(api.port, key)
+        assert {path: found[path] for path in expected} == pytest.approx(expected)
         api.record(**review("a new item", 200, 1, "user-0"))
         roll_out(service)
         assert verify(service).differing_users == []

@@ -46,6 +46,8 @@ class ItemChanges(Strict):
 
     tags: Tags | None = Field(None, description="Predictions follow with the next fit.")
     group: Name | None = None
+    label: Name | None = Field(None, description="For people to read.")
+    retired: bool | None = Field(None, description="Leaves every queue; its history stays.")
 
 
 class NamedItemChanges(ItemChanges):
@@ -79,6 +81,8 @@ class Item(BaseModel):
     difficulty: Estimate
     tags: list[str]
     group: str | None
+    label: str | None
+    retired: bool
     model_version: int
 
 
@@ -101,6 +105,8 @@ def _item(summary: ItemSummary) -> Item:
         difficulty=Estimate.of(summary.difficulty),
         tags=list(summary.item.tags),
         group=summary.item.group,
+        label=summary.item.label,
+        retired=summary.item.retired,
         model_version=summary.model_version,
     )
 
