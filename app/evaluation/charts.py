@@ -6,6 +6,7 @@ from sklearn.metrics import roc_curve
 
 from app.evaluation.calibration import calibration_bins, grouped
 from app.evaluation.plotting import MODEL, OBSERVED, as_svg, new_axes, unit_square
+from app.model.log import PASS_MARK
 
 _FEWEST_IN_A_BIN = 10
 _GAP_TICKS = {"1 s": 1 / 86400, "1 min": 1 / 1440, "1 h": 1 / 24, "1 d": 1, "1 mo": 30, "1 yr": 365}
@@ -22,7 +23,7 @@ def calibration_chart(reviews: pl.DataFrame) -> bytes:
 
 
 def roc_chart(reviews: pl.DataFrame) -> bytes | None:
-    right = reviews["result"].to_numpy() > 0.5
+    right = reviews["result"].to_numpy() >= PASS_MARK
     if right.all() or not right.any():
         return None
     false_rate, true_rate, _ = roc_curve(right, reviews["recall"].to_numpy().round(3))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from app.evaluation.calibration import Floats, calibration_error
+from app.model.log import PASS_MARK
 
 _CLIP = 1e-4
 
@@ -41,7 +42,7 @@ def review_losses(recall: Floats, result: Floats) -> NDArray[np.float64]:
 
 
 def score(recall: Floats, result: Floats) -> Scores:
-    right, called_right = result > 0.5, recall > 0.5
+    right, called_right = result >= PASS_MARK, recall > 0.5
     return Scores(
         reviews=len(result),
         log_loss=float(review_losses(recall, result).mean()),

@@ -7,11 +7,10 @@ from functools import cache, lru_cache, partial
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from app.model.log import Kind
+from app.model.log import AGAIN, Kind
 
 DEFAULT_QUIZ_TYPE = "recall"
 STUDY = "study"
-AGAIN = 1
 
 
 class RandomId(str):

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from app.model.kernels.compiled import kernel
 
 MICROSECONDS_PER_DAY = 86_400_000_000
+AGAIN, HARD, GOOD, EASY = 1, 2, 3, 4
+PASS_MARK = 0.5  # a result of this or more is a pass
 
 
 class Kind(IntEnum):

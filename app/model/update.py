@@ -23,11 +23,10 @@ from app.model.curve import (
 )
 from app.model.kernels.algebra import add_outer, multiply
 from app.model.kernels.compiled import Record, Records, inner
-from app.model.log import Events, Kind
+from app.model.log import EASY, HARD, Events, Kind
 from app.model.params import LOWEST_WEIGHTS
 from app.model.records import TERMS, Term
 
-HARD, EASY = 2, 4
 LOWEST_LOG_STABILITY, HIGHEST_LOG_STABILITY = -9.0, 12.0
 # Outside these, an answer time is a slip of the finger or a walk away from the screen.
 SHORTEST_MS, LONGEST_MS = 300.0, 120_000.0

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Record, inner, kernel
-from app.model.log import MICROSECONDS_PER_DAY, Events, Kind, Log
+from app.model.log import MICROSECONDS_PER_DAY, PASS_MARK, Events, Kind, Log
 
 REVIEW_STATS = np.dtype(
     [
@@ -30,7 +30,6 @@ REVIEW_STATS = np.dtype(
 )
 ReviewStats = NDArray[np.void]
 
-PASS_MARK = 0.5
 SITTING_US = 30 * 60 * 1_000_000
 _LONG_AGO_US = -(2**62)
 # One pass after a long absence may be luck, so a gap counts for at most a month, or for this many

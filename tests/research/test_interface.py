@@ -11,6 +11,9 @@ from app.errors import InvalidInputError, MissingExtraError
 from app.evaluation.trial import without_unused_items
 from app.model.log import Kind
 from app.research.models import dkt
+from app.research.models.dash import Dash
+from app.research.models.fsrs import Fsrs
+from app.research.models.hlr import HalfLifeRegression
 from app.research.models.interface import previous_rows
 from app.research.models.names import MODELS, chosen_models
 from app.research.models.registry import fit_model, require_installed
@@ -88,6 +91,17 @@ def test_a_reset_makes_the_next_review_a_first_sight():
     kind = [[Kind.REVIEW, Kind.SUSPEND, Kind.REVIEW, Kind.RESET, Kind.REVIEW]]
     log = log_of(0, [[1, np.nan, 1, np.nan, 1]], kind=kind)
     assert previous_rows(log)[[0, 2, 4]].tolist() == [-1, 0, -1]
+
+
+@pytest.mark.parametrize("model", [HalfLifeRegression, Dash, Fsrs])
+def test_a_model_of_single_memories_starts_afresh_after_a_reset(model):
+    kind = np.array([[Kind.REVIEW] * 3 + [Kind.RESET] + [Kind.REVIEW] * 2])
+    result, days = [[0, 0, 0, np.nan, 1, 1]], np.array([[0, 1, 2, 3, 4, 9]])
+    reset, renamed = (
+        model.fit(mixed_log()).predict(log_of(np.array([item]), result, days=days, kind=kind))
+        for item in ([0, 0, 0, 0, 0, 0], [1, 1, 1, 1, 0, 0])
+    )
+    assert reset[4:] == pytest.approx(renamed[4:])
 
 
 def test_names_may_be_repeated_or_joined_by_commas():

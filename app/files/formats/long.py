@@ -9,6 +9,7 @@ from app.files.columns import find, note_unused, plain
 from app.files.numbers import as_mark, to_number, unless_missing, with_plain_amounts, with_shares
 from app.files.options import DecimalMark, Reading
 from app.files.table import FAULT, LINE, Chunks, Table
+from app.model.log import PASS_MARK
 
 _CLOCK_TIME = r"(?i)^\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?$"
 _MOSTLY = 0.9
@@ -106,7 +107,7 @@ def _grade_is_a_rating(table: Table, matched: dict[str, str], reading: Reading) 
             f"{name!r} could hold marks; give --column result={name} --out-of N if so,"
             f" or --column grade={name} if it is 1 (again) to 4 (easy)"
         )
-    right = to_number(as_mark(pl.col("result"))) >= 0.5
+    right = to_number(as_mark(pl.col("result"))) >= PASS_MARK
     agrees = ((grade > 1) == right).all() & right.any() & (~right).any()
     # A school year stays the same for a pupil; ratings do not.
     varies = grade.n_unique().over("user" if "user" in matched else pl.lit(0)).max() > 1

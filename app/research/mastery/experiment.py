@@ -1,4 +1,4 @@
-"""Every mastery rule against every group of student, and how well they really do when it stops."""
+"""Every mastery rule against every kind of student, and how well they really do when it stops."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ _UNTAGGED = "(untagged items)"
 
 
 class StudentGroup(NamedTuple):
-    """A group of student, and the class that is drawn of them."""
+    """A kind of student, and the class that is drawn of them."""
 
     students: Students
     skills: Sequence[str]  # one for each student

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from app.model.fit.fitter import fit
 from app.model.kernels.compiled import Floats
-from app.model.log import Log
+from app.model.log import PASS_MARK, Log
 from app.model.replay import predict_log
 from app.research.models.bkt_em import fit_bkt
 from app.research.models.encounters import Encounters
@@ -45,7 +45,7 @@ def _bkt(pilot: Log, met: Encounters) -> Flags:
 
 
 def _in_a_row(pilot: Log, met: Encounters) -> Flags:
-    return np.asarray(met.lagged(met.streak(met.result > 0.5), 0) >= RUN)
+    return np.asarray(met.lagged(met.streak(met.result >= PASS_MARK), 0) >= RUN)
 
 
 RULES: dict[str, Rule] = {

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import expit
 
 from app.model.kernels.compiled import Floats
-from app.research.models.recurrence import AGAIN, Grades, Recurrence
+from app.model.log import AGAIN
+from app.research.models.recurrence import Grades, Recurrence
 
 _SCALES_DAYS = (0.03, 0.25, 2.0, 16.0, 130.0, np.inf)
 _FADING_DAYS = np.tile(_SCALES_DAYS, 2)[:, None]

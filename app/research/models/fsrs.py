@@ -11,12 +11,8 @@ from typing import Self
 import numpy as np
 
 from app.model.kernels.compiled import Floats
-from app.model.log import Log
+from app.model.log import AGAIN, EASY, GOOD, HARD, Log
 from app.research.models.recurrence import (
-    AGAIN,
-    EASY,
-    GOOD,
-    HARD,
     Grades,
     Recurrence,
     first_sight_recall,

@@ -13,7 +13,7 @@ from scipy.special import betaln
 
 from app.evaluation.prequential import Forecast
 from app.model.kernels.compiled import Floats
-from app.model.log import Log
+from app.model.log import PASS_MARK, Log
 from app.research.models.encounters import Encounters, Skill
 from app.research.models.interface import timeless_forecast
 
@@ -64,7 +64,7 @@ def fit_gscope(log: Log) -> Gscope:
 
 def _features_after(met: Encounters) -> Codes:
     """Each is 0 when there is no history."""
-    passed, failed = met.result > 0.5, met.result <= 0.5
+    passed, failed = met.result >= PASS_MARK, met.result < PASS_MARK
     passes, fails = (met.earlier(own.astype(float)) + own for own in (passed, failed))
     last = failed + 2 * passed
     counts = [np.digitize(count, _COUNT_EDGES) for count in (passes, fails, met.number + 1)]

@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from app.model.kernels.compiled import Floats
-from app.research.models.recurrence import AGAIN, Grades, Recurrence
+from app.model.log import AGAIN
+from app.research.models.recurrence import Grades, Recurrence
 
 _SHORTEST_DAYS, _LONGEST_DAYS = 15 / (24 * 60), 274.0  # their limits on the half-life
 

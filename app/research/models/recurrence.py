@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from app.model.kernels.compiled import Floats
-from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
-from app.schedule.review_stats import PASS_MARK
+from app.model.log import AGAIN, GOOD, MICROSECONDS_PER_DAY, PASS_MARK, Kind, Log
+from app.research.models.interface import previous_rows
 
-AGAIN, HARD, GOOD, EASY = 1, 2, 3, 4
 Grades = NDArray[np.int8]
 
 # Enough to fix a dozen weights.
@@ -35,12 +34,13 @@ class Wave(NamedTuple):
 
 
 def waves_of(log: Log, most_memories: int | None = None) -> list[Wave]:
-    """With `most_memories`, of an even sample of them. Actions are left out."""
+    """With `most_memories`, of an even sample of them. A reset begins another memory."""
     events, memory = log.events, log.memories.of_event
     step = -(-len(log.memories.item) // most_memories) if most_memories else 1
     rows = np.flatnonzero((events.kind <= Kind.STUDY) & (memory % max(step, 1) == 0))
     rows = rows[np.argsort(memory[rows], kind="stable")]
-    _, starts, lengths = np.unique(memory[rows], return_index=True, return_counts=True)
+    starts = np.flatnonzero(previous_rows(log)[rows] < 0)
+    lengths = np.diff(starts, append=len(rows))
     starts = starts[np.argsort(-lengths, kind="stable")]
     days = np.diff(events.time_us[rows], prepend=0) / MICROSECONDS_PER_DAY
     grades = grades_of(events.result[rows], events.grade[rows])
@@ -50,7 +50,7 @@ def waves_of(log: Log, most_memories: int | None = None) -> list[Wave]:
 
 def first_sight_recall(log: Log) -> float:
     """The share of tests passed on first sight, pulled a little toward a half."""
-    results = log.events.result[np.unique(log.memories.of_event, return_index=True)[1]]
+    results = log.events.result[previous_rows(log) < 0]
     return float((np.nansum(results) + 0.5) / (np.count_nonzero(~np.isnan(results)) + 1))
 
 

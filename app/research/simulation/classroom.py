@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
-from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
-from app.research.models.recurrence import AGAIN, EASY, GOOD, HARD, grades_of
+from app.model.log import AGAIN, EASY, GOOD, HARD, MICROSECONDS_PER_DAY, Kind, Log
+from app.research.models.recurrence import grades_of
 from app.research.simulation.measure import Prices
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Teacher

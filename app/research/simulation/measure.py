@@ -12,9 +12,8 @@ from scipy.interpolate import PchipInterpolator
 from scipy.stats import t as student_t
 
 from app.model.kernels.compiled import Floats
-from app.model.log import Kind, Log
+from app.model.log import PASS_MARK, Kind, Log
 from app.schedule.policy import LONGEST_ANSWER_SECONDS, Costs, Policy
-from app.schedule.review_stats import PASS_MARK
 
 HORIZON_DAYS = 365
 RETENTIONS = (0.7, 0.76, 0.81, 0.86, 0.9, 0.925, 0.945, 0.96, 0.97)

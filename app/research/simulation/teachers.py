@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from app.model.kernels.compiled import Floats
-from app.model.log import MICROSECONDS_PER_DAY
+from app.model.log import AGAIN, MICROSECONDS_PER_DAY
 from app.research.models.fsrs import Fsrs
-from app.research.models.recurrence import AGAIN, Grades, grades_of
+from app.research.models.recurrence import Grades, grades_of
 from app.research.simulation.students import RecurrenceStudents
 from app.schedule.deck import Syllabus
 from app.schedule.due import NEVER_US

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from app.model.kernels.compiled import Floats
+from app.model.log import PASS_MARK
 from app.schedule.policy import LONGEST_ANSWER_SECONDS, Costs
-from app.schedule.review_stats import PASS_MARK
 from app.store import planning
 from app.store.users import User
 
