@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from app.model.kernels.compiled import kernel
 
@@ -41,6 +41,15 @@ class Events(NamedTuple):
     duration_ms: NDArray[np.float32]  # NaN if not given
     choices: NDArray[np.int16]  # 0 if not given
     feedback: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, *, item: ArrayLike, **given: ArrayLike) -> "Events":
+        """Columns or single values. The rest are as for one learner's plain, untimed reviews."""
+        values = {"item": item, "duration_ms": np.nan, "feedback": True, **given}
+        events = cls._make(np.empty(np.size(item), dtype) for dtype in _COLUMN_TYPES)
+        for name in cls._fields:
+            getattr(events, name)[:] = values.get(name, 0)
+        return events
 
 
 _COLUMN_TYPES = tuple(map(np.dtype, ("i4", "i4", "i8", "i1", "i4", "f4", "i1", "f4", "i2", "?")))
