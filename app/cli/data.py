@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from app.cli.common import Json, checked_name, open_service, printable, progress_bars, show
+from app.cli.preview import Preview
 from app.cli.reading import reads_files
+from app.errors import InvalidInputError
 from app.files.options import ReadOptions
 
 _MOST_LISTED = 20
@@ -16,8 +18,21 @@ _MOST_LISTED = 20
 @reads_files
 def import_file(
     options: ReadOptions,
-    file: Annotated[Path, typer.Argument(help="A log: a table, a gradebook, or an app's export.")],
-    items: Annotated[Path | None, typer.Option(help="A table of items' tags and groups.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="A log: a table, a gradebook, or an app's export.")
+    ] = None,
+    items: Annotated[
+        Path | None, typer.Option(help="A table of items' tags, groups and labels.")
+    ] = None,
+    users: Annotated[
+        Path | None, typer.Option(help="A table of users' cohorts, time zones and enrolled tags.")
+    ] = None,
+    same_quiz: Annotated[
+        bool, typer.Option("--same-quiz", help="The questions are those stored under their names.")
+    ] = False,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Label each Anki card with its sort field.")
+    ] = False,
     keep_due_dates: Annotated[
         bool, typer.Option("--keep-due-dates", help="Keep Anki's schedule until each next answer.")
     ] = False,
@@ -27,38 +42,56 @@ def import_file(
     replace: Annotated[
         bool, typer.Option("--replace", help="Let corrected rows replace their stored events.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, but store nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what was understood, but store nothing.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Load a log of events. Loading it again adds nothing."""
-    from app.files.read import LogFile
-    from app.service.ingest.importing import import_events, open_log
+    from app.files.lists import read_items, read_users
+    from app.service.ingest.importing import ImportSummary, import_events, open_log, with_stored
+    from app.service.ingest.listing import store_lists
 
+    if not (file or items or users):
+        raise InvalidInputError("name a log to import, or give --items or --users")
+    options = dataclasses.replace(options, keep_due_dates=keep_due_dates, labels=labels)
+    summary, log, preview = ImportSummary(0, 0, 0, 0), None, Preview()
     with open_service() as service, progress_bars() as progress:
-        log = open_log(service, file, dataclasses.replace(options, keep_due_dates=keep_due_dates))
-        summary = import_events(
-            service,
-            log,
-            item_table=LogFile(items, ReadOptions(encoding=options.encoding)).items()
-            if items
-            else None,
-            skip_invalid=skip_invalid,
-            replace=replace,
-            dry_run=dry_run,
-            progress=progress,
-        )
-    for fault in log.faults:
+        item_table = read_items(items, with_stored(service, options)) if items else {}
+        user_table = read_users(users, with_stored(service, options)) if users else {}
+        if file:
+            log = open_log(service, file, options)
+            summary = import_events(
+                service,
+                log,
+                item_table=item_table,
+                skip_invalid=skip_invalid,
+                replace=replace,
+                same_quiz=same_quiz,
+                dry_run=dry_run,
+                on_read=preview.add if dry_run else lambda rows: None,
+                progress=progress,
+            )
+        if not dry_run:
+            store_lists(service, item_table, user_table)
+
+    for fault in log.faults if log else ():
         typer.echo(f"skipped {printable(fault)}", err=True)
+    notes = log.notes if log else []
+    for kind, listed in (("item", item_table), ("user", user_table)):
+        if listed:
+            notes.append(f"Settings for {kind}s: {len(listed):,}.")
     counts = (
         f"{'Would import' if dry_run else 'Imported'} {summary.imported:,} events"
         f" ({summary.duplicates:,} duplicates, {summary.replaced:,} replaced,"
         f" {summary.skipped:,} skipped)."
     )
-    show(
-        as_json,
-        {**summary._asdict(), "notes": log.notes},
-        "\n".join([counts, *map(printable, log.notes)]),
-    )
+    result, lines = {**summary._asdict(), "notes": notes}, [counts, *map(printable, notes)]
+    if dry_run and log:
+        preview.add_items(log.reading.item_settings)
+        result |= preview.as_json()
+        lines += ["", preview.as_text()]
+    show(as_json, result, "\n".join(lines))
 
 
 def export(

@@ -47,6 +47,17 @@ def _read_options(
     out_of: Annotated[
         float | None, _option("The maximum, where results are marks.", min=1e-9)
     ] = None,
+    pass_from: Annotated[
+        float | None, _option("The lowest rating that is a pass, where results are ratings.")
+    ] = None,
+    questions: Annotated[
+        list[str] | None,
+        _option("A gradebook's columns of marks, such as 'Q*'.", metavar="PATTERN"),
+    ] = None,
+    quiz: Annotated[
+        str | None,
+        _option("The quiz's name, to put before each question's.", callback=checked_name),
+    ] = None,
     decimal: Annotated[DecimalMark | None, _option("For numbers such as 1,234.")] = None,
     encoding: Annotated[
         str, _option("For text that is not UTF-8.", show_default=False)
@@ -66,6 +77,9 @@ def _read_options(
         repeated_hour=repeated_hour,
         date=date,
         out_of=out_of,
+        pass_from=pass_from,
+        questions=questions or (),
+        quiz=quiz,
         decimal=decimal,
         encoding=encoding,
         sheet=sheet,
@@ -96,6 +110,7 @@ def read_trial(
 ) -> "Trial":
     """Files for measuring rather than storing, so they need no times."""
     from app.evaluation.trial import from_tables
+    from app.files.lists import read_items
     from app.files.read import LogFile
 
     tables: list[Any] = []
@@ -104,26 +119,20 @@ def read_trial(
         tables.append(file.whole(partial(progress, f"Reading file {len(tables) + 1}")))
         for note in file.notes:
             typer.echo(printable(f"{file.name}: {note}"), err=True)
-    tags = _read_tags(items, ReadOptions(encoding=options.encoding)) if items else {}
+    tags = _setting(read_items(items, options), "tags") if items else {}
     return from_tables(tables[0], tables[1] if test else None, find_items, tags)
 
 
 def with_cohorts(trial: "Trial", path: Path | None, options: ReadOptions) -> "Trial":
-    """Users have cohorts as items have tags, so one reader serves both."""
+    from app.files.lists import read_users
+
     if path is None:
         return trial
-    columns = {"item": "user", "tags": "cohorts"}
-    trial = trial.with_cohorts(
-        _read_tags(path, ReadOptions(columns=columns, encoding=options.encoding))
-    )
+    trial = trial.with_cohorts(_setting(read_users(path, options), "cohorts"))
     if not trial.cohorts:
         raise InvalidInputError(f"{path.name} gives a cohort to none of the log's users")
     return trial
 
 
-def _read_tags(path: Path, options: ReadOptions) -> dict[str, tuple[str, ...]]:
-    from app.events.fields import split_tags
-    from app.files.read import LogFile
-
-    listed = LogFile(path, options).items().to_dicts()
-    return {row["item"]: split_tags(row["tags"]) for row in listed if row.get("tags")}
+def _setting(settings: dict[str, dict[str, Any]], field: str) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(own[field]) for name, own in settings.items() if own.get(field)}

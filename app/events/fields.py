@@ -99,12 +99,12 @@ Choices = Annotated[int, Field(ge=2, le=1000)]
 Action = Literal["suspend", "resume", "reset", "reschedule"]
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, limit: int = MAX_NAME_LENGTH) -> str:
     """Within the limit for names, and still distinct."""
-    if len(name) <= MAX_NAME_LENGTH:
+    if len(name) <= limit:
         return name
     digest = blake2b(name.encode(), digest_size=8).hexdigest()
-    return f"{name[: MAX_NAME_LENGTH - len(digest) - 1]}…{digest}"
+    return f"{name[: limit - len(digest) - 1]}…{digest}"
 
 
 @lru_cache(maxsize=4096)

@@ -1,5 +1,6 @@
 """xAPI 1.0.3 statements, and the events that they stand for. Unused properties are let through."""
 
+import re
 from datetime import timedelta
 from fractions import Fraction
 from typing import Annotated, Any, Self
@@ -12,12 +13,28 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
 
 from app.events.event import STUDY, Event
-from app.events.fields import MAX_TAGS, TAG_SEPARATOR, EventTime, FieldError, Name, shortened
+from app.events.fields import (
+    MAX_TAGS,
+    TAG_SEPARATOR,
+    EventTime,
+    FieldError,
+    Name,
+    cause_of,
+    shortened,
+)
+from app.model.log import PASS_MARK
+
+VERSIONS = ("1.0.3", "1.0.2", "1.0.1", "1.0.0")
+TIMES_ARE_READ_LATER = {"times": "later"}
+"""The validation context for a file, whose times may be given a zone."""
 
 _VERBS = "adlnet.gov/expapi/verbs/"
 _MILLISECOND = timedelta(milliseconds=1)
@@ -39,6 +56,16 @@ def _iso_duration(text: object) -> object:
 _Text = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_no_nul)]
 _Number = Annotated[float, Field(allow_inf_nan=False, strict=True)]
 _Duration = Annotated[timedelta, BeforeValidator(_iso_duration)]
+_TimeText = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+_event_time: TypeAdapter[int] = TypeAdapter(EventTime)
+
+
+def in_usual_case(user: str) -> str:
+    """The case of a mail domain or of a checksum does not tell people apart."""
+    if user.startswith("mailto:"):
+        name, at, domain = user.rpartition("@")
+        return name + at + domain.lower() if at else user
+    return user.lower() if re.fullmatch(r"[0-9A-Fa-f]{40}", user) else user
 
 
 class _Part(BaseModel):
@@ -114,6 +141,14 @@ class Result(_Part):
     success: StrictBool | None = None
     duration: _Duration | None = None
 
+    @property
+    def share(self) -> float | None:
+        """The score, unless the sender's verdict is on the other side of our pass mark."""
+        share = self.score.share
+        if share is None or self.success not in (None, share >= PASS_MARK):
+            return None if self.success is None else float(self.success)
+        return max(share, 0.0)  # negative marking goes down to -1
+
 
 class ContextActivities(_Part):
     parent: Annotated[
@@ -132,8 +167,8 @@ class Statement(_Part):
     object: Target
     result: Result = Result()
     context: Context = Context()
-    timestamp: EventTime | None = None
-    stored: EventTime | None = None
+    timestamp: _TimeText | None = None
+    stored: _TimeText | None = None
 
     @property
     def verb_name(self) -> str | None:
@@ -153,14 +188,37 @@ class Statement(_Part):
             raise FieldError("object.id", "must be a statement's UUID") from None
         return self
 
+    @model_validator(mode="after")
+    def _has_a_usable_time(self, info: ValidationInfo) -> Self:
+        """Only if it is to be stored: xAPI allows a time with no zone, though we cannot use one."""
+        if self._is_an_event and info.context != TIMES_ARE_READ_LATER:
+            try:
+                self._time_us()
+            except ValidationError as error:
+                field = "stored" if self.timestamp is None else "timestamp"
+                raise FieldError(field, cause_of(error.errors()[0])) from None
+        return self
+
+    def _time_us(self) -> int | None:
+        text = self.stored if self.timestamp is None else self.timestamp
+        return None if text is None else _event_time.validate_python(text)
+
+    @property
+    def _is_an_event(self) -> bool:
+        of_a_learner = self.actor.object_type != "Group" and self.object.object_type == "Activity"
+        return of_a_learner and self.verb_name in ("answered", "experienced")
+
     def voided_id(self) -> str | None:
         return str(UUID(self.object.id)) if self.verb_name == "voided" else None
 
     def to_event(self) -> Event | None:
         """None unless one person answered or experienced an activity."""
-        verb, activity = self.verb_name, self.object
-        of_a_learner = self.actor.object_type != "Group" and activity.object_type == "Activity"
-        if verb not in ("answered", "experienced") or not of_a_learner or not activity.id:
+        event = self.to_untimed_event()
+        return event and event._replace(time_us=self._time_us())
+
+    def to_untimed_event(self) -> Event | None:
+        activity = self.object
+        if not (self._is_an_event and activity.id):
             return None
         parents = (parent.id for parent in self.context.context_activities.parent if parent.id)
         tags = dict.fromkeys(shortened(tag.replace(TAG_SEPARATOR, "%7C")) for tag in parents)
@@ -169,18 +227,16 @@ class Statement(_Part):
             user=shortened(self.actor.identifiers[0]),
             id=str(self.id),
             item=shortened(activity.id),
-            time_us=self.stored if self.timestamp is None else self.timestamp,
             quiz_type=STUDY,
             duration_ms=None if duration is None else min(duration, _LONGEST) // _MILLISECOND,
             tags=list(tags)[:MAX_TAGS],
         )
-        share = self.result.success if self.result.score.share is None else self.result.score.share
-        if verb == "experienced" or share is None:  # an unmarked answer tested nothing
+        if self.verb_name == "experienced" or self.result.share is None:  # nothing was tested
             return event
         kind, options = activity.definition.interaction_type, len(activity.definition.choices)
         choices = {"true-false": 2, "choice": options if 2 <= options <= 1000 else None}
         return event._replace(
             quiz_type=None if kind == STUDY else kind,
-            result=max(float(share), 0.0),  # negative marking goes down to -1
+            result=self.result.share,
             choices=choices.get(kind or ""),
         )

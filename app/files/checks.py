@@ -10,7 +10,7 @@ from app.events import fields
 from app.events.event import kind_of, mismatch
 from app.files.numbers import as_mark, unless_missing
 from app.files.options import Reading, TimeFormat
-from app.files.table import FAULT, LINE, with_fault
+from app.files.table import FAULT, INTERVAL_S, LINE, with_fault
 from app.files.times import about, with_times
 
 
@@ -55,10 +55,11 @@ COLUMNS = {
     "item_group": Column("item_group", pl.String, fields.Name),
 }
 _NAMES = {"user", "id", "item", "quiz_type", "tags", "item_group"}
+_NOT_A_SHARE = "; give --pass-from N if it is a rating, or --out-of N if it counts marks"
 
 
 def check(rows: pl.DataFrame, form: TimeFormat | None, reading: Reading) -> pl.DataFrame:
-    """Each column's field, then LINE and FAULT."""
+    """Each column's field, then LINE, FAULT and any INTERVAL_S."""
     timed = "timestamp" in rows.columns
     for name, column in COLUMNS.items():
         if name not in rows.columns:
@@ -80,7 +81,8 @@ def check(rows: pl.DataFrame, form: TimeFormat | None, reading: Reading) -> pl.D
     if timed:
         rows = with_fault(rows, is_event & pl.col("time_us").is_null(), "timestamp: is required")
     rows = with_fault(rows, is_event, _mismatches(rows))
-    return rows.select(*(column.field for column in COLUMNS.values()), LINE, FAULT)
+    extra = {INTERVAL_S} & set(rows.columns)
+    return rows.select(*(column.field for column in COLUMNS.values()), LINE, FAULT, *extra)
 
 
 @cache
@@ -114,7 +116,7 @@ def with_parsed(rows: pl.DataFrame, name: str) -> pl.DataFrame:
 
 def _cause(name: str, error: Any) -> str:
     is_mark = name == "result" and error["type"] == "less_than_equal"
-    return fields.cause_of(error) + ("; for marks, give --out-of" if is_mark else "")
+    return fields.cause_of(error) + (_NOT_A_SHARE if is_mark else "")
 
 
 def _mismatches(rows: pl.DataFrame) -> pl.Expr:

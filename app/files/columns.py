@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 from app.files.options import Reading
+from app.files.table import as_written
 
 MARK_NAMES = "score mark marks points"
 # For each of our columns, other names for it, surest first. Case and punctuation do not count.
@@ -17,6 +18,7 @@ _ALIASES = {
     "item": (
         "item_id card_id question_id problem_id exercise_id",
         "card question problem exercise",
+        "object_id",
     ),
     "id": ("event_id review_id",),
     "timestamp": (
@@ -25,6 +27,7 @@ _ALIASES = {
         "time",
     ),
     "quiz_type": ("question_type",),
+    "is_study": (),
     "result": ("correct is_correct answered_correctly outcome success", MARK_NAMES),
     "out_of": ("max_score max_mark max_marks max_points points_possible maximum max",),
     "grade": ("rating review_rating",),
@@ -65,10 +68,14 @@ def find(names: Sequence[str], wanted: str) -> str | None:
     return next((name for name in names if plain(name) == plain(wanted)), None)
 
 
-def match_columns(
-    names: Sequence[str], reading: Reading, layout: Mapping[str, str] | None = None
+def first_of(names: Sequence[str], *wanted: str) -> str | None:
+    return next(filter(None, (find(names, name) for name in wanted)), None)
+
+
+def told_columns(
+    names: Sequence[str], reading: Reading, layout: Mapping[str, str | None]
 ) -> dict[str, str]:
-    """Our columns with the file's names for them: as told, as the layout has it, or by alias."""
+    """Our columns with the file's names for them: as told, or else as the layout has it."""
     options = reading.options
     for theirs in (*options.columns.values(), *options.ignore):
         if not find(names, theirs):
@@ -77,13 +84,20 @@ def match_columns(
         raise reading.refusal(f"--column {min(unknown)}: must be one of {', '.join(_ALIASES)}")
     ignored = {find(names, theirs) for theirs in options.ignore}
     told = {
-        ours: find(names, theirs) for ours, theirs in {**(layout or {}), **options.columns}.items()
+        ours: name and find(names, name) for ours, name in {**layout, **options.columns}.items()
     }
-    matched = {ours: theirs for ours, theirs in told.items() if theirs and theirs not in ignored}
+    return {ours: theirs for ours, theirs in told.items() if theirs and theirs not in ignored}
 
+
+def match_columns(
+    names: Sequence[str], reading: Reading, layout: Mapping[str, str | None] | None = None
+) -> dict[str, str]:
+    """Our columns with the file's names for them: as told, as the layout has it, or by alias."""
+    matched = told_columns(names, reading, layout or {})
+    ignored = {find(names, theirs) for theirs in reading.options.ignore}
     candidates: dict[str, list[tuple[int, str]]] = {}
     for name in names:
-        meaning = _MEANINGS.get(plain(re.sub(r" #\d+$", "", name)))
+        meaning = _MEANINGS.get(plain(as_written(name)))
         if meaning and name not in ignored and name not in matched.values():
             candidates.setdefault(meaning[0], []).append((meaning[1], name))
     for ours, found in candidates.items():
@@ -101,7 +115,7 @@ def note_unused(names: Sequence[str], matched: Mapping[str, str], reading: Readi
     """Say which columns are left out. One that looks like a slip of the keys is refused."""
     told = set(map(plain, reading.options.ignore))
     unused = [name for name in names if name not in matched.values() and plain(name) not in told]
-    absent = {plain(ours): ours for ours in _ALIASES if ours not in matched}
+    absent = {plain(ours): ours for ours in _ALIASES if ours not in (*matched, "is_study")}
     for name in unused:
         for near in get_close_matches(plain(name), absent, 1, _LIKE_A_TYPO):
             if near != plain(name):
@@ -116,3 +130,7 @@ def note_unused(names: Sequence[str], matched: Mapping[str, str], reading: Readi
 def listed(names: Sequence[str], most: int = 20) -> str:
     shown = ", ".join(name[:60] for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -83,7 +83,12 @@ def to_log(rows: pl.DataFrame, items: Sequence[str], catalog: Catalog) -> tuple[
             "result", pl.col("grade").replace_strict(by_grade, default=None), np.nan
         ).cast(pl.Float32),
         grade=pl.col("grade").fill_null(0),
-        duration_ms=pl.col("duration_ms").cast(pl.Float32).fill_null(np.nan),
+        # For a reschedule, the model takes the time until it is due.
+        duration_ms=pl.coalesce(
+            (pl.col("due_us") - pl.col("time_us")).clip(0) / 1000, "duration_ms"
+        )
+        .cast(pl.Float32)
+        .fill_null(np.nan),
         choices=pl.col("choices").fill_null(0),
         feedback=pl.col("feedback").fill_null(True),
     )

@@ -31,6 +31,7 @@ NEEDS_PROTECTION = r"(?s)'*[=+\-@\s].*|.*\s"
 _BLOCK_CHARACTERS = 4 * 2**20
 _LONGEST_LINE = 2**20
 _SURPLUS = "__surplus__"
+_DATASHOP_USER = "Anon Student Id"
 
 
 def read_delimited(
@@ -58,13 +59,18 @@ def read_delimited(
         raise reading.refusal("is not a table: its first cell is too long")
     header, header_end, delimiter = max(candidates, key=lambda c: header_rank(c[0], count_known))
     names = column_names(header)
+    # DataShop never quotes a cell, so in its exports a quote mark is only text.
+    unquoted = _DATASHOP_USER in top[header_end - 1].rstrip().split("\t")
 
     def chunks() -> Iterator[pl.DataFrame]:
         with _opened(path, reading) as text:
             line = 1 + len(list(islice(text, header_end)))
             while True:
                 block = text.readlines(_BLOCK_CHARACTERS)
-                rows, used = _split(block, text, line, names, delimiter, reading)
+                if unquoted:
+                    rows, used = _as_resaved(_split_plainly(block, line, names, "\t")), len(block)
+                else:
+                    rows, used = _split(block, text, line, names, delimiter, reading)
                 yield _cleaned(rows, names, delimiter)
                 progress(share_read(text))
                 if not block:
@@ -98,11 +104,10 @@ def _split(
     reading: Reading,
 ) -> tuple[pl.DataFrame, int]:
     """A block of lines as cells, and how many lines that took: a quoted cell may run past it."""
-    lines, columns = pl.Series(block, dtype=pl.String), [*names, _SURPLUS]
-    if not lines.str.contains('"', literal=True).any():  # the usual case, and five times faster
-        cells = lines.str.strip_chars_end("\r\n").str.splitn(delimiter, len(columns))
-        return numbered(cells.struct.rename_fields(columns).struct.unnest(), first_line), len(block)
+    if not any('"' in line for line in block):  # the usual case, and five times faster
+        return _split_plainly(block, first_line, names, delimiter), len(block)
 
+    columns = [*names, _SURPLUS]
     reader = csv.reader(chain(block, rest), delimiter=delimiter, strict=True, skipinitialspace=True)
     rows, starts, blanks = [], [], [""] * len(names)
     while reader.line_num < len(block):
@@ -114,6 +119,22 @@ def _split(
         rows.append([*(row + blanks)[: len(names)], "".join(row[len(names) :])])
     table = pl.DataFrame({name: [row[n] for row in rows] for n, name in enumerate(columns)})
     return numbered(table, 0).with_columns(pl.Series(LINE, starts)), reader.line_num
+
+
+def _split_plainly(
+    block: list[str], first_line: int, names: list[str], delimiter: str
+) -> pl.DataFrame:
+    lines, columns = pl.Series(block, dtype=pl.String), [*names, _SURPLUS]
+    cells = lines.str.strip_chars_end("\r\n").str.splitn(delimiter, len(columns))
+    return numbered(cells.struct.rename_fields(columns).struct.unnest(), first_line)
+
+
+def _as_resaved(rows: pl.DataFrame) -> pl.DataFrame:
+    """Take off the quotes that a spreadsheet puts around a cell with a comma or a quote in it."""
+    cell = pl.exclude(LINE, FAULT)
+    quoted = cell.str.contains(r'^"(?:[^"]|"")*(?:,|"")(?:[^"]|"")*"$')
+    inside = cell.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
+    return rows.with_columns(pl.when(quoted).then(inside).otherwise(cell))
 
 
 def _cleaned(rows: pl.DataFrame, names: list[str], delimiter: str) -> pl.DataFrame:

@@ -44,6 +44,13 @@ def with_shares(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(result=pl.when(is_mark).then(share).otherwise(marks))
 
 
+def with_verdicts(rows: pl.DataFrame, pass_from: float) -> pl.DataFrame:
+    """Turn ratings in `result` into passes and misses."""
+    rating = to_number(pl.col("result"))
+    verdict = pl.when(rating.is_finite()).then((rating >= pass_from).cast(pl.Int8))
+    return rows.with_columns(result=pl.coalesce(verdict.cast(pl.String), "result"))
+
+
 def with_plain_amounts(
     rows: pl.DataFrame, name: str, *, decimal_comma: bool, certain: bool
 ) -> pl.DataFrame:

@@ -1,8 +1,10 @@
-"""What a person can say about a file that the file cannot say itself."""
+"""What a person can say about a file, and what is learnt of it while it is read."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 from app.errors import InvalidInputError
 
@@ -23,6 +25,9 @@ class Format(StrEnum):
     ANKI = "anki"
     RIIID = "riiid"
     DATASHOP = "datashop"
+    CANVAS = "canvas"
+    MOODLE = "moodle"
+    GOOGLE_FORMS = "google-forms"
 
 
 class TimeFormat(StrEnum):
@@ -56,21 +61,48 @@ class ReadOptions:
     repeated_hour: RepeatedHour | None = None
     date: str | None = None
     out_of: float | None = None
+    pass_from: float | None = None
+    questions: Sequence[str] = ()  # patterns for a gradebook's columns
+    quiz: str | None = None
     decimal: DecimalMark | None = None
     encoding: str = "utf-8-sig"
     sheet: str | None = None
     keep_due_dates: bool = False
+    labels: bool = False
+    # Given "user" or "item" and some names, those that are stored.
+    stored_names: Callable[[str, Sequence[str]], Collection[str]] = lambda kind, names: ()
     suspended_items: Collection[str] = ()  # the user's, which an Anki collection may resume
     for_storing: bool = True  # if not, times may be absent or in the future
 
 
-@dataclass(frozen=True)
+class UnnamedQuiz(NamedTuple):
+    """Items whose names could as well be those of another quiz's questions."""
+
+    prefix: str  # what was put before each, for want of a name from the person
+    items: Collection[str]
+
+
+@dataclass
 class Reading:
-    """One file being read."""
+    """One file being read, and what it holds besides events."""
 
     name: str
     options: ReadOptions
     notes: dict[str, None] = field(default_factory=dict)
+    row_word: str = "line"
+    left_out: dict[str, set[int]] = field(default_factory=dict)  # lines, by reason
+    item_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    unstudied_items: list[str] = field(default_factory=list)
+    unnamed_quiz: UnnamedQuiz | None = None
+    voided_statements: set[str] | None = None  # None unless the file is of xAPI statements
+
+    def place(self, line: int) -> str:
+        return f"{self.name} {self.row_word} {abs(line)}"
+
+    def leave_out(self, reason: str, lines: Iterable[int]) -> None:
+        """Count rows that are valid, but hold no event. A row may be read more than once."""
+        if found := set(lines):
+            self.left_out.setdefault(reason, set()).update(found)
 
     def note(self, assumption: str) -> None:
         """Tell the person, once, about something that was assumed or left out."""
@@ -78,3 +110,12 @@ class Reading:
 
     def refusal(self, cause: str) -> InvalidInputError:
         return InvalidInputError(f"{self.name}: {cause}")
+
+    @contextmanager
+    def refusing(self, kind: str, *errors: type[BaseException]) -> Iterator[None]:
+        """Turn a library's errors into a refusal."""
+        try:
+            yield
+        except errors as error:
+            cause = str(error).partition("\n")[0]
+            raise self.refusal(f"cannot be read as {kind} ({cause})") from None

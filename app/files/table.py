@@ -1,19 +1,30 @@
 """A table of text, whatever file it came from."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 
 import polars as pl
 
 LINE = "__line__"
-"""The column that holds each row's line number in the file."""
+"""The column that holds each row's line number in the file.
+
+It is negative for an event that the file implies but does not list.
+"""
 FAULT = "__fault__"
 """The column that holds the first thing found wrong with each row, or null."""
+
+INTERVAL_S = "__interval_s__"
+"""A column that flashcard logs add: the seconds for which the card had been put off before this
+answer. It is 0 where they are not known, and null for a card that was still new."""
 
 CHUNK_ROWS = 100_000
 HEADER_SEARCH_ROWS = 50
 
+_T = TypeVar("_T")
 Chunks = Callable[[], Iterator[pl.DataFrame]]
 CountKnown = Callable[[Sequence[str]], int]
 """How many of a row's cells are column names that mean something to us."""
@@ -32,12 +43,26 @@ class Table:
     def sample(self) -> pl.DataFrame:
         return next(self.chunks())
 
+    def column(self, name: str) -> pl.Expr:
+        """By position, since Polars takes a name such as `*` or `^a$` for a pattern."""
+        return pl.nth(self.names.index(name))
+
 
 def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
     return cells.with_columns(
         pl.int_range(first_line, first_line + len(cells), eager=True).alias(LINE),
         pl.lit(None, pl.String).alias(FAULT),
     )
+
+
+def batched(values: Iterable[_T], size: int) -> Iterator[list[_T]]:
+    remaining = iter(values)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def in_chunks(rows: pl.DataFrame) -> Chunks:
+    return lambda: iter(rows.iter_slices(CHUNK_ROWS) if len(rows) else [rows])
 
 
 def with_fault(rows: pl.DataFrame, when: pl.Expr, fault: pl.Expr | str) -> pl.DataFrame:
@@ -54,6 +79,11 @@ def column_names(header: Sequence[str]) -> list[str]:
     """A blank name becomes `unnamed`, and a repeated one gets its position."""
     names = [" ".join(cell.split()) or "unnamed" for cell in header]
     return [name if name not in names[:n] else f"{name} #{n + 1}" for n, name in enumerate(names)]
+
+
+def as_written(name: str) -> str:
+    """A column's name without the position that a repeated one gets."""
+    return re.sub(r" #\d+$", "", name)
 
 
 def tidied(rows: pl.DataFrame, names: Sequence[str], cleaned: pl.Expr) -> pl.DataFrame:

@@ -138,7 +138,8 @@ def _read(rows: pl.DataFrame, name: str, form: TimeFormat | None, reading: Readi
 
 def _with_clock(rows: pl.DataFrame, form: TimeFormat | None) -> pl.DataFrame:
     """Add the date and time as written, and the offset if one is."""
-    text = pl.col("text").str.to_lowercase()
+    text = pl.col("text").str.to_lowercase().str.replace(r"\b([ap])\. ?m\.", "${1}m")
+    text = text.str.replace(r"(gmt|utc)([+-])(\d(?::\d\d)?)$", "${1}${2}0${3}")
     if form is TimeFormat.YYYYMMDD:
         text = text.str.replace(_COMPACT_DATE, "$1-$2-$3 $4:$5:$6").str.strip_suffix(" ::")
     if form in (TimeFormat.DAY_FIRST, TimeFormat.MONTH_FIRST):

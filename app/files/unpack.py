@@ -20,6 +20,7 @@ MAX_WORKBOOK_BYTES = 512 * 2**20
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 RIIID_FILES = ("train.csv", "questions.csv", "lectures.csv")
+ANKI_MEDIA_LIST, ANKI_VERSION_FILE = "media", "meta"
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
 # Newest first: beside a newer collection, Anki packs a stub that asks old versions to upgrade.
@@ -95,6 +96,9 @@ def _from_zip(path: Path, folder: Path, reading: Reading) -> Path:
             return path
         for name in _ANKI_COLLECTIONS:
             if name in by_name:
+                # The reader looks for these beside the collection, to tell which Anki packed it.
+                for marker in by_name.keys() & {ANKI_MEDIA_LIST, ANKI_VERSION_FILE}:
+                    (folder / marker).touch()
                 return extract(by_name[name], name)
         if by_name.keys() >= set(RIIID_FILES):
             train, *_ = [extract(by_name[name], name) for name in RIIID_FILES]

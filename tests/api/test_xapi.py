@@ -1,9 +1,12 @@
+import json
 import uuid
 from datetime import timedelta
 
 import pytest
 import tincan
 
+from app.files.read import LogFile
+from app.service.ingest.importing import import_events
 from tests.support.events import START, at
 from tests.support.running import ADMIN_KEY, Api
 
@@ -72,7 +75,9 @@ def test_the_tincan_client_saves_and_voids(api, user):
     ("result", "meant"),
     [
         ({"success": False}, 0),
-        ({"success": True, "score": {"scaled": 0}}, 0),
+        ({"success": True, "score": {"scaled": 0.25}}, 1),
+        ({"success": False, "score": {"scaled": 0.75}}, 0),
+        ({"success": False, "score": {"scaled": 0.25}}, 0.25),
         ({"score": {"scaled": -0.5}}, 0),
         ({"score": {"raw": 4, "min": 2, "max": 10}}, 0.25),
         ({"score": {"raw": 0, "max": 5e-324}, "duration": "P30D"}, 0),
@@ -136,6 +141,67 @@ def test_an_invalid_statement_is_a_400_that_stores_nothing(api, learner, change,
     assert (response.status_code, response.json()["errors"][0]["field"]) == (400, f"[1].{field}")
     assert response.headers["x-experience-api-version"] == "1.0.3"
     assert history(api, learner) == []
+
+
+def test_a_put_may_have_its_id_in_the_body_alone(api, learner):
+    sent = statement(learner)
+    assert api.put(PATH, json=sent).status_code == 204
+    assert [event["id"] for event in history(api, learner)] == [sent.pop("id")]
+    assert api.put(PATH, json=sent).status_code == 400
+
+
+def test_a_statement_that_is_not_stored_needs_no_zone(api, learner):
+    launched = statement(learner, "launched", timestamp="2025-03-01T09:00:00")
+    assert api.post(PATH, json=[launched, statement(learner)]).status_code == 200
+    assert len(history(api, learner)) == 1
+
+
+def test_statements_that_xapi_calls_equal_are_repeats(api, learner):
+    first = statement(
+        learner.replace("example", "Example"),
+        timestamp="2025-03-01T09:00:00.1236Z",
+        result={"success": True, "duration": "PT4.567S"},
+    )
+    definition = {"interactionType": "true-false"}
+    changes = [
+        {},
+        {"actor": {"mbox": learner}},
+        {"object": {"id": QUESTION, "definition": definition}},
+        {"timestamp": "2025-03-01T10:00:00.123+01:00"},
+        {"timestamp": "2025-03-01T09:00:00.124Z"},
+        {"timestamp": None, "stored": at(5)},
+        {"result": {"success": True, "duration": "PT4.56S"}},
+    ]
+    assert {api.post(PATH, json=first | change).status_code for change in changes} == {200}
+    assert api.post(PATH, json=first | {"timestamp": "2025-03-01T09:00:00.126Z"}).status_code == 409
+    assert len(history(api, learner)) == 1
+
+
+@pytest.mark.parametrize(
+    "dump",
+    [
+        json.dumps,
+        lambda statements: json.dumps({"statements": statements, "more": ""}, indent=1),
+        lambda statements: "\n".join(json.dumps({"statement": each}) for each in statements),
+    ],
+)
+def test_a_dump_and_the_api_share_their_statements(fresh_api, service, learner, tmp_path, dump):
+    posted, sent_twice, kept, voided_here, voided_later = (statement(learner) for _ in range(5))
+    fresh_api.post(PATH, json=[posted, sent_twice])
+    sent_twice["object"]["definition"] = {"interactionType": "choice"}
+    del kept["id"]
+    kept |= {"timestamp": "2025-03-01T09:00:00", "result": {"success": False}}
+    others = [voiding(voided_here), voiding(posted), statement(learner, "launched")]
+    (path := tmp_path / "dump").write_text(
+        dump([*others, sent_twice, kept, voided_here, voided_later])
+    )
+    assert import_events(service, LogFile(path)) == (3, 1, 0, 1)
+    assert import_events(service, LogFile(path)) == (0, 4, 0, 1)
+    fresh_api.post(PATH, json=voiding(voided_later))
+    assert [event["result"] for event in history(fresh_api, learner) if not event["undone"]] == [
+        1,
+        0,
+    ]
 
 
 def test_a_password_opens_only_the_xapi_routes(api):

@@ -1,6 +1,8 @@
 import pytest
 
 from app.errors import InvalidInputError
+from app.files import delimited
+from app.files.read import LogFile
 from tests.files.reading import read
 
 MARCH_FIRST = 1740787200_000000
@@ -19,8 +21,16 @@ def marks(events):
             "007;3;3,0;absent;off sick\n8;3;0;10;\nAverage;;1,5;10;\n",
             {},
         ),
-        ("pupil,Q1,Q2\n007,3/4,-\n8,wrong,100%\n", {"date": "2025-03-01"}),
-        ("pupil,date,Q1,Q2 [out of 10]\n007,2025-03-01,3,\n8,2025-03-01,0,10\n", {"out_of": 4}),
+        ("pupil,Q1,Q2\n007,3/4,-\n8,wrong,100%\n", {"date": "2025-03-01", "questions": ["q?"]}),
+        (
+            "pupil,date,Q1,Q2 [out of 10]\n007,2025-03-01,3,\n8,2025-03-01,0,10\n",
+            {"out_of": 4, "questions": ["Q*"]},
+        ),
+        (
+            "Email,Date,try,Q1,Q1 Score,Q1 Max Points,Q2,Q2 - Max Points,Total Score,Max Total\n"
+            "007,2025-03-01,1,1,3,4,,10,3,14\n8,2025-03-01,1,0,0,4,10,10,10,14\n",
+            {},
+        ),
     ],
 )
 def test_gradebooks(path, content, options):
@@ -35,24 +45,29 @@ def test_pupils_are_told_from_each_other_and_from_labels(path):
         'Topic:,Fractions,Date:,2025-03-14\nSurname,Name,Date,Gender,Test,"Q1\n(10)"\n'
         "A,Max,2025-03-01,F,4,8\nB,Max,2025-03-01,F,2,\n,Highest,,,4,8\n"
     )
-    found = marks(read(path, content, out_of=4))
+    found = marks(read(path, content, out_of=4, questions=["Test", "Q*"]))
     assert found == {("Max A", "Test"): 1, ("Max A", "Q1"): 0.8, ("Max B", "Test"): 0.5}
 
 
 def test_a_gradebooks_questions_belong_to_their_test(path):
-    content = "student,test,date,Q1\nu,One,2025-03-01,1\nu,Two,2025-03-02,0\n"
+    content = "student,test,date,Q1\nu,One,2025-03-01,correct\nu,Two,2025-03-02,wrong\n"
     assert marks(read(path, content)) == {("u", "One/Q1"): 1, ("u", "Two/Q1"): 0}
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("student,date,Q1\nu,2025-03-01,3\n", "'Q1' has marks above 1 but no maximum"),
+        ("student,date,Key Version,Q1\nu,2025-03-01,1,1\n", "Key Version, Q1. .* --questions"),
+        ("student,date,Exam (2024),Half of 1?\nu,2025-03-01,60,1/2\n", "--questions"),
+        ("student,date,Q1 (2),Q2\nu,2025-03-01,1,1\n", "whether Q2 hold marks"),
+        ("Timestamp,Email,Score,2 - 1?\n2025-03-01,u,0 / 1,0\n", "only each pupil's total"),
+        ("who,date,Q1 (2)\nu,2025-03-01,1\n", "no column of pupils"),
+        ("name,date,Q1/1,Q2/1\nu,2025-03-01,2,2\nv,2025-03-01,2,2\n", "has 2 bad rows"),
         ("student,date,Q1 (2)\nu,2025-03-01,3\n", r"line 2: Q1 \(2\): .* above the maximum of 2"),
-        ("student,Q1\nu,1\n", "--date"),
+        ("student,Q1/1\nu,1\n", "--date"),
         ("name,Q1\nu,1\nMax,1\n", "line 3: 'Max' could be a pupil"),
         ("name,Q1 (10)\nMax,3\nu,3\n", "another maximum"),
-        ("name,date,Q1\nu,2025-03-01,1\nu,2025-03-01,0\n", "line 3: .* an id of their own"),
+        ("name,date,Q1/1\nu,2025-03-01,1\nu,2025-03-01,0\n", "line 3: .* an id of their own"),
         ("name,Spelling (1),Spelling (2)\nu,1,1\n", "two columns are named"),
         ("name,Q1 (10)\nu,0.8\n", "seems to hold shares"),
         ("user_id,word,timestamp,is_correct\nu,a,2025-03-01,1\n", "--column item="),
@@ -62,6 +77,47 @@ def test_a_gradebooks_questions_belong_to_their_test(path):
 def test_a_gradebook_is_not_guessed_at(path, content, message):
     with pytest.raises(InvalidInputError, match=message):
         read(path, content)
+
+
+def test_named_questions_need_a_maximum_for_marks_above_one(path):
+    with pytest.raises(InvalidInputError, match="'Q1' has marks above 1 but no maximum"):
+        read(path, "student,date,Q1\nu,2025-03-01,3\n", questions=["Q*"])
+
+
+def test_each_assignment_may_have_its_own_maximum_and_time(path):
+    content = "Name,HW1,HW1 - Max Points,HW1 - Submission Time\nu,3,4,2025-02-28 16:00:00 -0800\n"
+    assert read(path, content) == [
+        {"user": "u", "item": "HW1", "time_us": MARCH_FIRST, "result": 0.75}
+    ]
+
+
+def test_ratings_from_0_to_5_are_never_steered_to_shares(path):
+    content = "timestamp,object_id,grade\n" + "".join(f"2025-03-01,a,{n}\n" for n in (0, 1, 2, 5))
+    with pytest.raises(InvalidInputError, match="Where does passing start") as refusal:
+        read(path, content, user="u")
+    assert "--out-of" not in str(refusal.value)
+    assert [e["result"] for e in read(path, user="u", pass_from=2)] == [0, 0, 1, 1]
+
+
+def trials(path, column, *rows, **options):
+    content = f"user,item,timestamp,correct,{column}\n" + "".join(
+        f"u,a,2025-03-01,{r}\n" for r in rows
+    )
+    return [event.get("result", event.get("quiz_type")) for event in read(path, content, **options)]
+
+
+def test_study_rows_are_not_answers(path):
+    meant = ["study", 0, 1]
+    assert trials(path, "Trial Type", "TRUE,Study", "FALSE,test", "TRUE,test") == meant
+    assert trials(path, "is_study", "1,yes", "0,no", "1,") == meant
+    assert trials(path, "x", "1,study", "0,drill", "1,drill", columns={"is_study": "x"}) == meant
+    assert trials(path, "mode", "0,study", "1,study", ignore=["mode"]) == [0, 1]
+
+
+@pytest.mark.parametrize(("column", "second"), [("condition", "0,test"), ("mode", "0,study")])
+def test_rows_that_may_be_study_are_asked_about(path, column, second):
+    with pytest.raises(InvalidInputError, match=f"--column is_study={column} .* --ignore"):
+        trials(path, column, "1,study", second)
 
 
 def grades(path, header, *rows, **options):
@@ -89,7 +145,7 @@ def test_school_years_and_marks_are_never_ratings(path, header, rows):
 
 @pytest.mark.parametrize("rows", [["u3", "u2"], ["u85", "u3"]])
 def test_a_grade_that_may_be_the_mark_itself_needs_a_flag(path, rows):
-    with pytest.raises(InvalidInputError, match="could hold marks"):
+    with pytest.raises(InvalidInputError, match="--pass-from"):
         grades(path, "student,question,date,grade", *rows)
 
 
@@ -115,6 +171,37 @@ def test_an_fsrs_log_without_its_manual_entries(path):
     assert read(path, content, user="u") == [
         {"user": "u", "item": "5", "time_us": MARCH_FIRST, "grade": 2, "duration_ms": 900}
     ]
+
+
+def test_a_history_that_starts_part_way_is_not_taken_for_new(path):
+    content = (
+        "card_id,review_time,review_rating,review_state\n"
+        "a,2025-03-09,3,2\nb,2025-03-02,3,2\nb,2025-03-01,3,0\na,2025-03-04,1,2\n"
+    )
+    [learnt] = [event for event in read(path, content, user="u") if "action" in event]
+    due_us = MARCH_FIRST + 3 * 86_400 * 10**6
+    assert learnt == {
+        "user": "u",
+        "item": "a",
+        "time_us": MARCH_FIRST,
+        "action": "reschedule",
+        "due_us": due_us,
+    }
+
+
+@pytest.mark.parametrize("block", [10, 2**20])
+def test_datashops_quotes_samples_and_unknown_attempts(path, monkeypatch, block):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", block)
+    steps = [
+        ("All", '"x', "correct"), ("All", "y", "unknown"), ("All", 'z"', "incorrect"),
+        ("All", '"1, ""2"""', "study"), ("Some", '"x', "correct"), ("Some", '"w"', "hint"),
+    ]  # fmt: skip
+    header = "Sample\tAnon Student Id\tProblem Name\tStep Name\tStep End Time\tFirst Attempt\n"
+    path.write_text(header + "".join("{}\ts\tP\t{}\t2025-03-01\t{}\n".format(*s) for s in steps))
+    file = LogFile(path)
+    found = file.whole().select("item", "result").rows()
+    assert found == [('P / "x', 1), ('P / z"', 0), ('P / 1, "2"', None), ('P / "w"', 0)]
+    assert file.skipped_count == 1
 
 
 def test_datashop(path):

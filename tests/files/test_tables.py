@@ -1,5 +1,7 @@
+import csv
 import gzip
 import io
+import json
 import zipfile
 from datetime import UTC, date, datetime, time
 
@@ -8,8 +10,9 @@ import pytest
 import xlsxwriter
 
 from app.errors import InvalidInputError
-from app.files import delimited, unpack
-from app.files.options import DecimalMark
+from app.files import delimited, json_records, unpack
+from app.files.lists import read_items, read_users
+from app.files.options import DecimalMark, ReadOptions
 from app.files.read import LogFile
 from tests.files.reading import read
 
@@ -66,6 +69,7 @@ SHEET = [
     [],
     [8, "b", datetime(2025, 3, 13, 9, tzinfo=UTC), 0.5],
 ]
+RECORDS = list(csv.DictReader(io.StringIO(CLEAN)))
 SAME_LOG = {
     "clean": CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
@@ -86,6 +90,8 @@ SAME_LOG = {
     "marks": "student,question,date,score,max score\n007,NA,1740819600,4,4\n8,b,1741856400,3,6\n",
     "json lines": '{"user":"007","item":"NA","timestamp":1740819600000,"result":true}\n\n'
     '{"result":0.5,"user":8,"item":"b","timestamp":"2025-03-13T10:00:00+01:00","tags":[]}\n',
+    "json array": json.dumps(RECORDS),
+    "indented json array": json.dumps(RECORDS, indent=2),
     "parquet": written(TYPED.write_parquet),
     "feather": written(TYPED.write_ipc),
     "xlsx": workbook(Notes=[["Written in spring"]], Marks=SHEET),
@@ -161,7 +167,10 @@ def test_a_workbooks_bad_row_has_its_row_number(path):
         (zipped(a=zipped(b=CLEAN)), "another archive"),
         (written(TYPED.write_parquet)[:-20], "cannot be read as parquet"),
         (workbook(One=SHEET, Two=SHEET), "--sheet"),
-        ('[{"user": 1}]', "one JSON object on each line"),
+        (json.dumps(RECORDS)[:-9], "record 2 is not valid JSON"),
+        (json.dumps(RECORDS)[:-1], "cut short"),
+        (json.dumps(RECORDS) * 2, "goes on after its array"),
+        ("user,item,timestamp,quality\nu,a,2025-03-01,3\n", "has no result column"),
     ],
     ids=lambda value: value if isinstance(value, str) else "bytes",
 )
@@ -193,7 +202,43 @@ def test_a_mark_that_may_be_thousands_or_decimal_needs_a_flag(path):
 
 def test_a_table_of_items_may_give_each_tag_a_row(path):
     path.write_text("question_id,skill,group\n007,a,g\n007,b|a,\n8,,\n")
-    assert LogFile(path).items().rows() == [("007", "a|b", "g"), ("8", "", None)]
+    assert read_items(path, ReadOptions()) == {"007": {"tags": ["a", "b"], "group": "g"}, "8": {}}
+
+
+def test_a_bad_row_in_a_table_of_users_is_named(path):
+    path.write_text("user,cohort,Time zone\nu,7b,Europe/Paris\nv,7b,Paris\n")
+    with pytest.raises(InvalidInputError, match="line 3: timezone: must be an IANA"):
+        read_users(path, ReadOptions())
+
+
+def test_an_array_is_read_across_blocks(path, monkeypatch):
+    monkeypatch.setattr(json_records, "_BLOCK_CHARACTERS", 150)
+    assert read(path, json.dumps(RECORDS * 20, indent=1)) == EVENTS * 20
+
+
+@pytest.mark.parametrize("addressed", [True, False])
+def test_a_stray_cell_is_refused_before_room_is_made_for_it(path, addressed):
+    def write(file):
+        with xlsxwriter.Workbook(file) as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, TYPED.columns)
+            sheet.write("XFD1048576", 1)
+
+    with zipfile.ZipFile(io.BytesIO(written(write))) as book:
+        members = {name: book.read(name) for name in book.namelist()}
+    if not addressed:
+        members = {name: xml.replace(b' r="XFD1048576"', b"") for name, xml in members.items()}
+    with pytest.raises(InvalidInputError, match=r"stray cell .* row 1048576"):
+        read(path, zipped(**members))
+
+
+def test_a_formatted_empty_cell_far_away_does_no_harm(path):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for number, line in enumerate(CLEAN.splitlines()):
+            sheet.write_row(number, 0, line.split(","))
+        sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+    assert read(path) == EVENTS
 
 
 def test_a_typed_duration_keeps_its_length_whatever_its_name(path):

@@ -2,10 +2,13 @@ import pytest
 
 from app.errors import ConflictError
 from app.files import spool
+from app.files.lists import read_items, read_users
+from app.files.options import ReadOptions
 from app.files.read import LogFile
 from app.service.admin.exporting import export_events
 from app.service.ingest import importing
-from app.service.ingest.importing import import_events
+from app.service.ingest.importing import import_events, open_log
+from app.service.ingest.listing import store_lists
 from app.service.training.rollout import verify
 from app.store.events import events_of
 from tests.conftest import open_service
@@ -112,13 +115,14 @@ def test_replace_applies_corrected_rows_and_keeps_what_they_leave_out(fresh_api,
 
 def test_a_table_of_items_gives_tags_and_groups(fresh_api, service, tmp_path):
     (tmp_path / "items.csv").write_text("item,tags,group\na,x|y,g\nunseen,z,\n")
-    table = LogFile(tmp_path / "items.csv").items()
+    table = read_items(tmp_path / "items.csv", ReadOptions())
     load(
         service,
         tmp_path / "log.csv",
         [review(tags=["own"]), review("b", tags=["own"])],
         item_table=table,
     )
+    store_lists(service, table, {})
     found = [fresh_api.read(f"/v1/items/{item}") for item in ("a", "unseen", "b")]
     assert [(i["tags"], i["group"]) for i in found] == [
         (["x", "y"], "g"),
@@ -130,3 +134,21 @@ def test_a_table_of_items_gives_tags_and_groups(fresh_api, service, tmp_path):
 def test_replace_does_not_merge_rows_whose_id_is_the_pupils(service, tmp_path):
     with pytest.raises(ConflictError, match=r"line 3: .* --ignore"):
         load(service, tmp_path / "log.csv", [review("a", id=7), review("b", id=7)], replace=True)
+
+
+def test_a_table_of_users_gives_cohorts_zones_and_enrolments(fresh_api, service, tmp_path):
+    path = tmp_path / "users.csv"
+    path.write_text("user,cohorts,timezone,enrolled_tags\nu,7b | choir,Asia/Tokyo,x\nu,late,,\n")
+    store_lists(service, {}, read_users(path, ReadOptions()))
+    user = fresh_api.read("/v1/users/u")
+    found = [user[field] for field in ("cohorts", "timezone", "enrolled_tags")]
+    assert found == [["7b", "choir", "late"], "Asia/Tokyo", ["x"]]
+
+
+def test_a_no_break_space_splits_no_history(fresh_api, service, tmp_path):
+    fresh_api.record(**review("quoi\u00a0?"))
+    path = tmp_path / "log.csv"
+    write_events(path, [review("quoi\u00a0?"), review("a b", 1), review("a\u00a0b", 2)])
+    assert import_events(service, open_log(service, path, ReadOptions())) == (2, 1, 0, 0)
+    events = fresh_api.read("/v1/events", user="u")["events"]
+    assert [event["item"] for event in events] == ["quoi\u00a0?", "a b", "a b"]

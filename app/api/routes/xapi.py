@@ -40,11 +40,15 @@ def routes(service: Service) -> APIRouter:
 
     @router.put("/statements", status_code=204)
     def put_statement(
-        statement: Statement, statement_id: Annotated[UUID, Query(alias="statementId")]
+        statement: Statement,
+        statement_id: Annotated[UUID | None, Query(alias="statementId")] = None,
     ) -> None:
-        """Take one statement under the id given."""
-        if "id" in statement.model_fields_set and statement.id != statement_id:
+        """Take one statement, under `statementId` or else its own id."""
+        own_id = statement.id if "id" in statement.model_fields_set else None
+        if not (own_id or statement_id):
+            raise InvalidInputError("statementId: is required, unless the statement has an id")
+        if own_id and statement_id and own_id != statement_id:
             raise InvalidInputError("id: must be the same as statementId")
-        record_statements(service, [statement.model_copy(update={"id": statement_id})])
+        record_statements(service, [statement.model_copy(update={"id": own_id or statement_id})])
 
     return router

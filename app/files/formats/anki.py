@@ -7,125 +7,140 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
-import polars as pl
-
-from app.events.fields import TAG_SEPARATOR, shortened
-from app.events.times import format_time
+from app.events.fields import MAX_NAME_LENGTH, TAG_SEPARATOR
+from app.files.columns import counted
+from app.files.formats.anki_cards import NEW, Calendar, Card, card_entries, deck_tags
+from app.files.formats.anki_history import SIGNATURE, Entry, as_rows, history
 from app.files.options import Reading
-from app.files.table import CHUNK_ROWS, Chunks, numbered
+from app.files.table import Chunks, in_chunks
+from app.files.unpack import ANKI_MEDIA_LIST, ANKI_VERSION_FILE
 
-# Anki's own constants, from its `revlog` and `cards` tables.
-_LEARNING_ENTRIES, _MANUAL_ENTRY = (0, 2), 4
-_NEW_CARD, _SUSPENDED_QUEUE = 0, -1
 _FIRST_SCHEMA_WITH_TABLES = 15  # before it, decks and settings were JSON in `col`
-_SMALLEST_TIMESTAMP = 1_000_000_000  # a smaller due value counts days from the collection's start
-
-
-class _Card(NamedTuple):
-    note: int
-    deck: int
-    changed_s: int
-    type: int
-    queue: int
-    due: int
-
-
-class _Entry(NamedTuple):
-    card: int
-    time_ms: int
-    grade: int | None = None
-    duration_ms: int | None = None
-    action: str | None = None
-    due_s: int | None = None
+_SETTINGS = ("schedVer", "rollover", "creationOffset", "localOffset")
+_DAMAGE = (sqlite3.Error, ValueError, TypeError, KeyError, OverflowError, AttributeError)
 
 
 def read_anki(path: Path, reading: Reading) -> Chunks:
-    try:
-        # A copy, with its write-ahead log: Anki locks a collection that it has open.
-        with TemporaryDirectory(prefix="recall-") as folder:
-            for suffix in ("", "-wal"):
-                if (source := path.with_name(path.name + suffix)).exists():
-                    shutil.copyfile(source, Path(folder, f"collection{suffix}"))
-            with closing(sqlite3.connect(Path(folder, "collection"))) as collection:
-                rows = _read(collection, reading)
-    except (sqlite3.Error, ValueError, TypeError, KeyError, OverflowError) as error:
-        raise reading.refusal(f"cannot be read as an Anki collection ({error})") from None
-    return lambda: iter(rows.iter_slices(CHUNK_ROWS) if len(rows) else [rows])
+    reading.row_word = "entry"
+    # A copy, with its write-ahead log: Anki locks a collection that it has open.
+    with (
+        reading.refusing("an Anki collection", *_DAMAGE),
+        TemporaryDirectory(prefix="recall-") as folder,
+    ):
+        for suffix in ("", "-wal"):
+            if (source := path.with_name(path.name + suffix)).exists():
+                shutil.copyfile(source, Path(folder, f"collection{suffix}"))
+        with closing(sqlite3.connect(Path(folder, "collection"))) as collection:
+            return _read(collection, path, reading)
 
 
-def _read(collection: sqlite3.Connection, reading: Reading) -> pl.DataFrame:
-    # A view can run without end, and no real collection has one.
-    if collection.execute("SELECT 1 FROM sqlite_master WHERE type = 'view'").fetchone():
+def _read(collection: sqlite3.Connection, path: Path, reading: Reading) -> Chunks:
+    kinds = dict(collection.execute("SELECT name, type FROM sqlite_master"))
+    if not kinds.keys() >= {"col", "cards", "revlog"}:
+        raise reading.refusal("is a SQLite file, but not Anki's; save its reviews as CSV")
+    if "view" in kinds.values():  # a view can run without end, and no real collection has one
         raise ValueError("it has views")
     collection.create_collation("unicase", lambda a, b: (a > b) - (a < b))
-    schema, started_s, settings, decks = collection.execute(
-        "SELECT ver, crt, conf, decks FROM col"
-    ).fetchone()
-    if schema < _FIRST_SCHEMA_WITH_TABLES:
-        scheduler = json.loads(settings).get("schedVer", 1)
-        names = {int(key): deck["name"] for key, deck in json.loads(decks).items()}
-    else:
-        setting = collection.execute("SELECT val FROM config WHERE key = 'schedVer'").fetchone()
-        scheduler = json.loads(setting[0]) if setting else 1
-        names = dict(collection.execute("SELECT id, replace(name, char(31), '::') FROM decks"))
-    tags = {deck: shortened(name.replace(TAG_SEPARATOR, "/")) for deck, name in names.items()}
-
+    started_s, changed_ms = collection.execute("SELECT crt, mod FROM col").fetchone()
+    settings, decks = _settings_and_decks(collection)
     # A card in a filtered deck keeps its own deck and due value in `odid` and `odue`.
     cards = {
-        row[0]: _Card._make(row[1:])
+        row[0]: Card._make(row[1:])
         for row in collection.execute(
             "SELECT id, nid, iif(odid, odid, did), mod, type, queue,"
-            " iif(odid AND odue, odue, due) FROM cards"
+            " iif(odid AND odue, odue, due), ivl FROM cards"
         )
     }
+    first_scheduler = _is_first_scheduler(collection, path, settings)
+    if first_scheduler:
+        settings.pop("rollover", None)
     learnt: set[int] = set()
-    entries = list(_history(collection, scheduler, learnt))
+    revlog = collection.execute(f"SELECT {', '.join(SIGNATURE)} FROM revlog ORDER BY id")
+    entries = list(history(enumerate(revlog, start=1), learnt, three_buttons=first_scheduler))
     latest_ms = {entry.card: entry.time_ms for entry in entries}
-    for card_id, card in cards.items():
-        now_ms = max(1000 * card.changed_s, latest_ms.get(card_id, 0))
-        if card.type == _NEW_CARD and card_id in learnt:  # old versions did not log a reset
-            entries.append(_Entry(card_id, now_ms, action="reset"))
-        if card.type != _NEW_CARD and reading.options.keep_due_dates:
-            due_s = card.due if card.due >= _SMALLEST_TIMESTAMP else started_s + 86_400 * card.due
-            entries.append(_Entry(card_id, now_ms, action="reschedule", due_s=due_s))
-        if card.queue == _SUSPENDED_QUEUE:
-            entries.append(_Entry(card_id, now_ms, action="suspend"))
-        elif str(card_id) in reading.options.suspended_items:
-            entries.append(_Entry(card_id, now_ms, action="resume"))
 
-    actions = sum(entry.action is not None for entry in entries)
+    # A deck exported without scheduling shows every card as new and none as suspended.
+    is_package = path.with_name(ANKI_MEDIA_LIST).exists()
+    if entries or not is_package or any(card.queue for card in cards.values()):
+        calendar = Calendar(started_s, settings, reading.options.timezone)
+        line = entries[-1].line + 1 if entries else 1
+        entries += card_entries(cards, latest_ms, learnt, calendar, line, reading)
+    listed = [entry for entry in entries if entry.line > 0]
+    answers = sum(entry.action is None for entry in listed)
     reading.note(
-        f"Anki: {len(entries) - actions:,} answers; {actions:,} resets, suspensions or due dates."
+        f"Anki: {answers:,} answers; {len(listed) - answers:,} resets, suspensions or due dates."
     )
-    owners = [cards.get(entry.card) for entry in entries]  # a deleted card keeps its history
-    columns: dict[str, list[Any]] = {
-        "item": [entry.card for entry in entries],
-        "timestamp": [format_time(1000 * entry.time_ms) for entry in entries],
-        "grade": [entry.grade for entry in entries],
-        "duration_ms": [entry.duration_ms for entry in entries],
-        "action": [entry.action for entry in entries],
-        "due_at": [entry.due_s and format_time(1_000_000 * entry.due_s) for entry in entries],
-        "tags": [card and tags.get(card.deck) for card in owners],
-        "item_group": [card and card.note for card in owners],
-    }
-    return numbered(
-        pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String), strict=False), 1
+    entries += _deletions(cards, latest_ms, changed_ms, reading)
+    if not reading.options.for_storing:
+        entries = listed
+
+    tags = {deck: deck_tags(name) for deck, name in decks.items()}
+    labels = dict(_labels(collection)) if reading.options.labels else {}
+    for card_id, card in cards.items():
+        own = {"tags": tags.get(card.deck), "group": str(card.note), "label": labels.get(card_id)}
+        reading.item_settings[str(card_id)] = {name: value for name, value in own.items() if value}
+        if card.type == NEW and card_id not in latest_ms:
+            reading.unstudied_items.append(str(card_id))
+    joined = {deck: TAG_SEPARATOR.join(names) for deck, names in tags.items()}
+    owners = [cards.get(entry.card) for entry in entries]
+    return in_chunks(
+        as_rows(
+            entries,
+            tags=[card and joined.get(card.deck) for card in owners],
+            item_group=[card and card.note for card in owners],
+        )
     )
 
 
-def _history(collection: sqlite3.Connection, scheduler: int, learnt: set[int]) -> Iterator[_Entry]:
-    """Answers and resets. `learnt` ends as the cards answered since their last reset."""
-    query = "SELECT id, cid, ease, time, type, factor FROM revlog ORDER BY id"
-    for time_ms, card, button, taken_ms, kind, factor in collection.execute(query):
-        if button and kind < _MANUAL_ENTRY:
-            # The first scheduler showed three buttons while learning: again, good and easy.
-            three_buttons = scheduler == 1 and kind in _LEARNING_ENTRIES and button in (2, 3)
-            # Previews in a filtered deck leave a card new, which must not look like a reset.
-            if factor or kind in _LEARNING_ENTRIES:
-                learnt.add(card)
-            yield _Entry(card, time_ms, button + three_buttons, taken_ms if taken_ms > 0 else None)
-        elif kind == _MANUAL_ENTRY and factor == 0 and card in learnt:
-            learnt.remove(card)
-            yield _Entry(card, time_ms, action="reset")
+def _settings_and_decks(collection: sqlite3.Connection) -> tuple[dict[str, Any], dict[int, str]]:
+    schema, settings, decks = collection.execute("SELECT ver, conf, decks FROM col").fetchone()
+    if schema < _FIRST_SCHEMA_WITH_TABLES:
+        names = {int(key): deck["name"] for key, deck in json.loads(decks).items()}
+        return json.loads(settings), names
+    stored = collection.execute("SELECT key, val FROM config")
+    return (
+        {key: json.loads(value) for key, value in stored if key in _SETTINGS},
+        dict(collection.execute("SELECT id, replace(name, char(31), '::') FROM decks")),
+    )
+
+
+def _is_first_scheduler(
+    collection: sqlite3.Connection, path: Path, settings: dict[str, Any]
+) -> bool:
+    """The old exporter copied a deck into a fresh collection, whose `schedVer` is only a default.
+
+    It named the file in the package by the scheduler, and Anki's own importer went by that name.
+    """
+    says_first: bool = settings.get("schedVer", 1) == 1
+    if path.with_name(ANKI_VERSION_FILE).exists():  # from the new exporter
+        return says_first
+    if path.suffix == ".anki21":
+        return False
+    if path.suffix == ".anki2" and path.with_name(ANKI_MEDIA_LIST).exists() and not says_first:
+        fourth_button = "SELECT 1 FROM revlog WHERE ease = 4 AND type IN (0, 2)"
+        return not collection.execute(fourth_button).fetchone()  # other programs write packages too
+    return says_first
+
+
+def _deletions(
+    cards: dict[int, Card], latest_ms: dict[int, int], changed_ms: int, reading: Reading
+) -> Iterator[Entry]:
+    """A deleted card is suspended, not retired: others who share the deck may still have it."""
+    deleted = sorted(latest_ms.keys() - cards.keys())
+    if deleted:
+        reading.note(
+            f"{counted(len(deleted), 'deleted card')} will not be offered; history is kept."
+        )
+    for card in deleted:
+        if str(card) not in reading.options.suspended_items:
+            yield Entry(-1, card, max(changed_ms, latest_ms[card]), action="suspend")
+
+
+def _labels(collection: sqlite3.Connection) -> Iterator[tuple[int, str]]:
+    query = "SELECT cards.id, ord, CAST(sfld AS TEXT) FROM cards JOIN notes ON notes.id = nid"
+    for card, position, sort_field in collection.execute(query):
+        which = f" (card {position + 1})" if position else ""  # a note's cards share the field
+        text = " ".join(sort_field.replace("\0", "").split())
+        yield card, text and text[: MAX_NAME_LENGTH - len(which)] + which

@@ -1,34 +1,23 @@
 """A teacher's sheet: one row for each pupil, and one column for each question."""
 
-import re
 from typing import NamedTuple
 
 import polars as pl
 
-from app.files.columns import listed, plain
-from app.files.numbers import as_mark, to_number, unless_missing, with_shares
-from app.files.options import Reading
+from app.files.columns import first_of, listed, plain
+from app.files.formats.questions import NUMBERED, Question, find_questions, given_marks, holds_marks
+from app.files.formats.quizzes import EMAIL_COLUMNS, in_quiz
+from app.files.numbers import as_mark, to_number, with_shares, with_verdicts
+from app.files.options import Reading, UnnamedQuiz
 from app.files.table import FAULT, LINE, Chunks, Table, with_fault
 
-_MAXIMUM_IN_NAME = re.compile(
-    r"(?i)(?P<name>.+?)\s*"
-    r"(?:[(\[]\s*(?:/|out of|max\.?:?)?|\bout of"
-    r"|(?<!\d)/|(?<=[a-z]\d)/|(?<=[a-z]\d\d)/)\s*"  # Q1/5 has a maximum, but 1/5 may be a date
-    r"(?P<most>\d+(?:[.,]\d+)?)\s*(?:marks?|points?|pts?)?\s*[)\]]?"
-)
 _MAXIMUM_ROW = r"max(imum)?\.?( (marks?|points?|score))?|out of|(points|marks) (possible|available)"
 _SUMMARY_ROW = (
     r"(class )?(average|avg|mean|median|mode|total|highest|lowest|min(imum)?|count"
     r"|std\.? ?dev|stdev|standard deviation)( (mark|score))?\.?"
 )
-_ABSENT = r"(?i)^(abs(ent)?|ex(cused)?|missing)\.?$"
 _TEST_COLUMNS = {"quiz", "test", "exam", "assignment", "assessment", "paper"}
 _SURNAME_COLUMNS = {"surname", "lastname", "familyname"}
-_NOT_A_QUESTION = re.compile(
-    r"unnamed\d*|.*(name|total|average|percent|percentage|email|attendance)|(total|average|overall).*"
-    r"|(school)?(year|grade)(group|level)?|(student|user|sis\w*)?(id|no|number)|class|form|set|section"
-    r"|group|age|term|period|rank|sum|mean|score|mark|marks|points|level|gender|sex|sen|send|eal|"
-)
 
 
 class _Sheet(NamedTuple):
@@ -38,17 +27,26 @@ class _Sheet(NamedTuple):
 
 
 def read_gradebook(table: Table, matched: dict[str, str], reading: Reading) -> Chunks:
-    if "user" not in matched:
-        raise reading.refusal("has no column of pupils; name it with --column user=NAME")
+    if "user" not in matched and (email := first_of(table.names, *EMAIL_COLUMNS)):
+        matched = {**matched, "user": email}
     sheet, ignored = _sort_rows(table, matched, reading), set(map(plain, reading.options.ignore))
     pupils, names = sheet.pupils, [name for name in table.names if plain(name) not in ignored]
     shared = {
         k: pupils[matched[k]] for k in ("user", "timestamp", "quiz_type", "tags") if k in matched
     }
+    tests = [n for n in names if plain(n) in _TEST_COLUMNS and not holds_marks(pupils[n])][:1]
+    used = {*tests, *(matched[k] for k in shared)}
+    questions = find_questions(pupils, [n for n in names if n not in used], sheet.maxima, reading)
+    if not questions:
+        raise _no_questions(table, matched, reading)
+    if "user" not in matched:
+        raise reading.refusal(
+            f"has no column of pupils; name one of {listed(names)} with --column user=NAME"
+        )
     if plain(matched["user"]) == "name":
         for surname in (name for name in names if plain(name) in _SURNAME_COLUMNS):
             shared["user"] = shared["user"] + (" " + pupils[surname]).fill_null("")
-    tests = [n for n in names if plain(n) in _TEST_COLUMNS and not _holds_marks(pupils[n])][:1]
+            used.add(surname)
     rows = pupils.select(
         LINE, FAULT, test=pl.lit(pupils[tests[0]] + "/" if tests else ""), **shared
     )
@@ -56,30 +54,38 @@ def read_gradebook(table: Table, matched: dict[str, str], reading: Reading) -> C
     again = "this pupil has an earlier row for the same date; give each pupil an id of their own"
     rows = with_fault(rows, ~sitting.is_first_distinct() & pl.col("user").is_not_null(), again)
 
-    questions: dict[str, pl.DataFrame] = {}
-    left_out = []
-    for name in (n for n in names if n not in (*tests, *(matched[k] for k in shared))):
-        in_name = _MAXIMUM_IN_NAME.fullmatch(name)
-        item = in_name["name"] if in_name else name
-        if _NOT_A_QUESTION.fullmatch(plain(item)) or not _holds_marks(pupils[name]):
-            left_out.append(name)
-            continue
-        if item in questions:
-            raise reading.refusal(f"two columns are named {item!r} with a maximum; rename one")
-        marks = rows.with_columns(item=pl.col("test") + item, result=_given(pupils[name]))
-        if sheet.dates:
-            marks = marks.with_columns(timestamp=pl.lit(sheet.dates.get(name), pl.String))
-        most = _maximum(name, in_name and in_name["most"], sheet.maxima.get(name), reading)
-        questions[item] = _as_shares(marks.drop_nulls("result"), name, most, reading)
-    if not questions:
-        raise reading.refusal(
-            f"has no item column, and none of marks; name one of {listed(table.names)}"
-            " with --column item=NAME"
-        )
-    reading.note(f"Read as a gradebook, with the questions {listed(list(questions))}.")
-    if left_out:
+    parts: dict[str, pl.DataFrame] = {}
+    quiz = reading.options.quiz
+    for question in questions:
+        if question.item in parts:
+            raise reading.refusal(
+                f"two columns are named {question.item!r} with a maximum; rename one"
+            )
+        item = pl.lit(in_quiz(quiz, "") if quiz else "") + pl.col("test") + question.item
+        parts[question.item] = _events(rows.with_columns(item=item), question, sheet, reading)
+        used |= set(filter(None, (question.column, question.out_of_column, question.time_column)))
+    reading.note(f"Read as a gradebook, with the questions {listed(list(parts))}.")
+    if left_out := [name for name in names if name not in used]:
         reading.note(f"Columns left out: {listed(left_out)}.")
-    return lambda: iter([pl.concat(questions.values()).sort(LINE, maintain_order=True)])
+    if not (quiz or tests) and (numbered := list(filter(NUMBERED.fullmatch, parts))):
+        reading.unnamed_quiz = UnnamedQuiz("", numbered)
+    events = pl.concat(parts.values(), how="diagonal").sort(LINE, maintain_order=True)
+    return lambda: iter([events])
+
+
+def _no_questions(table: Table, matched: dict[str, str], reading: Reading) -> Exception:
+    total = first_of(table.names, "Score")
+    if total and "timestamp" in matched and table.sample[total].str.contains(r"\d / \d").any():
+        return reading.refusal(
+            "has only each pupil's total, and their answers are not marks. If it is a Google Forms"
+            " sheet, download the responses from the form itself, which marks each question"
+        )
+    return reading.refusal(
+        "has no item column, and no column with a maximum that shows it to be a question. Its"
+        f" columns are {listed(table.names, 60)}. If each row is one answer, give --column"
+        " item=NAME. If some columns hold marks, and not what pupils typed or chose, name them"
+        " with --questions PATTERN, where * stands for any text"
+    )
 
 
 def _sort_rows(table: Table, matched: dict[str, str], reading: Reading) -> _Sheet:
@@ -87,7 +93,8 @@ def _sort_rows(table: Table, matched: dict[str, str], reading: Reading) -> _Shee
 
     def labelled(pattern: str) -> pl.Series:
         found = (
-            rows[n].str.contains(f"(?i)^({pattern}):?$") for n in (matched["user"], table.names[0])
+            rows[name].str.contains(f"(?i)^({pattern}):?$")
+            for name in (matched.get("user", table.names[0]), table.names[0])
         )
         return pl.select(pl.any_horizontal(found).fill_null(False)).to_series()
 
@@ -120,41 +127,33 @@ def _sort_rows(table: Table, matched: dict[str, str], reading: Reading) -> _Shee
     return _Sheet(pupils, only(is_maxima, "maximum marks"), only(is_dates, "dates"))
 
 
-def _given(cells: pl.Series) -> pl.Expr:
-    text = unless_missing(pl.lit(cells))
-    return pl.when(~text.str.contains(_ABSENT)).then(text)
-
-
-def _holds_marks(cells: pl.Series) -> bool:
-    readable = to_number(as_mark(_given(cells).drop_nulls())).is_not_null()
-    return bool(pl.select(readable.mean() >= 0.5).item())
-
-
-def _maximum(name: str, in_name: str | None, in_row: str | None, reading: Reading) -> str | None:
-    if (
-        in_name
-        and in_row
-        and pl.select(to_number(pl.lit(in_name)).ne_missing(to_number(pl.lit(in_row)))).item()
-    ):
-        raise reading.refusal(
-            f"column {name!r} has another maximum, {in_row}, in its row of maxima"
-        )
-    told = reading.options.out_of
-    return in_name or in_row or (str(told) if told else None)
-
-
-def _as_shares(marks: pl.DataFrame, name: str, most: str | None, reading: Reading) -> pl.DataFrame:
+def _events(
+    rows: pl.DataFrame, question: Question, sheet: _Sheet, reading: Reading
+) -> pl.DataFrame:
+    name, options = question.column, reading.options
     result, number = pl.col("result"), to_number(pl.col("result"))
-    if most is None and marks.select((number > 1).any()).item():
+    most = question.out_of or (str(options.out_of) if options.out_of else None)
+    out_of = sheet.pupils[question.out_of_column] if question.out_of_column else most or "1"
+    rows = rows.with_columns(result=given_marks(sheet.pupils[name]), out_of=pl.lit(out_of))
+    if question.time_column:
+        rows = rows.with_columns(timestamp=sheet.pupils[question.time_column])
+    elif sheet.dates:
+        rows = rows.with_columns(timestamp=pl.lit(sheet.dates.get(name), pl.String))
+    rows = rows.drop_nulls("result")
+
+    if options.pass_from is not None:
+        rows = with_verdicts(rows, options.pass_from)
+    elif not (most or question.out_of_column) and rows.select((number > 1).any()).item():
         raise reading.refusal(
-            f"column {name!r} has marks above 1 but no maximum; head it like '{name} (5)',"
-            f" add a row named 'Max marks', or give --out-of N or --ignore {name!r}"
+            f"column {name!r} has marks above 1 but no maximum; head it like '{name} (5)', add a"
+            " row named 'Max marks', or give --out-of N if all such columns have the same one"
         )
-    # A workbook holds 80% as 0.8.
-    like_shares = (number.max() <= 1) & (4 * number % 1 > 0).any()
-    if most and marks.select(like_shares & (to_number(pl.lit(most)) > 1)).item():
-        raise reading.refusal(f"column {name!r} seems to hold shares, not marks out of {most}")
-    rows = with_shares(marks.with_columns(out_of=pl.lit(most or "1")))
+    else:
+        # A workbook holds 80% as 0.8.
+        like_shares = (number.max() <= 1) & (4 * number % 1 > 0).any()
+        if most and rows.select(like_shares & (to_number(pl.lit(most)) > 1)).item():
+            raise reading.refusal(f"column {name!r} seems to hold shares, not marks out of {most}")
+        rows = with_shares(rows)
     unreadable = pl.format("'{}' is not a mark", result.str.head(40))
     rows = with_fault(rows, to_number(as_mark(result)).is_null(), unreadable)
     return rows.with_columns(pl.concat_str(pl.lit(f"{name}: "), FAULT).alias(FAULT))

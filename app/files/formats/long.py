@@ -5,46 +5,78 @@ from collections.abc import Iterator
 import polars as pl
 
 from app.events.fields import GRADES
-from app.files.columns import find, note_unused, plain
-from app.files.numbers import as_mark, to_number, unless_missing, with_plain_amounts, with_shares
+from app.files.columns import find, first_of, listed, note_unused, plain
+from app.files.formats.study_rows import study_marks, with_study_events
+from app.files.numbers import (
+    as_mark,
+    to_number,
+    unless_missing,
+    with_plain_amounts,
+    with_shares,
+    with_verdicts,
+)
 from app.files.options import DecimalMark, Reading
-from app.files.table import FAULT, LINE, Chunks, Table
+from app.files.table import FAULT, INTERVAL_S, LINE, Chunks, Table
 from app.model.log import PASS_MARK
 
 _CLOCK_TIME = r"(?i)^\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?$"
 _MOSTLY = 0.9
+_LEARNT_STATES = ("2", "3", "review", "relearning")
 
 
 def read_long(table: Table, matched: dict[str, str], reading: Reading) -> Chunks:
     matched = dict(matched)
+    options = reading.options
+    if options.pass_from is not None and "result" not in matched and "grade" in matched:
+        matched["result"] = matched.pop("grade")
     if "grade" in matched and not _grade_is_a_rating(table, matched, reading):
         del matched["grade"]
-    if "result" not in matched:
+    if "result" not in matched or options.pass_from is not None:
         matched.pop("out_of", None)
+    if not matched.keys() & {"result", "grade", "quiz_type", "is_study", "action", "undone"}:
+        note_unused(table.names, matched, reading)  # a misspelling would be the likelier cause
+        raise reading.refusal(
+            f"has no result column; name one of {listed(table.names)} with --column result=NAME"
+        )
     if matched.get("duration_s") in table.in_milliseconds:
         matched.setdefault("duration_ms", matched["duration_s"])
     if "duration_ms" in matched:
         matched.pop("duration_s", None)
-    columns = {ours: pl.nth(table.names.index(theirs)) for ours, theirs in matched.items()}
+    columns = {ours: table.column(theirs) for ours, theirs in matched.items()}
     if clock := _clock_column(table, matched):
-        time_of_day = pl.nth(table.names.index(clock))
+        time_of_day = table.column(clock)
         with_clock = pl.concat_str(columns["timestamp"], time_of_day, separator=" ")
         columns["timestamp"], matched["clock"] = (
             pl.coalesce(with_clock, columns["timestamp"]),
             clock,
         )
-    if reading.options.out_of and "result" in matched:
-        columns["out_of"] = pl.lit(str(reading.options.out_of))
-    note_unused(table.names, matched, reading)
+    if options.out_of and "result" in matched:
+        columns["out_of"] = pl.lit(str(options.out_of))
+    used, is_study = study_marks(table, matched, reading)
+    if state := find(table.names, "review_state"):
+        columns[INTERVAL_S], used = _intervals(table, state), [*used, state]
+    note_unused([name for name in table.names if name not in used], matched, reading)
 
     def chunks() -> Iterator[pl.DataFrame]:
         for chunk in table.chunks():
             rows = chunk.select(LINE, FAULT, **columns)
+            if is_study is not None:
+                rows = with_study_events(rows, chunk.select(is_study).to_series(), reading)
             if plain(matched.get("grade", "")) == "reviewrating":
                 rows = _without_manual_entries(rows, reading)
+            if options.pass_from is not None and "result" in matched:
+                rows = with_verdicts(rows, options.pass_from)
             yield in_our_units(rows, table, reading)
 
     return chunks
+
+
+def _intervals(table: Table, state: str) -> pl.Expr:
+    """An FSRS log says whether the card had been learnt, and may say for how long it had waited."""
+    days = first_of(table.names, "elapsed_days", "delta_t", "last_interval")
+    seconds = to_number(table.column(days)) * 86_400 if days else pl.lit(0.0)
+    is_learnt = table.column(state).str.to_lowercase().is_in(_LEARNT_STATES)
+    return pl.when(is_learnt).then(seconds.fill_null(0))
 
 
 def in_our_units(rows: pl.DataFrame, table: Table, reading: Reading) -> pl.DataFrame:
@@ -103,10 +135,7 @@ def _grade_is_a_rating(table: Table, matched: dict[str, str], reading: Reading) 
         if our_names and rows.select(on_scale.all()).item():
             reading.note("With no result column, grades were read as 1 (again) to 4 (easy).")
             return True
-        raise reading.refusal(
-            f"{name!r} could hold marks; give --column result={name} --out-of N if so,"
-            f" or --column grade={name} if it is 1 (again) to 4 (easy)"
-        )
+        raise _doubtful_grades(name, rows.select(grade).to_series(), reading)
     right = to_number(as_mark(pl.col("result"))) >= PASS_MARK
     agrees = ((grade > 1) == right).all() & right.any() & (~right).any()
     # A school year stays the same for a pupil; ratings do not.
@@ -124,3 +153,17 @@ def _grade_is_a_rating(table: Table, matched: dict[str, str], reading: Reading) 
         f"{name!r} may hold school years or marks; if it rates answers, give --column grade={name}."
     )
     return False
+
+
+def _doubtful_grades(name: str, grades: pl.Series, reading: Reading) -> Exception:
+    if not grades.is_in([0.0, 1.0, 2.0, 3.0, 4.0, 5.0]).all():
+        return reading.refusal(
+            f"{name!r} could hold marks or ratings; for marks give --column result={name}"
+            " --out-of N, and for ratings give --pass-from N with the lowest that passes"
+        )
+    # As shares of 5, Mnemosyne's lowest pass would be a miss.
+    buttons = f", or --column grade={name} if it is 1 (again) to 4 (easy)"
+    return reading.refusal(
+        f"{name!r} seems to hold ratings. Where does passing start? Give --pass-from N (3 for"
+        f" SuperMemo, 2 for Mnemosyne){buttons if grades.is_between(1, 4).all() else ''}"
+    )

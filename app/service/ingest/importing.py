@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
@@ -13,25 +13,28 @@ import polars as pl
 
 from app.errors import ConflictError
 from app.events.event import CONTENT
-from app.events.fields import split_tags
 from app.events.times import now_us
 from app.files.convert import first_uses, to_events, with_occurrences
-from app.files.options import ReadOptions
+from app.files.lists import Settings
+from app.files.options import Reading, ReadOptions
 from app.files.read import LogFile
 from app.files.spool import Spool
 from app.files.table import LINE
 from app.progress import Progress, silent
 from app.service.core import Service
-from app.service.ingest.dedupe import EventConflictError, OnConflict, Status, dedupe
+from app.service.ingest import xapi
+from app.service.ingest.dedupe import EventConflictError, OnConflict, Outcome, Status, dedupe
+from app.service.ingest.listing import offer_unstudied, store_met_items
+from app.service.ingest.quizzes import with_settled_quiz
 from app.service.ingest.record import write_events
-from app.service.query.profiles import change_items
-from app.store.items import ItemSettings, ensure_items
+from app.store.items import find_items
 from app.store.memories import suspended_items
 from app.store.users import find_users
 
 _BATCH_EVENTS = 10_000
 
-Tally = Counter[Status]
+Tally = Counter[Status | None]
+"""Events that a file only implies are counted under None."""
 
 
 class ImportSummary(NamedTuple):
@@ -41,48 +44,64 @@ class ImportSummary(NamedTuple):
     skipped: int
 
 
-def open_log(service: Service, path: Path, options: ReadOptions) -> LogFile:
-    """Anki logs no unsuspending, so its reader must be told what is suspended here."""
-    if options.user is not None:
+def with_stored(service: Service, options: ReadOptions) -> ReadOptions:
+    """With what readers need to know of the database. Anki logs no unsuspending, for one."""
+
+    def stored_names(kind: str, names: Sequence[str]) -> Collection[str]:
         with service.database.read() as connection:
-            suspended = suspended_items(connection, options.user)
-        options = dataclasses.replace(options, suspended_items=suspended)
-    return LogFile(path, options)
+            if kind == "item":
+                return find_items(connection, names)
+            return [user.name for user in find_users(connection, names)]
+
+    with service.database.read() as connection:
+        suspended = () if options.user is None else suspended_items(connection, options.user)
+    return dataclasses.replace(options, suspended_items=suspended, stored_names=stored_names)
+
+
+def open_log(service: Service, path: Path, options: ReadOptions) -> LogFile:
+    return LogFile(path, with_stored(service, options))
 
 
 def import_events(
     service: Service,
     file: LogFile,
     *,
-    item_table: pl.DataFrame | None = None,
+    item_table: Settings | None = None,
     skip_invalid: bool = False,
     replace: bool = False,
+    same_quiz: bool = False,
     dry_run: bool = False,
+    on_read: Callable[[pl.DataFrame], None] = lambda rows: None,
     progress: Progress = silent,
 ) -> ImportSummary:
-    """Safe to run again after an interruption: what is stored already counts as duplicates."""
-    on_conflict = OnConflict.REPLACE if replace else OnConflict.REFUSE_ALL
+    """Safe to run again after an interruption: what is stored already counts as duplicates.
+
+    The log's items are made with their settings in `item_table`, in place of the log's own.
+    """
+    on_conflict, reading = OnConflict.REPLACE if replace else OnConflict.REFUSE_ALL, file.reading
     with Spool() as spool:
         items = None
         for rows in file.events(partial(progress, "Reading")):
+            if reading.unnamed_quiz and not same_quiz:
+                rows = with_settled_quiz(service, rows, reading.unnamed_quiz, reading)
+            on_read(rows)
             spool.add(rows.drop("tags", "item_group"))
             met = first_uses(rows)
             items = met if items is None else first_uses(pl.concat([items, met]))
         if not skip_invalid:
             file.refuse_faults("; nothing was stored. Mend them, or give --skip-invalid")
 
-        rehearse = partial(_rehearse, service, file.name, on_conflict)
+        rehearse = partial(_rehearse, service, reading, on_conflict)
         tally = _run(service, spool, rehearse, partial(progress, "Checking ids"))
-        if not dry_run:
-            if items is not None and item_table is not None:
-                items = items.update(item_table.with_columns(pl.all().replace("", None)), "item")
-            _store_items(service, items, replace)
-            for batch in _item_batches(item_table):
-                change_items(service, batch)
-            store = partial(_store, service, file.name, on_conflict)
+        if not dry_run and items is not None:
+            store_met_items(service, items, reading, item_table or {}, replace=replace)
+            store = partial(_store, service, reading, on_conflict)
             tally = _run(service, spool, store, partial(progress, "Storing events"))
+            if reading.voided_statements:
+                xapi.write_statements(service, [], reading.voided_statements, on_conflict)
+        offer_unstudied(service, reading, dry_run=dry_run)
     return ImportSummary(
-        tally[Status.CREATED], tally[Status.DUPLICATE], tally[Status.CONFLICT], file.fault_count
+        tally[Status.CREATED], tally[Status.DUPLICATE], tally[Status.CONFLICT], file.skipped_count
     )
 
 
@@ -112,39 +131,52 @@ def _user_groups(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     return (rows[start:end] for start, end in pairwise([*cuts, len(rows)]))
 
 
+def _tally(rows: pl.DataFrame, outcomes: Sequence[Outcome]) -> Tally:
+    listed = zip(outcomes, (rows[LINE] > 0).to_list(), strict=True)
+    return Tally([outcome.status if is_listed else None for outcome, is_listed in listed])
+
+
 def _rehearse(
-    service: Service, file_name: str, on_conflict: OnConflict, rows: pl.DataFrame
+    service: Service, reading: Reading, on_conflict: OnConflict, rows: pl.DataFrame
 ) -> Tally:
     """What storing would do, with a refusal if any id is in conflict."""
     with service.database.read() as connection:
         users = find_users(connection, rows["user"].unique())
         if not users and rows["id"].is_null().all():
-            return Tally({Status.CREATED: len(rows)})
+            listed = int((rows[LINE] > 0).sum())
+            return Tally({Status.CREATED: listed, None: len(rows) - listed})
         events = to_events(with_occurrences(rows))
-        _refuse_clashing_ids(file_name, rows)
+        if reading.voided_statements is None:
+            _refuse_clashing_ids(reading, rows)
+        else:
+            events = xapi.as_first_sent(connection, events)
+            users = find_users(connection, {event.user for event in events})
         try:
             outcomes = dedupe(connection, users, events, now_us(), on_conflict).outcomes
         except EventConflictError as error:
+            other = "If this is another quiz, give --quiz NAME. " if reading.unnamed_quiz else ""
             raise ConflictError(
-                f"{file_name} line {rows[LINE][error.position]}: its id {error};"
-                " nothing was stored. To apply corrections, give --replace"
+                f"{reading.place(rows[LINE][error.position])}: its id {error}; nothing was stored."
+                f" {other}If the file corrects what was stored, give --replace"
             ) from None
-    return Tally(outcome.status for outcome in outcomes)
+    return _tally(rows, outcomes)
 
 
-def _refuse_clashing_ids(file_name: str, rows: pl.DataFrame) -> None:
+def _refuse_clashing_ids(reading: Reading, rows: pl.DataFrame) -> None:
     """Such a column is not of event ids, and replacing would keep only each user's last row."""
     events = rows.drop_nulls(["id", "item"]).unique(
         ["user", "id", *CONTENT], keep="first", maintain_order=True
     )
     for line in events.filter(~pl.struct("user", "id").is_first_distinct())[LINE][:1]:
         raise ConflictError(
-            f"{file_name} line {line}: its id is on an earlier row with other content; nothing was"
+            f"{reading.place(line)}: its id is on an earlier row with other content; nothing was"
             " stored. If the column does not name events, give --ignore or --column user= for it"
         )
 
 
-def _store(service: Service, file_name: str, on_conflict: OnConflict, rows: pl.DataFrame) -> Tally:
+def _store(
+    service: Service, reading: Reading, on_conflict: OnConflict, rows: pl.DataFrame
+) -> Tally:
     # A long history goes in time order, or each of its batches would replay the ones before.
     long_history = pl.len().over("user") > _BATCH_EVENTS
     rows = with_occurrences(rows)
@@ -157,32 +189,17 @@ def _store(service: Service, file_name: str, on_conflict: OnConflict, rows: pl.D
     for batch in rows.iter_slices(2 * _BATCH_EVENTS):
         events = to_events(batch)
         try:
-            with service.writing_to(set(batch["user"].unique())) as (connection, users):
-                outcomes = write_events(service, connection, users, events, on_conflict).outcomes
+            if reading.voided_statements is not None:
+                outcomes = xapi.write_statements(service, events, set(), on_conflict)
+            else:
+                with service.writing_to(set(batch["user"].unique())) as (connection, users):
+                    written = write_events(service, connection, users, events, on_conflict)
+                outcomes = written.outcomes
         except EventConflictError as error:
             raise ConflictError(
-                f"{file_name} line {batch[LINE][error.position]}: its id {error}, posted during"
+                f"{reading.place(batch[LINE][error.position])}: its id {error}, posted during"
                 " this import, which stopped part of the way"
             ) from None
-        tally.update([outcome.status for outcome in outcomes])
+        tally += _tally(batch, outcomes)
         service.database.give_way()
     return tally
-
-
-def _item_batches(items: pl.DataFrame | None) -> Iterator[dict[str, ItemSettings]]:
-    """Only what a row gives: an empty cell leaves an item's setting as it is."""
-    for batch in () if items is None else items.iter_slices(_BATCH_EVENTS):
-        given = (
-            (row["item"], {"tags": split_tags(row.get("tags")), "group": row.get("item_group")})
-            for row in batch.iter_rows(named=True)
-        )
-        yield {item: {k: value for k, value in both.items() if value} for item, both in given}
-
-
-def _store_items(service: Service, items: pl.DataFrame | None, replace: bool) -> None:
-    for batch in _item_batches(items):
-        if replace:
-            change_items(service, batch, listed=False)
-        else:
-            with service.database.write() as connection:
-                ensure_items(connection, batch)
