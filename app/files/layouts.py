@@ -5,14 +5,14 @@ from pathlib import Path
 
 from app.files import columns
 from app.files.containers import container_of, read_table
-from app.files.formats import anki_history, datashop, quizzes, riiid, statements
+from app.files.formats import anki_history, datashop, quiz_sources, quizzes, riiid, statements
 from app.files.formats.anki import read_anki
 from app.files.formats.gradebook import read_gradebook
 from app.files.formats.long import read_long
 from app.files.options import Format, Reading
 from app.files.table import Chunks, Table
 
-_HEADERS = (*datashop.SIGNATURE, *riiid.SIGNATURE, *anki_history.SIGNATURE, *quizzes.HEADERS)
+_HEADERS = (*datashop.SIGNATURE, *riiid.SIGNATURE, *anki_history.SIGNATURE, *quiz_sources.HEADERS)
 _LONG = (Format.RECALL, Format.CEREGO, Format.FSRS)
 
 
@@ -29,7 +29,7 @@ def read_layout(path: Path, reading: Reading, progress: Callable[[float], None])
         return statements.read_statements(path, reading, progress)
 
     def count_known(cells: Sequence[str]) -> int:
-        questions = sum(bool(quizzes.MOODLE_QUESTION.fullmatch(cell)) for cell in cells)
+        questions = sum(bool(quiz_sources.MOODLE_QUESTION.fullmatch(cell)) for cell in cells)
         return columns.count_known(cells, also=(*options.columns.values(), *_HEADERS)) + questions
 
     table = read_table(path, reading, count_known, progress)
@@ -47,7 +47,7 @@ def read_layout(path: Path, reading: Reading, progress: Callable[[float], None])
     elif is_layout(Format.ANKI, anki_history.SIGNATURE) and "item" not in options.columns:
         chunks = anki_history.read_revlog_table(table, reading)
     elif options.format not in (*_LONG, Format.GRADEBOOK) and (
-        quiz := quizzes.recognise(table, reading)
+        quiz := quiz_sources.recognise(table, reading)
     ):
         return quizzes.read_quiz(quiz, table, reading)
     elif _is_wide(table, matched := columns.match_columns(table.names, reading), reading):

@@ -10,6 +10,7 @@ from app.errors import InvalidInputError
 from app.events.times import parse_time
 from app.files.options import ReadOptions
 from app.service.ingest.importing import import_events, open_log
+from app.store.items import all_names
 from tests.files.reading import read
 
 START_S, DAY_S = 1_700_000_000, 86_400
@@ -161,13 +162,16 @@ def test_a_queue_has_the_users_own_new_cards_and_no_deleted_ones(fresh_api, serv
     assert items[-1]["tags"][:2] == ["French::Nouns", "French"]
 
 
-def test_a_deck_exported_without_scheduling_resumes_nothing(tmp_path, path):
+def test_a_deck_exported_without_scheduling_resumes_nothing(service, tmp_path, path):
     deck = change(
         collection(tmp_path / "deck", 11, 2),
         "DELETE FROM revlog; UPDATE cards SET type = 0, queue = 0",
     )
     package(path, deck.read_bytes(), "collection.anki2", "media")
     assert read(path, user="u", suspended_items={"3"}) == []
+    assert load(service, path) == (0, 0, 0, 0)
+    with service.database.read() as connection:
+        assert sorted(all_names(connection).values()) == ["1", "2", "3", "5"]
 
 
 def test_a_reset_that_old_versions_did_not_log_is_kept(path):

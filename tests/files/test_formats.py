@@ -60,7 +60,7 @@ def test_a_gradebooks_questions_belong_to_their_test(path):
         ("student,date,Key Version,Q1\nu,2025-03-01,1,1\n", "Key Version, Q1. .* --questions"),
         ("student,date,Exam (2024),Half of 1?\nu,2025-03-01,60,1/2\n", "--questions"),
         ("student,date,Q1 (2),Q2\nu,2025-03-01,1,1\n", "whether Q2 hold marks"),
-        ("Timestamp,Email,Score,2 - 1?\n2025-03-01,u,0 / 1,0\n", "only each pupil's total"),
+        ("Timestamp,Email,Score,Simplify 0x/4\n2025-03-01,u,0 / 1,0\n", "only each pupil's total"),
         ("who,date,Q1 (2)\nu,2025-03-01,1\n", "no column of pupils"),
         ("name,date,Q1/1,Q2/1\nu,2025-03-01,2,2\nv,2025-03-01,2,2\n", "has 2 bad rows"),
         ("student,date,Q1 (2)\nu,2025-03-01,3\n", r"line 2: Q1 \(2\): .* above the maximum of 2"),

@@ -27,6 +27,8 @@ def test_canvas(path):
         ("1", "canvas-13", 1),
         ("2", "canvas-12", 0.25),
     ]
+    with pytest.raises(InvalidInputError, match="line 2: canvas-13: has no maximum"):
+        read(path, content.replace('then?",2.0', 'then?",#REF!'))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import polars as pl
 
 from app.files.columns import first_of, listed, plain
 from app.files.formats.questions import NUMBERED, Question, find_questions, given_marks, holds_marks
-from app.files.formats.quizzes import EMAIL_COLUMNS, in_quiz
+from app.files.formats.quiz_sources import EMAIL_COLUMNS
+from app.files.formats.quizzes import in_quiz
 from app.files.numbers import as_mark, to_number, with_shares, with_verdicts
 from app.files.options import Reading, UnnamedQuiz
 from app.files.table import FAULT, LINE, Chunks, Table, with_fault
@@ -27,6 +28,11 @@ class _Sheet(NamedTuple):
 
 
 def read_gradebook(table: Table, matched: dict[str, str], reading: Reading) -> Chunks:
+    if _is_a_forms_sheet(table) and not reading.options.questions:
+        raise reading.refusal(
+            "has only each pupil's total, and their answers are not marks. If it is a Google Forms"
+            " sheet, download the responses from the form itself, which marks each question"
+        )
     if "user" not in matched and (email := first_of(table.names, *EMAIL_COLUMNS)):
         matched = {**matched, "user": email}
     sheet, ignored = _sort_rows(table, matched, reading), set(map(plain, reading.options.ignore))
@@ -38,7 +44,7 @@ def read_gradebook(table: Table, matched: dict[str, str], reading: Reading) -> C
     used = {*tests, *(matched[k] for k in shared)}
     questions = find_questions(pupils, [n for n in names if n not in used], sheet.maxima, reading)
     if not questions:
-        raise _no_questions(table, matched, reading)
+        raise _no_questions(table, reading)
     if "user" not in matched:
         raise reading.refusal(
             f"has no column of pupils; name one of {listed(names)} with --column user=NAME"
@@ -73,13 +79,14 @@ def read_gradebook(table: Table, matched: dict[str, str], reading: Reading) -> C
     return lambda: iter([events])
 
 
-def _no_questions(table: Table, matched: dict[str, str], reading: Reading) -> Exception:
-    total = first_of(table.names, "Score")
-    if total and "timestamp" in matched and table.sample[total].str.contains(r"\d / \d").any():
-        return reading.refusal(
-            "has only each pupil's total, and their answers are not marks. If it is a Google Forms"
-            " sheet, download the responses from the form itself, which marks each question"
-        )
+def _is_a_forms_sheet(table: Table) -> bool:
+    """Its headers are whole questions, which may end like a maximum: `Simplify 2x/4`."""
+    if not {"Timestamp", "Score"} <= set(table.names):
+        return False
+    return table.sample["Score"].str.contains(r"\d / \d").any()
+
+
+def _no_questions(table: Table, reading: Reading) -> Exception:
     return reading.refusal(
         "has no item column, and no column with a maximum that shows it to be a question. Its"
         f" columns are {listed(table.names, 60)}. If each row is one answer, give --column"
