@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from real_logs import training_logs
+from scipy.optimize import approx_fprime
+from scipy.special import logit
 
 import app.model
 from app.model.fit.item_effects import ItemEffects
@@ -18,9 +20,10 @@ from app.model.fit.objective import Objective, Space, tested_quiz_types
 from app.model.fit.optimise import Descent, Evaluation
 from app.model.fit.pieces import sample_learners
 from app.model.kernels.compiled import Floats
-from app.model.log import Log
+from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Log
 from app.model.model import Model
 from app.model.params import RANGES
+from app.model.replay import predict_log
 
 # An empty install is taken to hold flashcards, so their quiz type is the neutral one and their logs
 # count for more. Otherwise every log counts the same, whatever its length.
@@ -28,9 +31,22 @@ FLASHCARD_QUIZ_TYPE = "self_graded"
 EVENTS_EACH, FLASHCARD_EVENTS_EACH = 5_000, 20_000
 SAMPLE_SIZE = 100_000
 ROUNDS = (0, 0, 6, 10, 15, 15)
-# Schedulers review the easy cards late, so their logs hide forgetting. The defaults keep the slope
-# they start with, and leave it to an install's own log to argue for a flatter one.
+# Schedulers review the easy cards late, so their logs hide forgetting. The defaults keep the decay
+# that they start with, which is about that of experiments with assigned gaps, and leave it to an
+# install's own log to argue for a flatter one.
+HELD = (
+    *("weight.decay", "late_decay", "log_late_stabilities"),
+    *("weight.slow_decay", "log_slow_days", "slow_span", "far_decay", "log_far_days"),
+)
 HELD_FAST = 1e6
+# Judgements about a new learner, which the logs leave loose: the days of one item's reviews, their
+# results, and the recall expected at the last of them.
+JUDGEMENTS = (
+    ([0], [1], 0.43),  # at over a half, their first item would have no half-life
+    ([0, 2.5], [1, 1], 0.9),  # one pass lasts a few days
+    ([0, 0.002, 14], [0, 1, 1], 0.46),  # experiments find about half of a lesson gone in two weeks
+)
+JUDGEMENT_PRECISION = 1e4  # in log-odds
 START = Model({name: bounds.start for name, bounds in RANGES.items()})
 
 
@@ -52,6 +68,26 @@ class Member:
         self.objective = Objective(self.space, self.items)
 
 
+def judgement_penalty(member: Member, point: Floats) -> Evaluation:
+    days, results, recalls = zip(*JUDGEMENTS, strict=True)
+    lengths = [len(own) for own in days]
+    events = Events.of(
+        item=np.zeros(sum(lengths)),
+        learner=np.repeat(np.arange(len(days)), lengths),
+        time_us=np.concatenate(days) * MICROSECONDS_PER_DAY,
+        result=np.concatenate(results),
+    )
+    log = Log(events, Catalog(np.zeros(1, np.int64), [()]), [FLASHCARD_QUIZ_TYPE], len(days))
+
+    def excess(at: Floats) -> Floats:
+        predicted = predict_log(Model(member.space.named(at[member.places])[0]), log)[0]
+        return np.asarray(logit(predicted[np.cumsum(lengths) - 1]) - logit(recalls))
+
+    here, slopes = excess(point), approx_fprime(point, excess, 1e-6)
+    parts = here @ here / 2, here @ slopes, slopes.T @ slopes
+    return Evaluation._make(JUDGEMENT_PRECISION * part for part in parts)
+
+
 def fit_together(logs: Sequence[Log]) -> Model:
     members, size = [], len(RANGES)
     for log in logs:
@@ -61,10 +97,10 @@ def fit_together(logs: Sequence[Log]) -> Model:
     for member in members:
         centre[member.places] = member.space.centre
         precision[member.places] = member.space.precision
-    precision[list(RANGES).index("weight.decay")] = HELD_FAST
+    precision[[list(RANGES).index(name) for name in HELD]] = HELD_FAST
 
     def joint(point: Floats) -> Evaluation:
-        loss, gradient, scatter = 0.0, np.zeros(size), np.zeros((size, size))
+        loss, gradient, scatter = judgement_penalty(members[0], point)
         for member in members:
             own = member.objective(point[member.places])
             loss += member.weight * own.loss

@@ -1,4 +1,4 @@
-"""Evaluation a log in time order, predicting each test review before seeing it."""
+"""Walks a log in time order, predicting each test review before seeing it."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInputError
 from app.evaluation.calibration import calibration_error
-from app.evaluation.scores import Scores, score
+from app.evaluation.scores import Scores, review_losses, score
 from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
 from app.model.model import Model
-from app.model.replay import predict_log
+from app.model.replay import predict_early, predict_log
 
 # How many answers' worth of the whole log's pass rate a learner's own rate starts from.
 _PRIOR_ANSWERS = 5
+
+DAYS_BEFORE = (1, 30, 180)
 
 _GAP_BANDS = {
     "under 10 minutes": 10 / 1440,
@@ -34,6 +36,7 @@ class Forecast(NamedTuple):
     recall: NDArray[np.float64]  # from all earlier events
     recall_ahead: NDArray[np.float64]  # from just after the memory's last event, if it has one
     interval: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None  # 90%, for `recall`
+    early: NDArray[np.float64] | None = None  # a column for each of `DAYS_BEFORE`
 
 
 class Served(NamedTuple):
@@ -42,7 +45,9 @@ class Served(NamedTuple):
     model: Model
 
     def predict(self, log: Log) -> Forecast:
-        return Forecast(*predict_log(self.model, log))
+        return Forecast(
+            *predict_log(self.model, log), early=predict_early(self.model, log, DAYS_BEFORE)
+        )
 
 
 class Band(NamedTuple):
@@ -51,6 +56,29 @@ class Band(NamedTuple):
     predicted: float
     observed: float
     calibration_error: float
+
+
+class Early(NamedTuple):
+    """Predictions made some days before, on the reviews whose gap was at least that long."""
+
+    days_before: int
+    reviews: int
+    predicted: float
+    observed: float
+    log_loss: float
+    log_loss_ahead: float  # of `recall_ahead`, on the same reviews
+    log_loss_at_review: float  # and of `recall`
+
+
+EARLY_TITLES = (
+    "Days before",
+    "Reviews",
+    "Predicted",
+    "Observed",
+    "Log loss",
+    "At last event",
+    "At review",
+)
 
 
 class Evaluation(NamedTuple):
@@ -71,6 +99,19 @@ class Evaluation(NamedTuple):
             for view, (rows, names) in views.items()
             if len(rows)
         }
+
+    def early(self) -> list[Early]:
+        """Empty for a model that makes no such predictions."""
+        if self.forecast.early is None:
+            return []
+        views = []
+        for days, column in zip(DAYS_BEFORE, self.forecast.early.T, strict=True):
+            early = pl.Series("early", column[self.reviews["row"].to_numpy()], nan_to_null=True)
+            if len(rows := self.reviews.with_columns(early).drop_nulls("early")):
+                result, *recalls = rows["result", "early", "recall_ahead", "recall"].to_numpy().T
+                means = recalls[0], result, *(review_losses(recall, result) for recall in recalls)
+                views.append(Early(days, len(rows), *(float(values.mean()) for values in means)))
+        return views
 
     def calibration(self) -> dict[str, list[Band]]:
         ability_rank = (pl.col("ability").rank() - 0.5) / pl.len()

@@ -46,7 +46,7 @@ class Trial(NamedTuple):
         def listed(values: NDArray[np.float64]) -> pl.Series:
             return pl.Series(values, nan_to_null=True).gather(self.listing[_ROW])
 
-        recall, recall_ahead, interval = walk.forecast
+        recall, recall_ahead, interval, _ = walk.forecast
         bounds = zip(("recall_low", "recall_high"), interval or (), strict=False)
         return self.listing.select(
             "user",

@@ -18,7 +18,7 @@ PASS_MARK = 0.5  # a result of this or more is a pass
 
 
 class Kind(IntEnum):
-    """What an event is. The model reads the first three; the rest only steer the schedule."""
+    """What an event is. Only the first three change recall; the rest steer the schedule."""
 
     REVIEW = 0
     STUDY = 1
@@ -38,7 +38,7 @@ class Events(NamedTuple):
     quiz: NDArray[np.int32]  # position in the log's quiz types
     result: NDArray[np.float32]  # 0 to 1; NaN unless a review
     grade: NDArray[np.int8]  # 1 (again) to 4 (easy); 0 if not given
-    duration_ms: NDArray[np.float32]  # NaN if not given
+    duration_ms: NDArray[np.float32]  # of a review, or until a reschedule's due time; else NaN
     choices: NDArray[np.int16]  # 0 if not given
     feedback: NDArray[np.bool_]
 

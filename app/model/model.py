@@ -1,6 +1,7 @@
 """A fitted model, and its form as plain data."""
 
 import json
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from app.model.params import RANGES, SCALARS, SHARED
 from app.model.records import LEARNER, QUIZ
 
 # Of the stored form. Names may come and go within one format: see `upgraded`.
-FORMAT = 1
+FORMAT = 2
 
 
 class Quiz(NamedTuple):
@@ -28,11 +29,14 @@ class Quiz(NamedTuple):
     quality: float = 0.0
 
 
-# Judgements, not measurements: picking an answer is easier than producing it and teaches less, and
-# having to pick every right answer is harder. A fit moves them.
+# Judgements, not measurements: a question that offers answers usually offers four, and having to
+# pick every right one is harder. A fit moves them. The last two are xAPI's names.
 QUIZ_PRIORS = {
-    "recognition": Quiz(offset=0.4, guessing_floor=0.25, quality=-0.3),
     "multiple_answers": Quiz(offset=-0.3, guessing_floor=0.05),
+    "recognition": Quiz(guessing_floor=0.25),
+    "multiple_choice": Quiz(guessing_floor=0.25),
+    "choice": Quiz(guessing_floor=0.25),
+    "true-false": Quiz(guessing_floor=0.5),
 }
 
 
@@ -83,8 +87,10 @@ class Model:
                 name: Quiz(**{k: value for k, value in quiz.items() if k in Quiz._fields})
                 for name, quiz in data["quizzes"].items()
             }
-            items = ItemTable.from_data(data["items"])
-            return cls(upgraded(data["parameters"]), quizzes, items, data["quiz_type"])
+            items, parameters = ItemTable.from_data(data["items"]), data["parameters"]
+            if data["format"] == 1:
+                parameters, quizzes = _from_format_1(parameters, quizzes)
+            return cls(upgraded(parameters), quizzes, items, data["quiz_type"])
         except (zlib.error, KeyError, TypeError) as error:
             raise ValueError(f"not a stored model: {error!r}") from error
 
@@ -102,10 +108,24 @@ def upgraded(stored: Mapping[str, float]) -> dict[str, float]:
     return parameters
 
 
+def _from_format_1(
+    stored: Mapping[str, float], quizzes: Mapping[str, Quiz]
+) -> tuple[dict[str, float], dict[str, Quiz]]:
+    """Format 1 kept a constant in form, and counted the chance of a guess in a type's quality."""
+    level = stored["weight.level"] + stored["weight.form"] * stored["form_start"]
+    changed = {"weight.level": level, "slow_span": 0.0, "late_decay": stored["weight.decay"]}
+    restated = {
+        name: quiz._replace(quality=quiz.quality - math.log(1 - quiz.guessing_floor))
+        for name, quiz in quizzes.items()
+    }
+    return {**stored, **changed}, QUIZ_PRIORS | restated
+
+
 def new_learners(shared: Records, count: int) -> Records:
     learners = np.zeros(count, LEARNER)
     learners["time_us"] = np.inf  # so that their first sitting begins whenever they do
-    learners["weights"] = shared["weight"]
+    learners["day_start_us"] = -np.inf
+    learners["weights"] = learners["lasting_weights"] = shared["weight"]
     learners["covariance"] = np.diag(shared["spread"][0] ** 2)
     return learners
 

@@ -1,7 +1,7 @@
 """The parameters that all learners share: their names, bounds and starting values.
 
 The bounds carry the model's guarantees. Any values inside them give curves that fall with time and
-updates that reward passes and spacing.
+updates that reward passes and spacing, and never reward study more than a pass.
 """
 
 from typing import NamedTuple
@@ -21,16 +21,24 @@ class Range(NamedTuple):
 SCALARS = {
     # The time scales of the fast and the slow decay.
     "log_fast_days": Range(-10, -5, -1),
-    "log_slow_days": Range(1, 4, 6),
+    "log_slow_days": Range(1, 2.7, 6),
+    "slow_span": Range(0, 4, 20),
+    # From some multiple of the stability on, this takes over from each learner's own decay.
+    "late_decay": Range(0.25, 0.45, 1),
+    "log_late_stabilities": Range(0.5, 1.4, 2.5),
+    # A decay that no learner's weights can flatten, after a year or two. Few logs reach that far,
+    # so the bounds carry what experiments over years have found.
+    "far_decay": Range(0.7, 0.9, 2),
+    "log_far_days": Range(5, 7, 7.2),
     # The quality of a pass, relative to a plain one at the learner's usual speed.
     "quality_hard": Range(-3, -0.8, 0),
     "quality_easy": Range(0, 0.7, 3),
     "quality_slowness": Range(-1.5, -0.4, 0),
-    "quality_study": Range(-3, -0.5, 2),
+    "quality_study": Range(-3, -1.2, 0),  # no pass has less
     # Log stability.
     "first_stability": Range(-5, 1, 3),
     "first_stability_quality": Range(0, 0.5, 2),
-    "first_stability_study": Range(-5, -1, 2),
+    "first_stability_study": Range(-5, -0.5, 0),
     "first_stability_miss": Range(0, 2, 7),
     "growth": Range(-2, 0.5, 4),
     "growth_saturation": Range(0, 0.2, 0.8),
@@ -42,7 +50,7 @@ SCALARS = {
     # Ease.
     "log_massed_days": Range(-4.5, -3.5, 2),
     "ease_first": Range(0, 0.2, 3),
-    "ease_first_study": Range(-3, -0.2, 3),
+    "ease_first_study": Range(-3, -0.3, 0),
     "ease_surprise": Range(0, 0.5, 3),
     "ease_pass": Range(0, 0.1, 1),
     "ease_quality": Range(0, 0.6, 1.5),
@@ -53,13 +61,12 @@ SCALARS = {
     # The last answer.
     "answer_pass": Range(-3, 0.8, 4),
     "answer_quality": Range(0, 1, 4),
-    "answer_study": Range(-4, -1, 2),
+    "answer_study": Range(-4, -1, 0),
     "answer_miss_keep": Range(0, 0.25, 1),
     # How the learner's weights move between answers.
     "drift_away": Range(0, 25, 300),
     "reversion": Range(0, 0.0003, 0.02),
     # Form.
-    "form_start": Range(-2, 0, 2),
     "form_carry": Range(0, 0.25, 1),
     "form_keep": Range(0, 0.8, 1),
     "form_gain": Range(0, 0.08, 2),
@@ -86,8 +93,8 @@ WEIGHTS = {
     Term.FAST_DECAY: Range(0, 1, 6),
     Term.FRESHNESS: Range(0, 0.3, 4),
     # Logs made by a scheduler hide forgetting. Without these floors, intervals run to years.
-    Term.DECAY: Range(0.15, 0.4, 3),
-    Term.SLOW_DECAY: Range(0.3, 0.45, 3),
+    Term.DECAY: Range(0.15, 0.45, 3),
+    Term.SLOW_DECAY: Range(0.3, 0.4, 3),
     Term.LEVEL: Range(-8, 0.3, 8),
     Term.EXPERIENCE: Range(-0.5, 0.02, 0.5),
     Term.SKILL: Range(0, 0.8, 3),

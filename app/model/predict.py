@@ -10,22 +10,21 @@ from app.model.curve import (
     LOG_ODDS_LIMIT,
     chance_known,
     days_since,
-    draw_curve,
-    fill_terms,
-    forgotten,
     guessing_floor,
     log_odds,
+    quiz_part,
+    read_lines,
     with_guessing,
 )
+from app.model.draw import EventRecords, present_curve
 from app.model.items import Items
 from app.model.kernels.compiled import Floats, Record, Records, inner, kernel, width
 from app.model.kernels.forward import State
-from app.model.kernels.skill_slots import SkillSlots, assign_skill_slots
+from app.model.kernels.skill_slots import MOST_SKILLS, SkillSlots, assign_skill_slots
 from app.model.log import Catalog, Memories
 from app.model.model import Model
-from app.model.records import CURVE, MEMORY, TERMS, TOPIC
-from app.model.replay import as_records, unpack_learners
-from app.model.update import average_skills
+from app.model.records import CURVE, LASTING, LEARNER, MEMORY, QUESTION, QUIZ, RECENT, TOPIC
+from app.model.replay import as_records, is_seen, unpack_learners
 
 CURVE_SIZE = width(CURVE)
 # The range of the search for a due time, in log days, and its precision.
@@ -44,7 +43,7 @@ class Explanation(NamedTuple):
 
 
 def scheduled_curves(memories: Floats) -> Floats:
-    """Each memory's curve as it stood just after its last event."""
+    """Each memory's curve as it stood just after its last event, or when it was last redrawn."""
     return np.array(memories[:, -CURVE_SIZE:], np.float64, order="C")
 
 
@@ -56,13 +55,38 @@ def present_curves(
     if len(memories) != count:
         raise ValueError("there must be one memory for each item of the catalog")
     items, positions = model.items.look_up(catalog), np.arange(count, dtype=np.int32)
-    learners, *stored = unpack_learners(model, [learner])
+    learners, stored, stored_start = unpack_learners(model, [learner])
     owned = Memories(positions, np.zeros(count, np.int32), positions)
-    skill_slots, skills, _ = assign_skill_slots(owned, items, *stored)
+    # To ask about a tag takes no room, so an answer does not depend on what else was asked.
+    room = MOST_SKILLS + len(items.tag_keys) * (len(stored) < MOST_SKILLS)
+    skill_slots, skills, _ = assign_skill_slots(owned, items, stored, stored_start, room)
     curves = np.empty((count, CURVE_SIZE))
     state = State(learners, as_records(memories, MEMORY), skills)
     _draw_curves(as_records(curves, CURVE), model.shared, state, items, skill_slots)
     return curves
+
+
+def lasting_curves(
+    model: Model, learner: bytes | None, catalog: Catalog, memories: Floats
+) -> Floats:
+    """The same curves without the latest sitting's ups and downs, for due times to rest on.
+
+    A memory with no answer of the learner's since its last event keeps the curve that it has, so
+    storing these with `with_curves` changes no prediction and no later update.
+    """
+    curves = present_curves(model, learner, catalog, memories)
+    answers = np.frombuffer(learner or model.new_learner, LEARNER, count=1)["answers"]
+    older = as_records(memories, MEMORY)["learner_answers"] < answers
+    lines = as_records(curves, CURVE)["lines"]
+    lines[older, RECENT] = lines[older, LASTING]
+    return curves
+
+
+def with_curves(memories: Floats, curves: Floats) -> Floats:
+    """A copy of the memories in which these are the scheduled curves of those that are seen."""
+    redrawn, seen = np.array(memories), is_seen(memories)
+    redrawn[seen, -CURVE_SIZE:] = curves[seen]
+    return redrawn
 
 
 def recall_at(
@@ -97,13 +121,16 @@ def _read(
 def _draw_curves(
     curves: Records, shared: Records, state: State, items: Items, skill_slots: SkillSlots
 ) -> None:
-    learner, terms, topics = state.learners[0], np.empty(TERMS), np.empty(1, TOPIC)
+    learner, (starts, slots) = state.learners[0], skill_slots
+    questions, topics, quizzes = np.empty(1, QUESTION), np.empty(1, TOPIC), np.zeros(1, QUIZ)
     for row in range(len(curves)):
-        memory, slots = state.memories[row], skill_slots.slots[skill_slots.slot_start[row] :]
-        tag_count = skill_slots.slot_start[row + 1] - skill_slots.slot_start[row]
-        average_skills(topics[0], state.skills, slots[:tag_count])
-        fill_terms(terms, shared[0], learner, memory, items.effects[row], topics[0])
-        draw_curve(curves[row], terms, shared[0], learner, memory, items.effects[row])
+        memory, item, own = (
+            state.memories[row],
+            items.effects[row],
+            slots[starts[row] : starts[row + 1]],
+        )
+        records = EventRecords(learner, memory, item, quizzes[0], state.skills, own)
+        present_curve(curves[row], topics[0], questions[0], shared[0], records)
 
 
 @kernel
@@ -116,11 +143,13 @@ def _read_curves(
     for row in range(len(curves)):
         curve = curves[row]
         days = days_since(curve, time_us[row])
-        lost, asked = forgotten(shared[0], curve, days), curve.quiz * quiz.offset
-        form = log_odds(shared[0], curve, days, quiz) + lost
-        form -= curve.memory + curve.learner + curve.item + asked
+        at_first = read_lines(shared[0], curve, 0.0, quiz)[LASTING]
+        lasting = read_lines(shared[0], curve, days, quiz)[LASTING]
+        asked = curve.lines[LASTING, quiz_part(quiz)] * abs(quiz.offset)
+        memory = at_first - curve.learner - curve.item - asked
+        learner = curve.learner + log_odds(shared[0], curve, days, quiz) - lasting
         recall = with_guessing(chance_known(shared[0], curve, days, quiz), floor)
-        parts = (recall, curve.memory, 0 - lost, curve.learner + form, curve.item, asked, floor)
+        parts = (recall, memory, lasting - at_first, learner, curve.item, asked, floor)
         for part, value in enumerate(parts):
             table[part, row] = value
     return table
@@ -135,7 +164,7 @@ def _days_until(shared: Records, curves: Records, quizzes: Records, recall: floa
     target = math.log(known / (1 - known)) if known > 0 else -math.inf
     for row in range(len(curves)):
         curve = curves[row]
-        if curve.decay > 0 and log_odds(shared[0], curve, 0.0, quiz) > target:
+        if curve.stability_days > 0 and log_odds(shared[0], curve, 0.0, quiz) > target:
             never = target < -LOG_ODDS_LIMIT
             days[row] = math.inf if never else _crossing(shared[0], curve, quiz, target)
     return days

@@ -10,8 +10,8 @@ from app.model.kernels.compiled import floats
 class Term(IntEnum):
     """Log-odds of recall are a weighted sum of these, and every learner has their own weights."""
 
-    # The memory.
     FIRST_SIGHT = 0
+    # The memory.
     SEEN = 1
     EASE = 2
     LAST_ANSWER = 3
@@ -27,7 +27,7 @@ class Term(IntEnum):
     LEVEL = 11
     EXPERIENCE = 12
     SKILL = 13
-    PRACTICE = 14
+    PRACTICE = 14  # this and the next count only at first sight
     NEW_TAG = 15
     FORM = 16
     # The question.
@@ -38,22 +38,41 @@ class Term(IntEnum):
 
 TERMS = len(Term)
 
+
+class Part(IntEnum):
+    """The coefficients of a line: log-odds over time, under one set of weights.
+
+    Raising any of them can only raise recall, so the greater of each gives a line above two others.
+    """
+
+    PRACTISED = 0  # log-odds from practice, before the next four are added
+    FAST_TRACE = 1
+    FRESH_TRACE = 2
+    DECAY = 3  # this and the next are negative
+    SLOW_DECAY = 4
+    UNPRACTISED = 5  # log-odds had the item never been practised
+    LEAST = 6  # what is left of those however long the learner is away
+    EASIER_QUIZ = 7  # for each unit of a quiz type's offset above zero
+    HARDER_QUIZ = 8  # and below zero
+
+
+PARTS = len(Part)
+# A curve's two lines: from the learner as they are in this sitting, and from what lasts of them.
+RECENT, LASTING = 0, 1
+
 # All that is needed to give recall at any later time.
 CURVE = np.dtype(
-    floats(
-        "time_us",  # of the memory's last event; of the learner's if the memory is unseen
-        "memory",  # log-odds at that time, in three parts
-        "learner",
-        "item",
-        "stability_days",
-        "fast_decay",  # log-odds lost for each unit of `decays`; all 0 if unseen
-        "freshness",
-        "decay",
-        "slow_decay",
-        "quiz",  # the learner's weight on a quiz type's offset
-        "form",  # log-odds that hold only for the present sitting
-        "sitting_days",  # from time_us to the end of that sitting
-    )
+    [
+        *floats(
+            "time_us",  # of the memory's last event; of the learner's last answer if it is unseen
+            "sitting_days",  # from time_us to the end of the learner's latest sitting
+            "stability_days",  # 0 if unseen
+            "span_days",  # from the memory's first event to its last
+            "learner",  # these two shares of the lasting line are only for explanations
+            "item",
+        ),
+        ("lines", "<f8", (2, PARTS)),
+    ]
 )
 
 # One learner's memory of one item. All zeros is unseen.
@@ -66,21 +85,23 @@ MEMORY = np.dtype(
             "reviews",  # repeats only; each counts for less the sooner it follows the last
             "passes",  # likewise, but with the first
             "lapses",
-            "result",  # of the last event; 1 for study
+            "earlier_gap_days",  # if it is unseen but was learnt elsewhere, its interval there
+            "learner_answers",  # the learner's count just after the last event
         ),
-        ("curve", CURVE),  # as it stood just after the last event
+        ("curve", CURVE),  # as it stood just after the last event, or when it was last redrawn
     ]
 )
 
-# Form is tracked apart for first sights, repeats after a pass and repeats after a miss.
-FORM = np.dtype(floats("overall", "first_sight", "after_pass", "after_miss"))
+FORM = np.dtype(floats("overall", "first_sight", "repeat"))
 
 LEARNER = np.dtype(
     [
-        *floats("time_us", "events", "timed_answers", "usual_log_duration", "usual_weight"),
+        *floats("time_us", "answers", "timed_answers", "usual_log_duration", "usual_weight"),
+        *floats("day_start_us", "day_answers", "full_days"),  # see `lasting.py`
         ("usual_terms", "<f8", (TERMS,)),  # the mean of recent questions; only summaries read it
         ("form", FORM),
         ("weights", "<f8", (TERMS,)),
+        ("lasting_weights", "<f8", (TERMS,)),
         ("covariance", "<f8", (TERMS, TERMS)),
     ]
 )
@@ -91,15 +112,19 @@ SKILL = np.dtype(
         ("key", "<i8"),
         *floats(
             "level",
+            "lasting_level",
             "certainty",  # the share of the prior variance that evidence has removed
-            "events",
+            "answers",
             "form",
         ),
     ]
 )
 
 # The mean of those over one item's tags.
-TOPIC = np.dtype(floats("share", "level", "certainty", "events", "form"))
+TOPIC = np.dtype(floats("share", "level", "lasting_level", "certainty", "answers", "form"))
+
+# What a curve is drawn from. `x` has the terms of a repeat wherever a first sight's differ.
+QUESTION = np.dtype([("x", "<f8", (TERMS,)), *floats("first_sight_form", "lasting_skill")])
 
 ITEM = np.dtype(
     floats(
@@ -123,15 +148,21 @@ QUIZ = np.dtype(
 TRACE = np.dtype(
     [
         *floats("days", "pause_days", "age", "guessing_floor", "known", "recall", "slowness"),
-        *floats("score", "information", "spread", "damping"),
+        *floats("score", "information", "surprise", "spread", "damping"),
+        *floats("informative", "current", "unpractised"),  # each 0 or 1
+        *floats("recent_lead", "lasting_rate"),
         ("memory", MEMORY),
         ("curve", CURVE),
+        ("curve_before_learning", CURVE),  # of the new memory, under the learner as they were
         ("form", FORM),
         ("topic", TOPIC),
         ("topic_after", TOPIC),
+        ("question", QUESTION),
+        ("question_before_learning", QUESTION),
+        ("question_after", QUESTION),
         ("weights", "<f8", (TERMS,)),
-        ("terms", "<f8", (TERMS,)),
-        ("terms_after", "<f8", (TERMS,)),
+        ("lasting_weights", "<f8", (TERMS,)),
+        ("terms", "<f8", (TERMS,)),  # at the moment of the answer
         ("drifted", "<f8", (TERMS,)),  # 1 for each weight whose variance had room to grow
         ("direction", "<f8", (TERMS,)),
     ]

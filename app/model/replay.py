@@ -1,6 +1,6 @@
 """From events to the state of every learner and memory, and to a prediction for every review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats, Records, in_parallel, width
+from app.model.kernels.early import walk_asking_early
 from app.model.kernels.forward import PREDICTION, Inputs, Outputs, State, walk
 from app.model.kernels.skill_slots import assign_skill_slots
-from app.model.log import Log
+from app.model.log import MICROSECONDS_PER_DAY, Log
 from app.model.model import Model
 from app.model.records import LEARNER, MEMORY, SKILL, TRACE
 
@@ -37,7 +38,7 @@ def as_records(rows: Floats, dtype: np.dtype[np.void]) -> Records:
 
 
 def is_seen(memories: Floats) -> NDArray[np.bool_]:
-    seen: NDArray[np.bool_] = as_records(memories, MEMORY)["curve"]["decay"] > 0
+    seen: NDArray[np.bool_] = as_records(memories, MEMORY)["curve"]["stability_days"] > 0
     return seen
 
 
@@ -61,12 +62,21 @@ def replay(
     log: Log,
     learners: Sequence[bytes | None] | None = None,
     memories: Floats | None = None,
+    *,
+    hold_learner: bool = False,
 ) -> Replay:
-    """Continue from the given states, or from nothing. The arguments are left unchanged."""
+    """Continue from the given states, or from nothing. The arguments are left unchanged.
+
+    With `hold_learner`, as for imagined answers, every event meets the learner as they were given,
+    and only memories move.
+    """
     count = len(log.memories.item)
     memories = new_memories(count) if memories is None else np.array(memories, float, order="C")
     inputs, state, skill_start = _prepare(model, log, learners, memories)
-    _walk_all(log, inputs, state, Outputs())
+    _walk_all(log, inputs._replace(hold_learner=hold_learner), state, Outputs())
+    if hold_learner:
+        given = learners or [None] * log.learner_count
+        return Replay([blob or model.new_learner for blob in given], memories)
 
     heads, tails = state.learners.tobytes(), state.skills.tobytes()
     head, tail = LEARNER.itemsize, SKILL.itemsize
@@ -80,18 +90,35 @@ def replay(
 def predict_log(model: Model, log: Log) -> tuple[Floats, Floats]:
     """Each review's recall from all earlier events, and from its memory's scheduled curve."""
     recall, recall_ahead = np.empty(len(log)), np.empty(len(log))
-    # In parts, since the states of a large log take more room than its predictions.
-    for run in log.runs(max(1_000_000, 10 * len(log.catalog.ids))):
-        part, rows = log.part(*run), slice(*run)
+    for rows, part, inputs, state in _parts(model, log):
         predictions = np.full((len(part), width(PREDICTION)), np.nan).view(PREDICTION)[:, 0]
-        inputs, state, _ = _prepare(model, part, None, new_memories(len(part.memories.item)))
         _walk_all(part, inputs, state, Outputs(predictions))
         recall[rows], recall_ahead[rows] = predictions["recall"], predictions["recall_ahead"]
     return recall, recall_ahead
 
 
+def predict_early(model: Model, log: Log, days_before: Sequence[float]) -> Floats:
+    """By row and by each of `days_before`: a review's recall as it was predicted that long before.
+
+    NaN unless the memory had had its last event by then.
+    """
+    leads_us = (np.array(days_before) * MICROSECONDS_PER_DAY).astype(np.int64)
+    recall = np.full((len(log), len(leads_us)), np.nan)
+    for rows, _, inputs, state in _parts(model, log):
+        walk_asking_early(inputs, state, Outputs(), leads_us, recall[rows])
+    return recall
+
+
+def _parts(model: Model, log: Log) -> Iterator[tuple[slice, Log, Inputs, State]]:
+    """For a walk from nothing. The states of a large log take more room than its predictions."""
+    for run in log.runs(max(1_000_000, 10 * len(log.catalog.ids))):
+        part = log.part(*run)
+        inputs, state, _ = _prepare(model, part, None, new_memories(len(part.memories.item)))
+        yield slice(*run), part, inputs, state
+
+
 def trace_log(model: Model, log: Log) -> Records:
-    """The `TRACE` of each event. At over a kilobyte each, this is for short logs."""
+    """The `TRACE` of each event. At two kilobytes each, this is for short logs."""
     tag_counts = np.diff(model.items.look_up(log.catalog).tag_start)[log.events.item]
     outputs = Outputs(traces=np.zeros(len(log), TRACE), skills=np.empty(tag_counts.sum(), SKILL))
     inputs, state, _ = _prepare(model, log, None, new_memories(len(log.memories.item)))

@@ -12,17 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.model.curve import TYPICAL_PRACTICE
 from app.model.items import tag_key
-from app.model.kernels.compiled import Floats, Record, Records
+from app.model.kernels.compiled import Floats, Record
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
 from app.model.model import Model
 from app.model.predict import explain, present_curves
 from app.model.records import SKILL, Term
 from app.model.replay import new_memories, trace_log, unpack_learners
 
-_TAG_TERMS = [Term.SKILL, Term.PRACTICE, Term.NEW_TAG]
-_LEARNER_TERMS = [*_TAG_TERMS, Term.EXPERIENCE, Term.FORM]
+_LEARNER_TERMS = [Term.SKILL, Term.EXPERIENCE, Term.FORM]
 _QUESTION_TERMS = [term for term in Term if term not in _LEARNER_TERMS]
 # An allowance, in log-odds, for error in the shared parameters and in the model's own shape.
 _MISFIT = 0.1
@@ -44,8 +42,8 @@ def ability(model: Model, learner: bytes | None) -> Estimate:
     was left once skills had taken their share, which the answers do not settle.
     """
     learners, skills, _ = unpack_learners(model, [learner])
-    shares = skills["events"] / max(skills["events"].sum(), learners["events"][0], 1)
-    return _learner_estimates(model, learners[0], shares[None] @ _tag_terms(skills), np.zeros(1))[0]
+    shares = skills["answers"] / max(skills["answers"].sum(), learners["answers"][0], 1)
+    return _learner_estimates(model, learners[0], shares[None] @ skills["level"], np.zeros(1))[0]
 
 
 def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Estimate]:
@@ -55,7 +53,7 @@ def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Es
     with_blank = np.concatenate([stored, np.zeros(1, SKILL)])
     skills = with_blank[[rows.get(tag_key(tag), -1) for tag in tags]]
     doubt = model.parameters["skill_variance"] * (1 - skills["certainty"])
-    return _learner_estimates(model, learners[0], _tag_terms(skills), doubt)
+    return _learner_estimates(model, learners[0], skills["level"], doubt)
 
 
 def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:
@@ -66,12 +64,6 @@ def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:
     variance = model.items.look_up(catalog).effects["variance"]
     recalls = _estimates(model, np.sum(parts, axis=0), variance)
     return [Estimate(1 - value, 1 - high, 1 - low) for value, low, high in recalls]
-
-
-def _tag_terms(skills: Records) -> Floats:
-    events = skills["events"]
-    practice = np.log(1 + events) - TYPICAL_PRACTICE
-    return np.column_stack([skills["level"], practice, 1 / (1 + events)])
 
 
 @lru_cache(maxsize=4)
@@ -86,9 +78,9 @@ def _reference_terms(model: Model) -> Floats:
 
 
 def _learner_estimates(
-    model: Model, learner: Record, tag_terms: Floats, tag_variance: Floats
+    model: Model, learner: Record, skill: Floats, skill_variance: Floats
 ) -> list[Estimate]:
-    """One for each row of `tag_terms`.
+    """One for each of `skill`.
 
     A learner's weights are well known only on the kind of question they usually meet. So predict
     that question, then move to the reference by as much as the reference learner would move.
@@ -98,10 +90,10 @@ def _learner_estimates(
     to_reference = (reference - usual)[_QUESTION_TERMS]
     shift = model.shared["weight"][0, _QUESTION_TERMS] @ to_reference
 
-    terms = np.tile(usual, (len(tag_terms), 1))
-    terms[:, _TAG_TERMS] = tag_terms
-    terms[:, Term.EXPERIENCE] = np.log(1 + learner["events"])
-    variance = np.sum(terms @ learner["covariance"] * terms, axis=1) + tag_variance
+    terms = np.tile(usual, (len(skill), 1))
+    terms[:, Term.SKILL] = skill
+    terms[:, Term.EXPERIENCE] = np.log(1 + learner["answers"])
+    variance = np.sum(terms @ learner["covariance"] * terms, axis=1) + skill_variance
     return _estimates(model, terms @ learner["weights"] + shift, variance)
 
 

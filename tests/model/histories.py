@@ -69,7 +69,8 @@ def with_parameters(model, **changes):
 
 def with_fixed_learners(model):
     """The same model, but with learners who never change."""
-    fixed = ("spread.", "drift.", "weight.experience", "weight.form")
+    counts = ("weight.experience", "weight.practice", "weight.new_tag")
+    fixed = ("spread.", "drift.", "weight.form", *counts)
     return with_parameters(model, **{name: 0.0 for name in RANGES if name.startswith(fixed)})
 
 

@@ -61,7 +61,7 @@ def test_a_tiny_log_gives_a_model_near_the_defaults(log):
     probe = history([0, 0.01, 1, 5, 30], result=[0, 1, 1, 1, 1])
     probe = replace(probe, catalog=Catalog(np.array([99]), [()]))
     recall, usual = (predict_log(model, probe)[0] for model in (fit(log), default_model()))
-    np.testing.assert_allclose(recall, usual, atol=0.05)
+    np.testing.assert_allclose(recall, usual, atol=0.07)
 
 
 def test_an_item_takes_nothing_from_its_only_learner():

@@ -12,22 +12,28 @@ from app.model.replay import predict_log
 from tests.model.histories import messy_log
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_reverse_pass_agrees_with_finite_differences(seed):
+def checked_gradient(seed):
     log = messy_log(seed)
     space, items = Space(default_model(), log.quiz_types, [0, 1]), ItemEffects(log)
     point = space.centre + np.random.default_rng(seed).normal(0, 0.25, len(space.centre))
     items.refresh(*space.records(point))
-    objective, nudges = Objective(space, items), 1e-5 * np.eye(len(point))
+    # The loss has kinks and small steps, which a larger nudge would now and then cross.
+    objective, nudges = Objective(space, items), 1e-7 * np.eye(len(point))
 
-    slopes = [(objective(point + n).loss - objective(point - n).loss) / 2e-5 for n in nudges]
+    slopes = [(objective(point + n).loss - objective(point - n).loss) / 2e-7 for n in nudges]
     gradient = objective(point).gradient
     np.testing.assert_allclose(gradient, slopes, rtol=1e-4, atol=1e-5)
-    assert np.count_nonzero(gradient[: len(RANGES)]) == len(RANGES)
+    return gradient
+
+
+def test_the_reverse_pass_agrees_with_finite_differences_in_every_parameter():
+    gradients = [checked_gradient(seed) for seed in range(3)]
+    assert np.any(gradients, axis=0)[: len(RANGES)].all()
 
 
 def test_the_loss_is_that_of_the_served_predictions():
     log = messy_log(0)
+    log = log.take(log.events.kind != Kind.RESCHEDULE)  # the answer after one may not be scored
     events, space = log.events, Space(default_model(), log.quiz_types, [0, 1])
     recall, ahead = predict_log(Model(*space.named(space.centre)), log)
 

@@ -6,18 +6,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.model.answer import Answer, read_answer
 from app.model.curve import chance_known, has_been_seen, with_guessing
-from app.model.fit.reverse_curve import Frame
-from app.model.fit.reverse_update import curve_back, recall_back, step_back
-from app.model.kernels.compiled import Records, inner, kernel
+from app.model.draw import EventRecords
+from app.model.fit.reverse_curve import Frame, log_odds_back
+from app.model.fit.reverse_update import recall_back, step_back
+from app.model.kernels.compiled import Floats, Records, inner, kernel
 from app.model.kernels.forward import Inputs, Outputs, State, records_of, walk
 from app.model.log import Kind
 from app.model.records import TERMS, TRACE
-from app.model.update import Answer, EventRecords, read_answer
 
 # Schedules rest on `recall_ahead`, so its loss counts too, on gaps long enough to be scheduled.
 AHEAD_WEIGHT = 0.3
 AHEAD_DAYS = 0.5
+
+
+class Scoring(NamedTuple):
+    """By row: how much a review's loss counts, and the result that it is scored against."""
+
+    weight: Floats
+    target: Floats
 
 
 class Gradients(NamedTuple):
@@ -27,6 +35,7 @@ class Gradients(NamedTuple):
     shared: Records
     quizzes: Records  # by chunk and column; the last column is for the types that are not fitted
     column_of_quiz: NDArray[np.int64]
+    scoring: Scoring
 
 
 @kernel
@@ -76,37 +85,41 @@ def _walk_back(
             at = Frame(shared, records, trace)
             d = Frame(gradients.shared[chunk], d_records, d_traces[0])
             skills_noted -= len(records.slots)
-            loss += _event_back(at, d, answer, tape.skills[skills_noted:])
+            scoring = gradients.scoring.weight[row], gradients.scoring.target[row]
+            loss += _event_back(at, d, answer, tape.skills[skills_noted:], scoring)
         state.memories[memory] = trace.memory
 
     # The learner began with the shared weights and spreads.
     d_shared = gradients.shared[start // gradients.chunk_size]
     d_learner = d_state.learners[events.learner[start]]
     for i in range(TERMS):
-        d_shared.weight[i] += d_learner.weights[i]
+        d_shared.weight[i] += d_learner.weights[i] + d_learner.lasting_weights[i]
         d_shared.spread[i] += d_learner.covariance[i, i] * 2 * shared.spread[i]
     return loss
 
 
 @inner
-def _event_back(at: Frame, d: Frame, answer: Answer, skills_before: Records) -> float:
+def _event_back(
+    at: Frame, d: Frame, answer: Answer, skills_before: Records, scoring: tuple[float, float]
+) -> float:
     trace, loss = at.trace, 0.0
-    if answer.tested:
-        loss, d.trace.recall = _log_loss(trace.recall, answer.result)
+    if trace.informative:
+        loss, d.trace.recall = _log_loss(trace.recall, scoring)
     step_back(at, d, answer, skills_before)
 
     if answer.tested and has_been_seen(trace.memory) and trace.days > AHEAD_DAYS:
         curve = trace.memory.curve
         known = chance_known(at.shared, curve, trace.days, at.records.quiz)
-        ahead, d_recall = _log_loss(with_guessing(known, trace.guessing_floor), answer.result)
+        ahead, d_recall = _log_loss(with_guessing(known, trace.guessing_floor), scoring)
         d_log_odds = recall_back(at, d, answer, known, AHEAD_WEIGHT * d_recall, 0.0)
-        curve_back(at, d, curve, d.records.memory.curve, d_log_odds)
+        log_odds_back(at, d, curve, d.records.memory.curve, d_log_odds)
         loss += AHEAD_WEIGHT * ahead
     return loss
 
 
 @inner
-def _log_loss(recall: float, result: float) -> tuple[float, float]:
-    """The loss, and its derivative in `recall`."""
-    loss = -result * math.log(recall) - (1 - result) * math.log(1 - recall)
-    return loss, (recall - result) / (recall * (1 - recall))
+def _log_loss(recall: float, scoring: tuple[float, float]) -> tuple[float, float]:
+    """The weighted loss, and its derivative in `recall`."""
+    weight, target = scoring
+    loss = -target * math.log(recall) - (1 - target) * math.log(1 - recall)
+    return weight * loss, weight * (recall - target) / (recall * (1 - recall))

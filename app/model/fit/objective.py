@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.model.fit.gradient import Gradients, add_gradients
+from app.model.fit.gradient import Gradients, Scoring, add_gradients
 from app.model.fit.item_effects import ItemEffects
 from app.model.fit.optimise import Evaluation
 from app.model.fit.pieces import Piece
@@ -110,6 +110,7 @@ class Objective:
             np.zeros(chunks, SHARED),
             np.zeros((chunks, columns + 1), QUIZ),
             self._space.column_of_quiz,
+            Scoring(np.ones(len(piece.log)), piece.log.events.result.astype(np.float64)),
         )
         state = piece.new_state(shared)
         d_state = State._make(np.zeros(len(records), records.dtype) for records in state)

@@ -8,15 +8,20 @@ import math
 from typing import NamedTuple
 
 from app.model.curve import (
+    Decays,
     decays,
-    forgotten,
-    form_left,
-    has_been_seen,
-    sight_term,
+    late_days,
+    pause_after,
+    practised,
+    quiz_part,
+    read_lines,
+    recent_left,
+    slow_days,
+    unpractised,
 )
-from app.model.kernels.compiled import Floats, Record, inner
-from app.model.records import Term
-from app.model.update import EventRecords
+from app.model.draw import EventRecords
+from app.model.kernels.compiled import Record, inner
+from app.model.records import LASTING, RECENT, Part
 
 
 class Frame(NamedTuple):
@@ -28,102 +33,72 @@ class Frame(NamedTuple):
 
 
 @inner
-def fill_terms_back(d_x: Floats, memory: Record, at: Frame, d: Frame) -> None:
-    """Goes back through `average_skills` too."""
-    d_form, d_memory = d.records.learner.form, d.records.memory
-    contrast = 1 + at.records.item.discrimination
-    d_any_form = contrast * d_x[Term.FORM]
-    d.shared.form_start += d_any_form
-    d_form.overall += d_any_form
-    if has_been_seen(memory):
-        d_form.after_pass += d_any_form * memory.result
-        d_form.after_miss += d_any_form * (1 - memory.result)
-        d_memory.ease += d_x[Term.EASE]
-        d_memory.last_answer += d_x[Term.LAST_ANSWER] + d_x[Term.FRESHNESS]
-        d_memory.log_stability += d_x[Term.STABILITY]
-        d_memory.passes += d_x[Term.PASSES] / (1 + memory.passes)
-    else:
-        d_form.first_sight += d_any_form
-    for slot in at.records.slots:
-        d.records.skills[slot].level += at.trace.topic.share * contrast * d_x[Term.SKILL]
-        d.records.skills[slot].form += at.trace.topic.share * d_any_form
-
-
-@inner
-def draw_curve_back(
-    d_curve: Record, x: Floats, d_x: Floats, memory: Record, at: Frame, d: Frame
-) -> None:
-    """Leaves out `stability_days`, which is only copied."""
-    weights, d_weights = at.records.learner.weights, d.records.learner.weights
-    seen, discrimination = has_been_seen(memory), at.records.item.discrimination
-    d.shared.weight[sight_term(memory)] -= d_curve.memory * discrimination
-    d.shared.weight[Term.LEVEL] -= d_curve.learner * discrimination
-    for term in range(Term.QUIZ.value):
-        if term < Term.LEVEL:
-            d_part = d_curve.memory
-        elif term < Term.FORM:
-            d_part = d_curve.learner
-        else:
-            d_part = d_curve.form if term == Term.FORM else d_curve.item
-        d_x[term] += d_part * weights[term]
-        d_weights[term] += d_part * x[term]
-    d_weights[Term.QUIZ] += d_curve.quiz
-    d_weights[Term.FAST_DECAY] += d_curve.fast_decay * seen
-    d_weights[Term.FRESHNESS] += d_curve.freshness * memory.last_answer
-    d_x[Term.FRESHNESS] += d_curve.freshness * weights[Term.FRESHNESS]
-    d_weights[Term.DECAY] += d_curve.decay * seen
-    d_weights[Term.SLOW_DECAY] += d_curve.slow_decay * seen
-
-
-@inner
 def decays_back(
-    shared: Record,
-    curve: Record,
-    days: float,
-    d_decays: tuple[float, float, float, float],
-    d_shared: Record,
-    d_curve: Record,
+    at: Frame, d: Frame, curve: Record, d_curve: Record, days: float, d_decays: Decays
 ) -> None:
-    d_fast, d_stale, d_age, d_slow = d_decays
-    fast = days / (days + math.exp(shared.log_fast_days))
-    near, slow_days = curve.stability_days, math.exp(shared.log_slow_days)
-    d_far = -d_slow * days / ((near + slow_days) * (near + slow_days + days))
-    d_shared.log_fast_days -= d_fast * fast * (1 - fast)
-    d_shared.log_slow_days += d_far * slow_days
-    d_curve.stability_days += d_far - (d_stale / (near + days) + d_age / near) * days / (
-        near + days
+    if curve.stability_days == 0:
+        return
+    d_fast, d_fresh, d_early, d_late, d_slow, d_far = d_decays
+    fast = days / (days + math.exp(at.shared.log_fast_days))
+    near, onset = curve.stability_days, slow_days(at.shared, curve)
+    d_onset = -d_slow * days / (onset * (onset + days))
+    d.shared.log_fast_days += d_fast * fast * (1 - fast)
+    d.shared.log_slow_days += d_onset * math.exp(at.shared.log_slow_days)
+    d.shared.slow_span += d_onset * curve.span_days
+    d.shared.log_far_days -= d_far * 2 * days**2 / (days**2 + math.exp(2 * at.shared.log_far_days))
+    stale = days / (near + days)
+    d_log_late = (d_early - d_late) * days / (days + late_days(at.shared, curve))
+    d.shared.log_late_stabilities += d_log_late
+    d_curve.stability_days += d_onset + d_log_late / near
+    d_curve.stability_days += (d_fresh / (near + days) - d_early / near) * stale
+
+
+@inner
+def read_lines_back(
+    at: Frame, d: Frame, curve: Record, d_curve: Record, days: float, d_lines: tuple[float, float]
+) -> None:
+    shared, quiz, pause_days = at.shared, at.records.quiz, pause_after(curve, days)
+    fast, fresh, early, late, slow, far = decayed = decays(shared, curve, days)
+    d_fast = d_fresh = d_early = d_late = d_slow = d_far = 0.0
+    for which in (RECENT, LASTING):
+        line, d_line, d_value = curve.lines[which], d_curve.lines[which], d_lines[which]
+        d_line[quiz_part(quiz)] += d_value * abs(quiz.offset)
+        d.records.quiz.offset += d_value * line[quiz_part(quiz)] * (1 if quiz.offset > 0 else -1)
+        without_practice = unpractised(line, pause_days)
+        if without_practice > practised(shared, line, decayed):
+            faded = without_practice > line[Part.LEAST]
+            d_line[Part.UNPRACTISED.value if faded else Part.LEAST.value] += d_value
+            continue
+        d_line[Part.PRACTISED] += d_value
+        d_line[Part.FAST_TRACE] += d_value * fast
+        d_line[Part.FRESH_TRACE] += d_value * fresh
+        d_line[Part.DECAY] += d_value * early
+        d_line[Part.SLOW_DECAY] += d_value * slow
+        d.shared.late_decay -= d_value * late
+        d.shared.far_decay -= d_value * far
+        d_fast += d_value * line[Part.FAST_TRACE]
+        d_fresh += d_value * line[Part.FRESH_TRACE]
+        d_early += d_value * line[Part.DECAY]
+        d_slow += d_value * line[Part.SLOW_DECAY]
+        d_late -= d_value * shared.late_decay
+        d_far -= d_value * shared.far_decay
+    decays_back(
+        at, d, curve, d_curve, days, Decays(d_fast, d_fresh, d_early, d_late, d_slow, d_far)
     )
 
 
 @inner
-def log_odds_back(
-    shared: Record, curve: Record, days: float, d_log_odds: float, d_shared: Record, d_curve: Record
-) -> None:
-    """All but the quiz type's part."""
-    d_curve.memory += d_log_odds
-    d_curve.learner += d_log_odds
-    d_curve.item += d_log_odds
-
-    pause_days = max(days - curve.sitting_days, 0.0)
-    if curve.form >= 0 or pause_days == 0:
-        d_curve.form += d_log_odds * form_left(pause_days)
-    elif curve.form - forgotten(shared, curve, curve.sitting_days) < -forgotten(
-        shared, curve, days
-    ):
-        d_curve.form += d_log_odds
-        days = curve.sitting_days
-
-    if curve.decay > 0:
-        d_lost = -d_log_odds
-        fast, stale, age, slow = decays(shared, curve, days)
-        d_curve.fast_decay += d_lost * fast
-        d_curve.freshness += d_lost * stale
-        d_curve.decay += d_lost * age
-        d_curve.slow_decay += d_lost * slow
-        d_decays = (
-            d_lost * curve.fast_decay,
-            d_lost * curve.freshness,
-            d_lost * curve.decay,
-            d_lost * curve.slow_decay,
-        )
-        decays_back(shared, curve, days, d_decays, d_shared, d_curve)
+def log_odds_back(at: Frame, d: Frame, curve: Record, d_curve: Record, d_log_odds: float) -> None:
+    """At the moment of the answer."""
+    days, quiz = at.trace.days, at.records.quiz
+    pause_days, read_days, recent_share = pause_after(curve, days), days, 1.0
+    if pause_days > 0:
+        recent, lasting = read_lines(at.shared, curve, days, quiz)
+        left = recent_left(pause_days) * (recent > lasting)
+        after_sitting = read_lines(at.shared, curve, curve.sitting_days, quiz)[RECENT]
+        if after_sitting < lasting + left * (recent - lasting):
+            read_days = curve.sitting_days
+        else:
+            recent_share = left
+    d_lines = d_log_odds * recent_share, d_log_odds * (1 - recent_share)
+    read_lines_back(at, d, curve, d_curve, read_days, d_lines)

@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.curve import chance_known, has_been_seen, sight_term, with_guessing
+from app.model.answer import read_answer
+from app.model.curve import chance_known, has_been_seen, with_guessing
+from app.model.draw import EventRecords
 from app.model.kernels.compiled import Record, Records, floats, inlined, inner, kernel
 from app.model.kernels.skill_slots import SkillSlots
 from app.model.log import Events, Kind
+from app.model.memory import note_reschedule
 from app.model.records import MEMORY, SKILL, TRACE, Term
-from app.model.update import EventRecords, read_answer, step
+from app.model.update import step
 
 # For each review: its two predictions, and what the fit of item effects needs.
 PREDICTION = np.dtype(
@@ -29,6 +32,7 @@ class Inputs(NamedTuple):
     effects: Records
     effects_of_event: NDArray[np.int32]
     skill_slots: SkillSlots
+    hold_learner: bool = False
 
 
 class State(NamedTuple):
@@ -65,6 +69,8 @@ def walk(inputs: Inputs, state: State, outputs: Outputs, start: int, stop: int) 
     traces = outputs.traces if taping else np.empty(1, TRACE)
     unseen, skills_noted = np.zeros(1, MEMORY), 0
     for row in range(start, stop):
+        if events.kind[row] == Kind.RESCHEDULE:
+            note_reschedule(state.memories[inputs.memory_of_event[row]], events.duration_ms[row])
         if events.kind[row] > Kind.RESET:
             continue
         records, trace = records_of(inputs, state, row), traces[row - start if taping else 0]
@@ -78,7 +84,7 @@ def walk(inputs: Inputs, state: State, outputs: Outputs, start: int, stop: int) 
                 skills_noted += 1
 
         answer = read_answer(events, row)
-        step(shared, records, answer, trace)
+        step(shared, records, answer, trace, not inputs.hold_learner)
 
         if answer.tested and len(outputs.predictions):
             prediction = outputs.predictions[row]
@@ -95,7 +101,8 @@ def walk(inputs: Inputs, state: State, outputs: Outputs, start: int, stop: int) 
 @inner
 def _advantage(shared: Record, item: Record, trace: Record) -> float:
     """The log-odds by which the learner was above average: what discrimination multiplies."""
-    x, weights, sight = trace.terms, trace.weights, sight_term(trace.memory)
+    x, weights = trace.terms, trace.weights
+    sight = Term.FIRST_SIGHT.value if trace.unpractised else Term.SEEN.value
     skill_and_form = weights[Term.SKILL] * x[Term.SKILL] + weights[Term.FORM] * x[Term.FORM]
     level = weights[Term.LEVEL] + weights[sight] - shared.weight[Term.LEVEL] - shared.weight[sight]
     return float(level + skill_and_form / (1 + item.discrimination))

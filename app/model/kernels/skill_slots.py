@@ -10,6 +10,9 @@ from app.model.kernels.compiled import Records, inner, kernel
 from app.model.log import Memories
 from app.model.records import SKILL
 
+# For one learner, whose state is read and written at every event. Later tags earn them no skill.
+MOST_SKILLS = 2_000
+
 
 class SkillSlots(NamedTuple):
     """Memory m draws on the skills at `slots[slot_start[m]:slot_start[m + 1]]`."""
@@ -18,25 +21,34 @@ class SkillSlots(NamedTuple):
     slots: NDArray[np.int32]
 
 
-@kernel
 def assign_skill_slots(
-    memories: Memories, items: Items, stored: Records, stored_start: NDArray[np.int64]
+    memories: Memories,
+    items: Items,
+    stored: Records,
+    stored_start: NDArray[np.int64],
+    room: int = MOST_SKILLS,
 ) -> tuple[SkillSlots, Records, NDArray[np.int64]]:
-    """Returns the skill_slots, all skills, and where each learner's skills start.
+    """Returns the slots, all skills, and where each learner's skills start.
 
-    A learner's stored skills come first and new ones follow in order of first use, so the order is
-    the same however a history is cut into pieces.
+    A learner's stored skills come first and new ones follow in order of first use, until they have
+    `room` of them. So the result is the same however a history is cut into pieces.
     """
-    slot_start = np.zeros(len(memories.item) + 1, np.int64)
-    for memory, item in enumerate(memories.item):
-        tag_count = items.tag_start[item + 1] - items.tag_start[item]
-        slot_start[memory + 1] = slot_start[memory] + tag_count
-    slots = np.empty(slot_start[-1], np.int32)
-    skills, skill_start = np.empty(len(stored) + len(slots), SKILL), np.zeros_like(stored_start)
+    return _assign(memories, items, stored, stored_start, room)
+
+
+@kernel
+def _assign(
+    memories: Memories, items: Items, stored: Records, stored_start: NDArray[np.int64], room: int
+) -> tuple[SkillSlots, Records, NDArray[np.int64]]:
+    uses = 0
+    for item in memories.item:
+        uses += items.tag_start[item + 1] - items.tag_start[item]
+    slot_start, slots = np.zeros(len(memories.item) + 1, np.int64), np.empty(uses, np.int32)
+    skills, skill_start = np.empty(len(stored) + uses, SKILL), np.zeros_like(stored_start)
 
     most = len(items.tag_keys) + len(stored)
     table = np.full(_power_of_two_above(2 * min(most, len(skills))), -1, np.int32)
-    memory = count = 0
+    memory = count = used = 0
     for learner in range(len(stored_start) - 1):
         first = count
         for row in range(stored_start[learner], stored_start[learner + 1]):
@@ -44,18 +56,22 @@ def assign_skill_slots(
             table[_probe(table, skills, first, stored[row].key)] = count
             count += 1
         while memory < len(memories.item) and memories.learner[memory] == learner:
-            for tag in range(slot_start[memory + 1] - slot_start[memory]):
-                key = items.tag_keys[items.tag_start[memories.item[memory]] + tag]
+            item = memories.item[memory]
+            for key in items.tag_keys[items.tag_start[item] : items.tag_start[item + 1]]:
                 cell = _probe(table, skills, first, key)
                 if table[cell] < first:
+                    if count - first >= room:
+                        continue
                     table[cell], new = count, skills[count]
                     new.key = key
-                    new.level = new.certainty = new.events = new.form = 0.0
+                    new.level = new.lasting_level = new.certainty = new.answers = new.form = 0.0
                     count += 1
-                slots[slot_start[memory] + tag] = table[cell]
+                slots[used] = table[cell]
+                used += 1
             memory += 1
+            slot_start[memory] = used
         skill_start[learner + 1] = count
-    return SkillSlots(slot_start, slots), skills[:count], skill_start
+    return SkillSlots(slot_start, slots[:used]), skills[:count], skill_start
 
 
 @inner

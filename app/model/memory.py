@@ -1,0 +1,122 @@
+"""What an event does to the memory that it concerns."""
+
+import math
+
+from app.model.answer import Answer
+from app.model.curve import has_been_seen, sigmoid
+from app.model.draw import EventRecords
+from app.model.kernels.compiled import Record, inner
+from app.model.log import EASY, HARD, MICROSECONDS_PER_DAY, PASS_MARK
+
+LOWEST_LOG_STABILITY, HIGHEST_LOG_STABILITY = -9.0, 12.0
+# For an item learnt elsewhere whose interval there is not known.
+USUAL_EARLIER_GAP_DAYS = 7.0
+# The ease of such an item, for each review that it must have had.
+EASE_PER_EARLIER_REVIEW = 0.25
+
+
+@inner
+def note_reschedule(memory: Record, gap_ms: float) -> None:
+    """An unseen item that is given a due time was learnt elsewhere, to last until then."""
+    if not has_been_seen(memory):
+        gap_days = gap_ms * 1000 / MICROSECONDS_PER_DAY
+        memory.earlier_gap_days = gap_days if gap_days > 0 else USUAL_EARLIER_GAP_DAYS
+
+
+@inner
+def passed_share(answer: Answer) -> float:
+    """All results from the pass mark up are whole passes. They differ in quality."""
+    return min(answer.result / PASS_MARK, 1.0)
+
+
+@inner
+def merit(answer: Answer) -> float:
+    """From 0 at the pass mark to 1 at full marks. The last few marks matter least."""
+    shortfall = min((1 - answer.result) / (1 - PASS_MARK), 1.0)
+    return answer.tested * (1 - shortfall**2)
+
+
+@inner
+def quality_above_study(shared: Record, quiz: Record, answer: Answer, trace: Record) -> float:
+    """Of a full pass in this manner. One that might be a guess counts for less."""
+    quality = quiz.quality + math.log(1 - trace.guessing_floor)
+    quality += shared.quality_hard * (answer.grade == HARD)
+    quality += shared.quality_easy * (answer.grade == EASY)
+    quality += shared.quality_slowness * trace.slowness
+    return float(max(quality - shared.quality_study, 0.0))
+
+
+@inner
+def quality_of(shared: Record, quiz: Record, answer: Answer, trace: Record) -> float:
+    """Study, a miss and a bare pass all have the least."""
+    above = quality_above_study(shared, quiz, answer, trace)
+    return float(shared.quality_study + merit(answer) * above)
+
+
+@inner
+def spaced_share(shared: Record, days: float) -> float:
+    return days**2 / (days**2 + math.exp(2 * shared.log_massed_days))
+
+
+@inner
+def convincing(shared: Record, answer: Answer, quality: float) -> float:
+    study = shared.answer_study * (not answer.tested)
+    return sigmoid(shared.answer_pass + shared.answer_quality * quality + study)
+
+
+@inner
+def update_memory(shared: Record, records: EventRecords, answer: Answer, trace: Record) -> None:
+    memory, passed = records.memory, passed_share(answer)
+    quality, missed = quality_of(shared, records.quiz, answer, trace), 1 - passed
+    credit = answer.tested * passed * math.exp(shared.ease_quality * quality)
+
+    if has_been_seen(memory):
+        stability = _next_stability(shared, records.item, missed, quality, trace)
+        spaced = spaced_share(shared, trace.days)
+        rise = credit * spaced * (shared.ease_pass + shared.ease_surprise * (1 - trace.recall))
+        fall = missed * trace.recall * (shared.ease_miss + shared.ease_spaced_miss * spaced)
+        memory.ease += (rise - fall) / (1 + shared.ease_settling * memory.reviews)
+        memory.curve.span_days += trace.days
+        memory.reviews += answer.tested * spaced
+        memory.passes += answer.tested * passed * spaced
+    else:
+        stability = first_stability(shared, answer, quality)
+        memory.ease = shared.ease_first * (credit * (1 - trace.recall) - missed * trace.recall)
+        memory.ease += shared.ease_first_study * (not answer.tested)
+        memory.passes = answer.tested * passed
+        if memory.earlier_gap_days:
+            stability += passed * max(math.log(memory.earlier_gap_days) - stability, 0.0)
+            # Intervals grow about threefold, so their log counts the reviews that led to this one.
+            memory.reviews = math.log(1 + memory.earlier_gap_days)
+            memory.passes += memory.reviews
+            memory.ease += EASE_PER_EARLIER_REVIEW * memory.reviews
+            memory.curve.span_days, memory.earlier_gap_days = memory.earlier_gap_days, 0
+
+    after_pass = max(memory.last_answer, convincing(shared, answer, quality))
+    memory.last_answer = passed * after_pass + missed * shared.answer_miss_keep * memory.last_answer
+    memory.ease -= shared.ease_no_feedback * missed * (not answer.feedback)
+    memory.log_stability = min(max(stability, LOWEST_LOG_STABILITY), HIGHEST_LOG_STABILITY)
+    memory.lapses += missed
+    memory.curve.stability_days = math.exp(memory.log_stability)
+    memory.curve.time_us = answer.time_us
+
+
+@inner
+def first_stability(shared: Record, answer: Answer, quality: float) -> float:
+    stability = shared.first_stability + shared.first_stability_quality * quality
+    stability += shared.first_stability_study * (not answer.tested)
+    return float(stability - shared.first_stability_miss * (1 - passed_share(answer)))
+
+
+@inner
+def _next_stability(
+    shared: Record, item: Record, missed: float, quality: float, trace: Record
+) -> float:
+    """Growth vanishes with the gap, so cramming earns little."""
+    stability, spacing = trace.memory.log_stability, math.exp(shared.spacing_power * trace.age) - 1
+    growth = shared.growth + quality + shared.growth_item * item.repeat
+    stability += math.log(1 + spacing * math.exp(growth - shared.growth_saturation * stability))
+    if missed:
+        lapse = shared.lapse + shared.lapse_stability * stability - shared.lapse_age * trace.age
+        stability -= missed * math.log(1 + math.exp(lapse))
+    return float(stability)
