@@ -77,16 +77,21 @@ def fresh_api(service):
         yield api
 
 
-@pytest.fixture(scope="session", params=DATABASES)
-def api(request, tmp_path_factory):
-    """A server that tests share. Each keeps to its own users."""
-    folder = tmp_path_factory.mktemp("shared")
+@contextmanager
+def shared_server(request, folder):
     with (
         empty_database(request, folder) as url,
         open_service(url, folder) as opened,
         serving(opened) as client,
     ):
         client.service = opened
+        yield client
+
+
+@pytest.fixture(scope="session", params=DATABASES)
+def api(request, tmp_path_factory):
+    """A server that tests share. Each keeps to its own users."""
+    with shared_server(request, tmp_path_factory.mktemp("shared")) as client:
         yield client
 
 

@@ -16,8 +16,8 @@ from app.evaluation.trial import from_tables
 from app.files.options import ReadOptions
 from app.files.read import LogFile
 from app.model.model import default_model
+from app.service.admin.verify import verify
 from app.service.ingest.importing import import_events
-from app.service.training.rollout import verify
 from tests.conftest import open_service
 from tests.support.events import at, review, write_events
 from tests.support.running import checked, serving

@@ -1,54 +1,41 @@
-"""What each caller may do, once the gate has let them in."""
+"""What each caller may do, once their key or token is known."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from enum import Enum, auto
+from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
 from app.scopes import Scope
 
-ADMIN_OPERATIONS = {
-    "activate_model",
-    "erase_user",
-    "get_overview",
-    "list_items",
-    "list_models",
-    "list_users",
-    "put_policy",
-    "put_tag",
-    "release_rollback",
-    "start_fit",
-}
-# A token is refused everywhere else, so a new route is closed to it until it is listed here.
-_TOKEN_OPERATIONS = {
-    "record_event",
-    "record_batch",
-    "list_events",
-    "undo_event",
-    "get_recall",
-    "get_recall_batch",
-    "get_next_review",
-    "list_user_memories",
-    "get_queue",
-    "get_forecast",
-    "get_preview",
-    "get_curve",
-    "get_readiness",
-    "get_user",
-    "put_user",
-}
+_Handler = TypeVar("_Handler", bound=Callable[..., Any])
+
 # These change or reveal what other users share.
 _SHARED_FIELDS = ("tags", "cohort", "cohorts", "enrolled_tags")
 
 
-def check_access(request: Request, operation: str, body: Any) -> None:
+class Needs(Enum):
+    """The least that a caller must hold. Every handler is decorated with one."""
+
+    NOTHING = auto()  # its path must also be public in `middleware/auth.py`
+    TOKEN = auto()
+    APP_KEY = auto()
+    ADMIN_KEY = auto()
+
+    def __call__(self, handler: _Handler) -> _Handler:
+        handler.__dict__["needs"] = self
+        return handler
+
+
+def check_access(request: Request, needs: Needs, body: Any) -> None:
     """Runs before every handler, so that none has to remember to."""
-    if operation in ADMIN_OPERATIONS and request.auth.scope is not Scope.ADMIN:
-        raise HTTPException(403, "this needs a key with the admin scope")
-    owner = request.auth and request.auth.user
-    if not owner:
+    if needs is Needs.NOTHING:
         return
-    if operation not in _TOKEN_OPERATIONS:
+    if needs is Needs.ADMIN_KEY and request.auth.scope is not Scope.ADMIN:
+        raise HTTPException(403, "this needs a key with the admin scope")
+    if not (owner := request.auth.user):
+        return
+    if needs is not Needs.TOKEN:
         raise HTTPException(403, "this needs a key, not a user's token")
     for fields in _everything_sent(request, body):
         if fields.get("user") is not None and str(fields["user"]) != owner:

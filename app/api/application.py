@@ -22,13 +22,11 @@ from app.api.routes import (
     health,
     metrics,
     models,
-    one_memory,
+    planning,
     policies,
-    profiles,
-    queue,
-    readiness,
     recall,
     tokens,
+    users,
     xapi,
 )
 from app.api.routing import Shortcut
@@ -72,15 +70,25 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"default": {"model": Problem, "description": "A problem (RFC 9457)."}},
     )
-    planning = queue, one_memory, readiness, policies
-    operating = dashboard, models, health, metrics
-    groups = recall, events, *planning, profiles, tokens, xapi, *operating
+    groups = (
+        recall,
+        events,
+        planning,
+        policies,
+        users,
+        tokens,
+        xapi,
+        dashboard,
+        models,
+        health,
+        metrics,
+    )
     routers = [group.routes(service) for group in groups]
     for router in routers:
         app.include_router(router)
     app.add_middleware(Shortcut, routers=routers)
     app.add_middleware(Auth, service=service)
-    if origins := service.settings.allowed_origins:  # outside the gate: a preflight has no key
+    if origins := service.settings.allowed_origins:  # outside `Auth`: a preflight has no key
         app.add_middleware(
             CORSMiddleware,
             allow_origins=origins,
@@ -91,5 +99,5 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Observer)
     app.mount(DASHBOARD_PATH, DashboardFiles())
     answer_errors_with_problems(app)
-    complete_document(app)
+    complete_document(app, routers)
     return app

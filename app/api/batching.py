@@ -9,7 +9,9 @@ from weakref import WeakValueDictionary
 
 from anyio import to_thread
 
-from app.errors import UnavailableError
+from app.errors import BusyError, StaleStateError, UnavailableError
+from app.service.core import Service
+from app.service.ingest.state import rebuilding_stale
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -59,7 +61,10 @@ class Batcher(Generic[Task, Result]):
         self._draining = None
 
     def _attempt(self, tasks: Sequence[Task]) -> Sequence[Result | Exception]:
-        """A group that fails is halved until the failure is alone, so that it harms no other."""
+        """A group that fails is halved until the failure is alone, so that it harms no other.
+
+        Work is thus run again, so it must do nothing that can fail once it has committed.
+        """
         try:
             return self._work(tasks)
         except Exception as error:
@@ -72,17 +77,27 @@ class Batcher(Generic[Task, Result]):
 class TwoLanes(Generic[Task, Result]):
     """All users share a quick lane. What it passes over waits in a lane of that user's own.
 
-    `work(tasks, quick)` gives None for each task that would hold the others up.
+    `work(service, tasks, quick)` gives None for each task that would hold the others up.
     """
 
-    def __init__(self, work: Callable[[Sequence[Task], bool], Sequence[Result | None]]) -> None:
-        self._work = work
-        self._quick = Batcher[Task, Result | None](lambda tasks: work(tasks, True))
+    def __init__(
+        self,
+        service: Service,
+        work: Callable[[Service, Sequence[Task], bool], Sequence[Result | None]],
+    ) -> None:
+        def quickly(tasks: Sequence[Task]) -> Sequence[Result | None]:
+            try:
+                return work(service, tasks, True)
+            except (BusyError, StaleStateError):
+                return [None] * len(tasks)
+
+        self._patiently = lambda tasks: rebuilding_stale(work)(service, tasks, False)
+        self._quick = Batcher[Task, Result | None](quickly)
         self._slow = WeakValueDictionary[str, Batcher[Task, Result | None]]()
 
     async def __call__(self, user: str, task: Task) -> Result:
         result = await self._quick(task)
         while result is None:
-            lane = Batcher[Task, Result | None](lambda tasks: self._work(tasks, False), slow=True)
+            lane = Batcher[Task, Result | None](self._patiently, slow=True)
             result = await self._slow.setdefault(user, lane)(task)
         return result

@@ -1,12 +1,13 @@
 """What FastAPI cannot work out for the OpenAPI document: the key, problems, and examples."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
-from app.api.access import ADMIN_OPERATIONS
-from app.api.middleware.auth import is_public
+from app.api.access import Needs
 from app.api.problems import MEDIA_TYPE
+from app.api.routing import Route
 
 _USER, _ITEM = "learner-1", "la-mer"
 _STATEMENT = {
@@ -49,7 +50,9 @@ _BODIES: dict[str, Any] = {
 }
 
 
-def complete_document(app: FastAPI) -> None:
+def complete_document(app: FastAPI, routers: Sequence[APIRouter]) -> None:
+    routes = (route for router in routers for route in router.routes if isinstance(route, Route))
+    needs = {route.name: route.needs for route in routes}
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
@@ -57,17 +60,17 @@ def complete_document(app: FastAPI) -> None:
             return app.openapi_schema
         document = generate()
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        for path, operations in document["paths"].items():
+        for operations in document["paths"].values():
             for operation in operations.values():
-                _complete(operation, path)
+                _complete(operation, needs[operation["operationId"]])
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
 
 
-def _complete(operation: dict[str, Any], path: str) -> None:
-    operation["security"] = [] if is_public(path) else [{"key": []}]
-    if operation["operationId"] in ADMIN_OPERATIONS:
+def _complete(operation: dict[str, Any], needs: Needs) -> None:
+    operation["security"] = [] if needs is Needs.NOTHING else [{"key": []}]
+    if needs is Needs.ADMIN_KEY:
         operation["description"] = operation["description"] + " Needs an admin key."
     schema = {"$ref": "#/components/schemas/Problem"}
     operation["responses"]["default"]["content"] = {MEDIA_TYPE: {"schema": schema}}

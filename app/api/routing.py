@@ -1,25 +1,38 @@
 """How requests reach handlers. Every route is made with `new_router`."""
 
-import inspect
 import json
-from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, get_type_hints
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from functools import cache
+from typing import Any, TypeVar, get_origin, get_type_hints
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_json
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.access import check_access
 from app.api.problems import EXPECTED_ERRORS, to_problem
+from app.errors import FieldRefusedError
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+_Handler = TypeVar("_Handler", bound=Callable[..., Awaitable[Any]])
 
 MAX_NESTING = 32
+_DIRECT_ARGUMENTS = {"query", "body", "request"}
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+
+
+class _AnyText(PathConvertor):
+    regex = r"[\s\S]*"  # a name may hold slashes and line breaks
+
+
+register_url_convertor("name", _AnyText())
+
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Json(Response):
@@ -28,27 +41,46 @@ class Json(Response):
     media_type = "application/json"
 
     def render(self, content: Any) -> bytes:
-        return to_json(content)
+        return _adapter(type(content)).dump_json(content)
 
 
 def new_router(**options: Any) -> APIRouter:
     return APIRouter(route_class=Route, **options)
 
 
+def direct(handler: _Handler) -> _Handler:
+    """Skip FastAPI's general machinery, which takes longer than answering a simple request does.
+
+    The handler is async, has no dependencies, and takes only `query`, `body` and `request`.
+    """
+    handler.__dict__["is_direct"] = True
+    return handler
+
+
 class Route(APIRoute):
     """Handlers name their pydantic models `query` and `body`."""
 
     def get_route_handler(self) -> Handler:
+        needs, is_direct = (
+            getattr(self.endpoint, "needs", None),
+            hasattr(self.endpoint, "is_direct"),
+        )
         hints = get_type_hints(self.endpoint)
         hints.pop("return", None)
-        validators: dict[str, TypeAdapter[Any]] = {
-            part: TypeAdapter(hints[part]) for part in ("query", "body") if part in hints
+        if needs is None:
+            raise TypeError(f"{self.name} must say who may call it, with `Needs`")
+        if is_direct and (self.dependant.dependencies or hints.keys() - _DIRECT_ARGUMENTS):
+            raise TypeError(f"{self.name} is direct, so it would skip its dependencies")
+        validators = {
+            part: TypeAdapter[Any](hints[part]) for part in hints.keys() & {"query", "body"}
         }
-        # FastAPI's general machinery takes longer than answering a simple request does.
-        is_direct = inspect.iscoroutinefunction(self.endpoint) and hints.keys() == validators.keys()
+        fields = hints["query"].model_fields if "query" in hints else {}
+        lists = {name for name, field in fields.items() if get_origin(field.annotation) is list}
         general = super().get_route_handler()
 
         def validated(part: str, sent: Any) -> Any:
+            if part not in validators:
+                return sent
             try:  # in JSON, "1" and true are not numbers
                 return validators[part].validate_python(sent, strict=part == "body")
             except ValidationError as error:
@@ -57,17 +89,29 @@ class Route(APIRoute):
 
         async def handle(request: Request) -> Response:
             body = await _json_body(request) if self.body_field else None
-            check_access(request, self.name, body)
+            check_access(request, needs, body)
+            sent = {"query": _query(request, lists), "body": body, "request": request}
             if not is_direct:
-                if "body" in validators:
-                    validated("body", body)
+                validated("body", body)
                 return await general(request)
-            sent = {"query": dict(request.query_params) if "query" in hints else None, "body": body}
             answer = await self.endpoint(**{part: validated(part, sent[part]) for part in hints})
             return answer if isinstance(answer, Response) else Json(answer)
 
-        self.direct_handler = handle if is_direct else None
+        self.needs, self.direct_handler = needs, handle if is_direct else None
         return handle
+
+
+def _query(request: Request, lists: set[str]) -> dict[str, Any]:
+    """A parameter that is repeated means all its values, or is refused."""
+    query: dict[str, Any] = {}
+    for name, value in request.query_params.multi_items() if request["query_string"] else ():
+        if name in lists:
+            query.setdefault(name, []).append(value)
+        elif name in query:
+            raise FieldRefusedError(name[:100], "must be given only once")
+        else:
+            query[name] = value
+    return query
 
 
 class Shortcut:

@@ -114,10 +114,10 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Replay the log and compare it with the stored state. Exits with 1 if they differ."""
-    from app.service.training import rollout
+    from app.service.admin import verify as checks
 
     with open_service() as service, progress_bars() as progress:
-        verdict = rollout.verify(service, repair=repair, progress=progress)
+        verdict = checks.verify(service, repair=repair, progress=progress)
     differing = verdict.differing_users
     text = f"Replayed {verdict.users:,} users and {verdict.memories:,} memories"
     if differing:

@@ -2,8 +2,8 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache, partial
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -42,25 +42,24 @@ class Event(NamedTuple):
 
     def completed(self, now_us: int) -> "Event":
         """With the defaults filled in, as it is stored."""
-        user, id, item, time_us, quiz_type, result, grade, ms, choices, feedback = self[:10]
-        if item is None:
+        if self.item is None:
             return self
-        when, quiz_type = now_us if time_us is None else time_us, quiz_type or DEFAULT_QUIZ_TYPE
-        if result is None:
-            result = result_of(result, grade)
-        filled = (
-            user,
-            id,
-            item,
-            when,
-            quiz_type,
-            result,
-            grade,
-            ms,
-            choices,
-            feedback is not False,
+        return Event(
+            self.user,
+            self.id,
+            self.item,
+            now_us if self.time_us is None else self.time_us,
+            self.quiz_type or DEFAULT_QUIZ_TYPE,
+            result_of(self.result, self.grade),
+            self.grade,
+            self.duration_ms,
+            self.choices,
+            self.feedback is not False,
+            self.action,
+            self.due_us,
+            self.undone,
+            self.tags,
         )
-        return as_event(filled + self[10:])
 
     def correcting(self, stored: "Event") -> "Event":
         """The stored event with the fields sent here in place of its own."""
@@ -86,9 +85,6 @@ class Event(NamedTuple):
             if getattr(self, field) not in (None, getattr(stored, field))
         ]
 
-
-as_event: Callable[[Iterable[Any]], Event] = partial(tuple.__new__, Event)
-"""From all its fields in order, several times quicker than calling the class."""
 
 # Tags are the item's, not the event's, so a retry with other tags is the same event.
 CONTENT = tuple(field for field in Event._fields if field not in {"user", "id", "undone", "tags"})
@@ -145,4 +141,4 @@ def with_ids(events: Iterable[Event]) -> list[Event]:
         seen[key] += 1
         return derived_id(*key, seen[key] - 1)
 
-    return [e if e.id else as_event((e.user, new_id(e), *e[2:])) for e in events]
+    return [e if e.id else e._replace(id=new_id(e)) for e in events]

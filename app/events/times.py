@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 MICROSECONDS_PER_SECOND = 1_000_000
 
@@ -36,5 +37,6 @@ def parse_time(text: object) -> int:
     return time_us
 
 
+@lru_cache(maxsize=1024)  # an answer often holds one time many times
 def format_time(time_us: int) -> str:
     return (_CLOCK_EPOCH + time_us * _MICROSECOND).isoformat("T", "microseconds") + "Z"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.events.event import DEFAULT_QUIZ_TYPE, Event, as_event, derived_id, kind_of, result_of
+from app.events.event import DEFAULT_QUIZ_TYPE, Event, derived_id, kind_of, result_of
 from app.events.fields import TAG_SEPARATOR
 from app.files.checks import COLUMNS
 from app.model.log import Catalog, Events, Log
@@ -44,7 +44,7 @@ def to_events(rows: pl.DataFrame) -> list[Event]:
         for given, derived in zip(column["id"], map(derived_id, *naming), strict=False)
     ]
     column |= {"id": ids, "tags": repeat(None)}
-    return list(map(as_event, zip(*(column[name] for name in Event._fields), strict=False)))
+    return list(map(Event._make, zip(*(column[name] for name in Event._fields), strict=False)))
 
 
 def as_text_times(column: str) -> pl.Expr:

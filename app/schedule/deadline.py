@@ -7,8 +7,8 @@ import numpy as np
 
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs
+from app.schedule.policy_curves import PolicyCurves
 
 EVE_BEGINS_DAYS = 1.5
 _EVE_DAYS = 1.0
@@ -17,13 +17,13 @@ _LEAST_DAYS_LEFT = 1 / 24
 _SLACK = 1.7  # room in the final stretch for misses and for second looks
 
 
-def deadline_days(outlook: Outlook, deadline_us: int, usual_days: Floats) -> Floats:
+def deadline_days(memories: PolicyCurves, deadline_us: int, usual_days: Floats) -> Floats:
     """The usual intervals, cut short where they would miss the eve."""
-    left_days = np.maximum(outlook.days_to(deadline_us), 0)
+    left_days = np.maximum(memories.days_to(deadline_us), 0)
     lead_days = np.minimum(_EVE_DAYS, left_days / 2)
-    needs_it = (_gain(outlook, left_days, lead_days) >= _LEAST_GAIN) | (usual_days < left_days)
+    needs_it = (_gain(memories, left_days, lead_days) >= _LEAST_GAIN) | (usual_days < left_days)
     wanted = needs_it & (left_days > EVE_BEGINS_DAYS)  # a review on the eve is the last
-    barely_learnt = (outlook.standings["reviews"] <= 1) & (left_days > _LEAST_DAYS_LEFT)
+    barely_learnt = (memories.stats["reviews"] <= 1) & (left_days > _LEAST_DAYS_LEFT)
     return np.where(
         wanted | barely_learnt, np.minimum(usual_days, left_days - lead_days), usual_days
     )
@@ -35,13 +35,13 @@ def stretch_days(days_needed: float) -> float:
 
 
 def deadline_benefit(
-    outlook: Outlook, deadline_us: int, at_us: int, recall: Floats, costs: Costs
+    memories: PolicyCurves, deadline_us: int, at_us: int, recall: Floats, costs: Costs
 ) -> Floats:
     """Recall on the date that a minute spent on each memory now would buy."""
     lead_days = (deadline_us - at_us) / MICROSECONDS_PER_DAY
-    return costs.per_minute(_gain(outlook, outlook.days_to(deadline_us), lead_days), recall)
+    return costs.per_minute(_gain(memories, memories.days_to(deadline_us), lead_days), recall)
 
 
-def _gain(outlook: Outlook, left_days: Floats, lead_days: Floats | float) -> Floats:
+def _gain(memories: PolicyCurves, left_days: Floats, lead_days: Floats | float) -> Floats:
     """From a review `lead_days` before the date, taken to restart the curve at half its speed."""
-    return outlook.recall_after(lead_days / 2) - outlook.recall_after(left_days)
+    return memories.recall_after(lead_days / 2) - memories.recall_after(left_days)

@@ -12,8 +12,8 @@ The constants for that time were found by a search in the simulator, over all it
 import numpy as np
 
 from app.model.kernels.compiled import Floats
-from app.schedule.outlook import Outlook
 from app.schedule.policy import Costs
+from app.schedule.policy_curves import PolicyCurves
 
 _WAITS_DAYS = np.geomspace(0.5, 4096, 11)
 _MIDDLES_DAYS = np.sqrt(_WAITS_DAYS[1:] * _WAITS_DAYS[:-1])
@@ -22,36 +22,36 @@ _SHAKINESS_WEIGHT, _MOST_SHAKINESS = 12.0, 0.15
 _MISS_POWER, _STREAK_POWER = 0.4, 0.2
 
 
-def efficient_days(outlook: Outlook) -> Floats:
+def efficient_days(memories: PolicyCurves) -> Floats:
     """From each memory's last event until a review is worth its price; infinite if never."""
-    recall, policy = outlook.recall_table(_WAITS_DAYS), outlook.policy
+    recall, policy = memories.recall_table(_WAITS_DAYS), memories.policy
     fresh, later = recall[:, :1], recall[:, 1:]
     upkeep_days = np.cumsum((recall[:, :-1] - later) * _MIDDLES_DAYS, axis=1)
-    strength_days = (fresh - later) * _lasting_days(outlook, fresh[:, 0])[:, None]
+    strength_days = (fresh - later) * _lasting_days(memories, fresh[:, 0])[:, None]
     worth = policy.costs.per_minute(upkeep_days + strength_days, later)
     return _first_crossing(np.log(np.maximum(worth / policy.minute_price_days, 1e-12)))
 
 
-def benefit(outlook: Outlook, at_us: int, recall: Floats, costs: Costs) -> Floats:
+def benefit(memories: PolicyCurves, at_us: int, recall: Floats, costs: Costs) -> Floats:
     """Days of recall that a minute spent on each memory now would buy."""
-    days = np.maximum(outlook.days_to(at_us), 0)
-    fresh = outlook.recall_after(np.minimum(days, _WAITS_DAYS[0]))
+    days = np.maximum(memories.days_to(at_us), 0)
+    fresh = memories.recall_after(np.minimum(days, _WAITS_DAYS[0]))
     # The same two parts. Upkeep is roughly a third of the rectangle that the drop spans.
-    return costs.per_minute((fresh - recall) * (days / 3 + _lasting_days(outlook, fresh)), recall)
+    return costs.per_minute((fresh - recall) * (days / 3 + _lasting_days(memories, fresh)), recall)
 
 
-def _lasting_days(outlook: Outlook, fresh: Floats) -> Floats:
+def _lasting_days(memories: PolicyCurves, fresh: Floats) -> Floats:
     """Longest for a memory that is young and still shaky, unless it keeps being missed.
 
     A higher price makes later intervals longer, by a square root as in stock-keeping.
     """
-    standings, shakiness = outlook.standings, np.minimum(1 - fresh, _MOST_SHAKINESS)
+    stats, shakiness = memories.stats, np.minimum(1 - fresh, _MOST_SHAKINESS)
     lasting: Floats = (
         _LASTING_DAYS
-        * outlook.policy.minute_price_days**0.5
+        * memories.policy.minute_price_days**0.5
         * np.exp(_SHAKINESS_WEIGHT * shakiness)
-        / (1 + standings["misses"]) ** _MISS_POWER
-        / (1 + standings["streak"]) ** _STREAK_POWER
+        / (1 + stats["misses"]) ** _MISS_POWER
+        / (1 + stats["streak"]) ** _STREAK_POWER
     )
     return lasting
 

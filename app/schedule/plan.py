@@ -1,140 +1,96 @@
-"""The work ahead: reviews already scheduled, and a plan played forward under the model."""
+"""Following the queue day by day, with answers imagined under the model.
 
-from collections.abc import Sequence
-from itertools import pairwise
+The learner is held as they are, since imagined answers tell nothing about them. Each item's luck
+comes from its name and its count of reviews, so a plan is the same from one call to the next, and
+two budgets meet the same luck.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats, kernel
-from app.model.log import MICROSECONDS_PER_DAY
-from app.model.predict import recall_at, scheduled_curves
-from app.schedule.deck import SimulatedState
-from app.schedule.policy import Costs, Policy, Rows
-from app.schedule.queue import NO_GROUP, Allowance, Pile, Sitting, build_queue, free_of_siblings
-from app.schedule.review_stats import SITTING_US
-from app.schedule.reviews import RETRY_AFTER_US, TRIES_IN_A_SITTING, Reviews
+from app.model.log import MICROSECONDS_PER_DAY, Events
+from app.schedule.allocate import Candidates
+from app.schedule.apply import TableEvents, apply_events
+from app.schedule.calendar import Calendar
+from app.schedule.due import RETRY_AFTER_US
+from app.schedule.forecast import Workload
+from app.schedule.memory_table import MemoryTable
+from app.schedule.queue import Selection, allocate_days
+from app.schedule.review_stats import NEVER_US, SITTING_US, scatter, spread_seeds
 
 
-class DailyLimit(NamedTuple):
-    """A daily limit on some of the items."""
-
-    tag: str | None  # whose own it is; None for the one that all other items share
-    cover: NDArray[np.bool_]
-    daily: float
-    used_today: float
-
-    def on(self, day: int) -> Allowance:
-        return Allowance(self.daily if day else max(self.daily - self.used_today, 0), self.cover)
+class Exam(NamedTuple):
+    at_us: int
+    recall_of: Callable[[MemoryTable], Floats]  # on that date
 
 
-class Calendar(NamedTuple):
-    """The coming days of one learner. The first is partly over."""
-
-    now_us: int
-    bounds_us: list[int]  # each day's start, then the last one's end
-    costs: Costs
-    seconds: Sequence[DailyLimit]
-    new_items: Sequence[DailyLimit]
-
-    @property
-    def days(self) -> int:
-        return len(self.bounds_us) - 1
-
-    def sitting(self, day: int, at_us: int, due_by_us: int) -> Sitting:
-        seconds, new_items = ([r.on(day) for r in each] for each in (self.seconds, self.new_items))
-        return Sitting(at_us, self.costs, self.bounds_us[day], due_by_us, seconds, new_items)
-
-
-class Workload(NamedTuple):
-    """By day."""
-
-    reviews: NDArray[np.int64]
-    new_items: NDArray[np.int64]
-    seconds: Floats
-
-    @classmethod
-    def empty(cls, days: int) -> "Workload":
-        return cls(np.zeros(days, np.int64), np.zeros(days, np.int64), np.zeros(days))
-
-
-def scheduled_workload(
-    pile: Pile, wanted: NDArray[np.bool_], policy: Policy, calendar: Calendar
-) -> Workload:
-    """Each memory's next review only. What a budget or a sibling keeps out of a day moves on."""
-    rows = np.flatnonzero(wanted & (pile.due_us < calendar.bounds_us[-1]))
-    rows = rows[np.argsort(pile.due_us[rows])]
-    due_us = np.maximum(pile.due_us[rows], calendar.now_us)
-    curves = scheduled_curves(pile.memories).take(rows, 0)
-    recall = recall_at(pile.model, curves, due_us, policy.quiz_type) * pile.standings["seen"][rows]
-    due_day = np.searchsorted(calendar.bounds_us[1:], due_us, side="right")
-    due_day = np.maximum(due_day, ~free_of_siblings(pile, calendar.bounds_us[0])[rows])
-
-    seconds, days = calendar.costs.expected_seconds(recall), calendar.days
-    for ration in calendar.seconds:
-        own, room = (
-            ration.cover[rows],
-            np.array([ration.on(day).amount for day in range(days)], float),
-        )
-        due_day[own] = _put_off(due_day[own], seconds[own], pile.group[rows[own]], room)
-
-    load = Workload.empty(days)
-    load.reviews[:] = np.bincount(due_day, minlength=days)[:days]
-    load.seconds[:] = np.bincount(due_day, seconds, minlength=days)[:days]
-    return load
-
-
-@kernel
-def _put_off(due_day: Rows, seconds: Floats, group: Rows, room: Floats) -> Rows:
-    """Each review's first day with room and no sibling, or the day after the last."""
-    days, used = due_day.copy(), np.zeros(len(room))
-    free_from = np.zeros(group.max() + 2 if len(group) else 0, np.intp)  # the last is NO_GROUP's
-    for row in range(len(days)):
-        day = days[row] if group[row] == NO_GROUP else max(days[row], free_from[group[row]])
-        while day < len(room) and used[day] + seconds[row] > room[day]:
-            day += 1
-        if day < len(room):
-            used[day] += seconds[row]
-        days[row], free_from[group[row]] = day, day + 1
-    return days
+class Plan(NamedTuple):
+    workload: Workload
+    gain: Floats  # by row: what it is expected to add to recall at the exam
 
 
 def follow_plan(
-    deck: SimulatedState,
-    pile: Pile,
-    wanted: NDArray[np.bool_] | None,
-    policy: Policy,
+    start: MemoryTable,
+    selection: Selection,
     calendar: Calendar,
-    chance: np.random.Generator,
-) -> Workload:
-    """Clear the queue once a day, at this time of day, with answers drawn from the model.
-
-    `deck` is one learner's, and is left as it would be afterwards. `pile` gives its groups.
-    """
-    pile = pile._replace(memories=deck.memories, standings=deck.standings, due_us=deck.due_us)
-    load = Workload.empty(calendar.days)
-    for day, (start_us, end_us) in enumerate(pairwise(calendar.bounds_us)):
+    exam: Exam | None = None,
+    seed: int = 0,
+) -> Plan:
+    """Clear the queue once a day, at this time of day, for as long as there is time."""
+    table, gain, loads = start.take(np.arange(len(start))), np.zeros(len(start)), []
+    end_us = NEVER_US if exam is None else exam.at_us
+    for day in range(calendar.days):
+        day_start_us, day_end_us = calendar.bounds_us[day : day + 2].tolist()
         usual_us = calendar.now_us + day * MICROSECONDS_PER_DAY
-        at_us = max(min(usual_us, end_us - SITTING_US), start_us, calendar.now_us)
-        queue = build_queue(pile, calendar.sitting(day, at_us, end_us - 1), wanted)
-        load.new_items[day] = np.count_nonzero(~deck.standings["seen"][queue.rows])
-        load.reviews[day] = len(queue.rows) - load.new_items[day]
-        load.seconds[day] = queue.seconds.sum()
-        _sit(deck, queue.rows, at_us, policy.quiz_type, chance)
-    return load
+        at_us = max(min(usual_us, day_end_us - SITTING_US), day_start_us, calendar.now_us)
+        seconds = min(end_us - at_us, MICROSECONDS_PER_DAY) / 1e6
+        today = calendar.later(day, at_us).within(seconds, len(table))
+        allocation = allocate_days(table, selection, today)
+        loads.append(Workload.of(allocation))
+        if len(work := allocation.today()):
+            gain[work["row"]] += _review(table, work, at_us, exam, seed)
+    return Plan(Workload._make(map(np.concatenate, zip(*loads, strict=True))), gain)
 
 
-def _sit(
-    deck: SimulatedState, rows: Rows, at_us: int, quiz_type: str, chance: np.random.Generator
-) -> None:
-    for attempt in range(TRIES_IN_A_SITTING):
-        if not len(rows):
-            return
-        time_us = np.full(len(rows), at_us + attempt * RETRY_AFTER_US)
-        recall = recall_at(deck.model, deck.present_curves(rows), time_us, quiz_type)
-        passed = chance.random(len(rows)) < recall
-        deck.answer(
-            Reviews(rows, time_us, passed.astype(float), np.zeros(len(rows), np.int8), quiz_type)
-        )
-        rows = rows[~passed & (deck.due_us[rows] <= time_us + RETRY_AFTER_US)]
+def _review(
+    table: MemoryTable, work: Candidates, at_us: int, exam: Exam | None, seed: int
+) -> Floats:
+    """Answer these rows of the table, and return what each answer was expected to gain.
+
+    Both outcomes are worked out: a pass, and a miss that is then put right. Luck picks the one
+    that the plan goes on from, but the gain is the mean of both, which is far steadier. A miss only
+    shows what was already forgotten, so no review is counted as a loss.
+    """
+    rows, count = work["row"], len(work)
+    before = table.take(rows)
+    chance = before.recall(before.present_curves(), at_us)
+    retry_us = min(at_us + RETRY_AFTER_US, exam.at_us if exam else NEVER_US)
+    aims, quiz = np.unique(before.quiz_types(), return_inverse=True)
+    events = Events.of(
+        item=np.concatenate([np.arange(2 * count), np.arange(count, 2 * count)]),
+        time_us=np.repeat([at_us, at_us, retry_us], count),
+        result=np.repeat([1, 0, 1], count),
+        quiz=np.tile(quiz, 3),
+    )
+    both = table.take(np.tile(rows, 2))
+    both = apply_events(both, TableEvents(events, aims.tolist()), hold_learners=True)
+    luck = _luck(spread_seeds(before.items.name), before.stats["reviews"].copy(), seed)
+    table.put(rows, both.take(np.arange(count) + count * (luck >= chance)))
+    if exam is None:
+        return np.zeros(count)
+    after_pass, after_miss = exam.recall_of(both).reshape(2, count)
+    expected = chance * after_pass + (1 - chance) * after_miss
+    return np.maximum(expected - exam.recall_of(before), 0)
+
+
+@kernel
+def _luck(seeds: NDArray[np.int64], reviews: NDArray[np.int32], seed: int) -> Floats:
+    """From 0 to 1."""
+    luck = np.empty(len(seeds))
+    for row in range(len(seeds)):
+        luck[row] = (1 + scatter(seeds[row] + seed + 1, reviews[row])) / 2
+    return luck

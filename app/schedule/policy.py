@@ -1,26 +1,19 @@
-"""What a schedule aims at, and its limits."""
+"""What a schedule aims at, and its limits. The API takes its fields and bounds from here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
-
-import numpy as np
-from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
 
 Mode = Literal["target", "efficient"]
 Settings = Mapping[str, Any]
-Rows = NDArray[np.intp]
+"""One layer's own fields of a policy."""
 
-LONGEST_ANSWER_SECONDS = 120.0  # any longer, and the learner had walked away
-_PRIOR_ANSWERS = 5
 _DIALS: dict[str, Mode] = {"target_recall": "target", "minute_price_days": "efficient"}
-
-
-def implied_mode(settings: Settings) -> Mode | None:
-    modes = [mode for dial, mode in _DIALS.items() if dial in settings]
-    return modes[0] if len(modes) == 1 else None
+_LAST_DIAL = "last_dial"  # kept in a layer that holds both
+_DAYS = {"ge": 1 / 86_400, "le": 36_500}
+_SECONDS = {"ge": 0.1, "le": 3600}
 
 
 class Costs(NamedTuple):
@@ -36,44 +29,59 @@ class Costs(NamedTuple):
     def per_minute(self, gain: Floats, recall: Floats) -> Floats:
         return gain * 60 / self.expected_seconds(recall)
 
-    def given(self, seconds: Floats, passed: NDArray[np.bool_]) -> "Costs":
-        """Moved toward the mean of these answers' times, where NaN is an answer not timed."""
-        timed = ~np.isnan(seconds)
-        return Costs._make(
-            float((seconds[rows].sum() + _PRIOR_ANSWERS * usual) / (rows.sum() + _PRIOR_ANSWERS))
-            for usual, rows in zip(self, (timed & passed, timed & ~passed), strict=True)
-        )
+
+def _setting(default: Any, description: str | None = None, **bounds: float) -> Any:
+    return field(default=default, metadata={"description": description, **bounds})
 
 
 @dataclass(frozen=True)
 class Policy:
-    quiz_type: str
-    mode: Mode = "target"
-    target_recall: float = 0.9
-    minute_price_days: float = 100.0
-    deadline: int | None = None  # microseconds since 1970
-    min_interval_days: float = 10 / (24 * 60)
-    max_interval_days: float = 3650.0
-    growth_limit: float | None = None
-    spread: float = 0.1
-    pass_seconds: float = 8.0
-    miss_seconds: float = 16.0
-    daily_minutes: float | None = None
-    new_per_day: int = 20
+    quiz_type: str = field(metadata={"description": "What due times and strength aim at."})
+    mode: Mode = field(
+        default="target", metadata={"description": "Setting one mode's dial alone selects it too."}
+    )
+    target_recall: float = _setting(0.9, gt=0, lt=1)
+    minute_price_days: float = _setting(
+        100.0,
+        "The efficient mode's dial: the days of recall that a minute of study must buy."
+        " Higher means less study.",
+        ge=0.01,
+        le=10_000,
+    )
+    deadline: int | None = _setting(None, "Until then, aim at recall on that date.")
+    min_interval_days: float = _setting(10 / (24 * 60), None, **_DAYS)
+    max_interval_days: float = _setting(3650.0, None, **_DAYS)
+    growth_limit: float | None = _setting(
+        None,
+        "An interval is at most this many times the longest gap passed since the last miss, or"
+        " this many days if that is more. Default: 5, or a quarter of the efficient mode's price"
+        " if that is more.",
+        ge=1,
+        le=1e6,
+    )
+    spread: float = _setting(
+        0.1,
+        "The most that an interval moves, as a share, to part items studied together.",
+        ge=0,
+        le=0.5,
+    )
+    pass_seconds: float = _setting(8.0, None, **_SECONDS)
+    miss_seconds: float = _setting(16.0, None, **_SECONDS)
+    daily_minutes: float | None = _setting(None, "The queue's budget for a day.", gt=0, le=1440)
+    new_per_day: int = _setting(20, "The queue's cap on new items.", ge=0, le=1000)
 
     @property
     def costs(self) -> Costs:
         return Costs(self.pass_seconds, self.miss_seconds)
 
-    def overridden(self, settings: Settings) -> Self:
-        """With a more specific layer on top.
+    def deadline_after(self, time_us: int) -> int | None:
+        return self.deadline if self.deadline is not None and self.deadline > time_us else None
 
-        A limit set there pushes the other one aside, and one mode's dial alone selects that mode.
-        """
+    def overridden(self, settings: Settings) -> Self:
+        """With a more specific layer on top. A limit set there pushes the other one aside."""
         if not settings:
             return self
-        implied: Settings = {"mode": implied_mode(settings) or self.mode}
-        policy = replace(self, **{**implied, **settings})
+        policy = replace(self, **own_fields({**settings, "mode": _mode(settings) or self.mode}))
         if policy.min_interval_days <= policy.max_interval_days:
             return policy
         if "max_interval_days" in settings:
@@ -81,36 +89,26 @@ class Policy:
         return replace(policy, max_interval_days=policy.min_interval_days)
 
 
-@dataclass(frozen=True)
-class Rules:
-    """The policies over a table of memories. A memory has one, or one for each of its tags."""
+def own_fields(settings: Settings) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name != _LAST_DIAL}
 
-    policies: Sequence[Policy]
-    covers: NDArray[np.bool_]  # by policy, then by memory
 
-    @classmethod
-    def single(cls, policy: Policy, count: int) -> Self:
-        return cls([policy], np.ones((1, count), bool))
+def merged(settings: Settings, changes: Settings) -> dict[str, Any]:
+    """Settings with changes made. A change to None goes back to the default."""
+    return {name: value for name, value in {**settings, **changes}.items() if value is not None}
 
-    @classmethod
-    def of_rows(cls, parts: Sequence[tuple[Policy, Sequence[int] | Rows]], count: int) -> Self:
-        """Policies are put in one order, so that a tie between two always ends the same way."""
-        parts = [(policy, rows) for policy, rows in parts if len(rows)]
-        distinct = list({policy for policy, _ in parts})
-        policies = sorted(distinct, key=repr) if len(distinct) > 1 else distinct
-        covers = np.zeros((len(policies), count), bool)
-        cover_of = dict(zip(policies, covers, strict=True))
-        for policy, rows in parts:
-            cover_of[policy][rows] = True
-        return cls(policies, covers)
 
-    def overridden(self, settings: Settings) -> Self:
-        return replace(self, policies=[policy.overridden(settings) for policy in self.policies])
+def merged_policy(settings: Settings, changes: Settings) -> dict[str, Any]:
+    """The dial that was set last selects the mode, for as long as it stays set."""
+    after, turned = merged(settings, changes), _DIALS.keys() & merged({}, changes)
+    if len(turned) == 1 and "mode" not in changes:
+        after[_LAST_DIAL] = dial = turned.pop()
+        if after.get("mode") != _DIALS[dial]:
+            after.pop("mode", None)
+    return after if _DIALS.keys() <= after.keys() else own_fields(after)
 
-    def take(self, rows: Rows) -> Self:
-        return replace(self, covers=self.covers[:, rows])
 
-    def each(self) -> list[tuple[Policy, Rows]]:
-        """Every policy that has memories, with their rows."""
-        pairs = zip(self.policies, map(np.flatnonzero, self.covers), strict=True)
-        return [(policy, rows) for policy, rows in pairs if len(rows)]
+def _mode(settings: Settings) -> Mode | None:
+    dials = _DIALS.keys() & settings
+    dial = dials.pop() if len(dials) == 1 else settings.get(_LAST_DIAL, "")
+    return settings.get("mode") or _DIALS.get(dial)

@@ -1,158 +1,164 @@
-"""What to study now: the most useful reviews first, new items among them, within the day's room."""
+"""What to study, and on which day. The queue, forecasts, plans and reminders are views of this."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.model.model import Model
-from app.model.predict import scheduled_curves
-from app.schedule.deadline import EVE_BEGINS_DAYS, deadline_benefit, stretch_days
-from app.schedule.due import NEVER_US
-from app.schedule.efficient import benefit
-from app.schedule.outlook import Outlook
-from app.schedule.policy import Costs, Policy, Rows, Rules
-from app.schedule.review_stats import ReviewStats
+from app.schedule.allocate import CANDIDATE, Candidates, allocate
+from app.schedule.calendar import Calendar
+from app.schedule.deadline import EVE_BEGINS_DAYS, stretch_days
+from app.schedule.memory_table import NO_GROUP, MemoryTable
+from app.schedule.priority import by_priority
+from app.schedule.review_stats import NEVER_US
+from app.schedule.rules import Mask, Rows
 
-NO_GROUP = -1
+EmptyReason = Literal["no_items", "nothing_due", "budget_spent", "siblings_wait", "new_limit"]
+
 _REVIEWS_PER_NEW_ITEM = 3
 _COMFORTABLE_RECALL = 0.75
-# Whatever their benefit, retries come first and then work for a deadline.
-_RETRY, _DEADLINE, _USUAL = 0, 1, 2
 
 
-class Pile(NamedTuple):
-    """One learner's items, seen or not."""
+class Selection(NamedTuple):
+    """Of a table's rows."""
 
-    model: Model
-    rules: Rules
-    memories: Floats
-    standings: ReviewStats
-    due_us: NDArray[np.int64]
-    group: NDArray[np.int64]
-    enrolled: NDArray[np.bool_]  # may be offered while new
+    wanted: Mask
+    enrolled: Mask  # may be offered while new
 
 
-class Allowance(NamedTuple):
-    """A limit that some of the items share."""
+class Allocation(NamedTuple):
+    """What is on offer now comes first and best first, and then the rest by time."""
 
-    amount: float
-    cover: NDArray[np.bool_] | None = None  # default: all of them
-
-    def kept(self, rows: Rows, sizes: Floats) -> Rows:
-        """The rows up to the first that goes over, and all those that it does not cover."""
-        covered = np.ones(len(rows), bool) if self.cover is None else self.cover[rows]
-        return rows.compress(~covered | (np.cumsum(sizes[rows] * covered) <= self.amount))
-
-
-class Sitting(NamedTuple):
-    at_us: int
-    costs: Costs
-    day_start_us: int
-    due_by_us: int  # a learner who comes once a day takes all that is due that day
-    seconds: Sequence[Allowance]
-    new_items: Sequence[Allowance]
-    ahead: bool = False
-
-
-class Queue(NamedTuple):
-    rows: Rows
-    seconds: Floats  # expected, a retry included
+    calendar: Calendar
+    candidates: Candidates
+    day: Rows  # of each; the day after the last if there is no room for it
     due_count: int
+    next_offer_us: int  # of any review, within the calendar or not; `NEVER_US` if there is none
+    new_waiting: bool  # for room on another day
+
+    def today(self) -> Candidates:
+        return self.candidates.compress(self.day == 0)
+
+    def now(self) -> Candidates:
+        """The queue."""
+        is_offered = self.candidates["offered_us"] <= self.calendar.now_us
+        return self.candidates.compress((self.day == 0) & is_offered)
+
+    def why_empty(self) -> tuple[EmptyReason, int | None]:
+        """Why nothing is offered now, and when something will be if the learner only waits."""
+        tomorrow_us, today = int(self.calendar.bounds_us[1]), self.today()
+        next_us = max(tomorrow_us, 0 if self.new_waiting else self.next_offer_us)
+        next_us = int(today["offered_us"].min()) if len(today) else next_us
+        reason: EmptyReason = "nothing_due" if next_us != NEVER_US else "no_items"
+        if (self.candidates["offered_us"] <= self.calendar.now_us).any():
+            reason = "budget_spent"
+        elif self.due_count:
+            reason = "siblings_wait"
+        elif self.new_waiting:
+            reason = "new_limit"
+        return reason, None if next_us == NEVER_US else next_us
 
 
-def build_queue(pile: Pile, sitting: Sitting, wanted: NDArray[np.bool_] | None = None) -> Queue:
-    """The best of the `wanted` rows that fit the sitting, in order."""
-    wanted = ~pile.standings["suspended"] & (True if wanted is None else wanted)
-    scheduled = wanted & (pile.due_us != NEVER_US)
-    due = scheduled & (pile.due_us <= sitting.due_by_us)
-    free = free_of_siblings(pile, sitting.day_start_us)
-    offered = free & (due | (scheduled & _brought_forward(pile, sitting)))
-    if sitting.ahead and not offered.any():
-        offered = free & scheduled
-    reviews, review_seconds = _ranked(pile, sitting, np.flatnonzero(offered))
-    new = np.flatnonzero(wanted & ~scheduled & pile.enrolled & free)
+def allocate_days(
+    table: MemoryTable, selection: Selection, calendar: Calendar, ahead: bool = False
+) -> Allocation:
+    """Each memory's next review, and today's new items, for a table of one learner's memories.
 
-    seconds = np.full(len(wanted), sitting.costs.expected_seconds(np.zeros(1)))
-    seconds[reviews] = review_seconds
-    reviews = _one_of_each_group(pile.group, reviews)
-    new = _one_of_each_group(pile.group, np.concatenate([reviews, new]))[len(reviews) :]
-    for cap in sitting.new_items:
-        new = cap.kept(new, np.ones(len(wanted)))
-    rows = _mixed(reviews, new)
-    for budget in sitting.seconds:
-        rows = budget.kept(rows, seconds)
-    return Queue(rows, seconds[rows], int(due.sum()))
+    With `ahead`, if nothing is on offer then everything is.
+    """
+    stats, now_us = table.stats, calendar.now_us
+    wanted = selection.wanted & ~(stats["suspended"] | table.items.retired)
+    due_us = np.where(wanted, stats["due_us"], NEVER_US)
+    early_us, until_us = _early_window(table, calendar)
+    offered_us = due_us if early_us is None else np.minimum(due_us, early_us)
+    offered_us = np.where(due_us == NEVER_US, NEVER_US, offered_us)
+    waits = _waits_for_sibling(table, calendar)
+    if ahead and not ((offered_us <= now_us) & ~waits).any():
+        offered_us, until_us = np.where(due_us == NEVER_US, NEVER_US, now_us), None
+    offered_us[waits] = np.maximum(offered_us[waits], calendar.bounds_us[1])
+
+    rows = np.flatnonzero(offered_us < calendar.bounds_us[-1])
+    unseen = np.flatnonzero(wanted & selection.enrolled & (due_us == NEVER_US))
+    reviews, new = by_priority(table, calendar, rows, offered_us[rows], unseen[~waits[unseen]])
+    rows, count = np.concatenate([reviews.rows, new.rows]), len(reviews.rows)
+
+    candidates = np.zeros(len(rows), CANDIDATE)
+    candidates["row"], candidates["group"] = rows, table.items.group[rows]
+    candidates["seconds"] = np.concatenate([reviews.seconds, new.seconds])
+    candidates["offered_us"][:count] = offered_us[reviews.rows]
+    candidates["offered_us"][count:], candidates["is_new"][count:] = now_us, True
+    candidates["first_day"] = calendar.day_of(candidates["offered_us"])
+    if until_us is not None:
+        candidates["last_early_day"] = calendar.day_of(until_us[rows])
+        candidates["due_day"][:count] = calendar.day_of(due_us[reviews.rows])
+    if len(rows) > count:
+        candidates = _with_new_items_mixed_in(candidates, count, calendar)
+    return Allocation(
+        calendar,
+        candidates,
+        allocate(candidates, calendar),
+        int(np.count_nonzero(due_us <= now_us)),
+        int(offered_us.min(initial=NEVER_US)),
+        _may_ever_come(unseen, calendar),
+    )
 
 
-def _is_before_deadline(policy: Policy, at_us: int) -> bool:
-    return policy.deadline is not None and at_us < policy.deadline
-
-
-def _brought_forward(pile: Pile, sitting: Sitting) -> NDArray[np.bool_]:
-    """What a daily budget offers early, before a deadline.
+def _early_window(
+    table: MemoryTable, calendar: Calendar
+) -> tuple[NDArray[np.int64], NDArray[np.int64]] | tuple[None, None]:
+    """From when until when a daily budget offers each memory early, before a deadline.
 
     That is the last reviews, once the days left could not otherwise hold them all; and on the eve,
     anything, since time left over then is lost.
     """
-    standings, early = pile.standings, np.zeros(len(pile.due_us), bool)
-    for policy, cover in zip(pile.rules.policies, pile.rules.covers, strict=True):
-        if policy.deadline is None or policy.daily_minutes is None:
+    stats, from_us, until_us = table.stats, None, None
+    for policy, cover in zip(*table.rules, strict=True):
+        deadline_us = policy.deadline_after(calendar.now_us)
+        if deadline_us is None or policy.daily_minutes is None:
             continue
-        waiting = cover & (pile.due_us < policy.deadline)
-        days_needed = waiting.sum() * sitting.costs.pass_seconds / (60 * policy.daily_minutes)
-        left_days = (policy.deadline - sitting.at_us) / MICROSECONDS_PER_DAY
-        if 0 < left_days <= EVE_BEGINS_DAYS:
-            early |= cover
-        elif 0 < left_days <= stretch_days(days_needed):
-            early |= waiting
-    early &= (standings["last_event_us"] < sitting.day_start_us) & ~standings["pinned"]
-    return early
+        if from_us is None or until_us is None:
+            from_us, until_us = np.full(len(table), NEVER_US), np.zeros(len(table), np.int64)
+        waiting = cover & (stats["due_us"] < deadline_us)
+        seconds = waiting.sum() * calendar.pace.costs(policy.costs).pass_seconds
+        stretch = stretch_days(seconds / (60 * policy.daily_minutes))
+        lead_days = np.where(waiting, max(stretch, EVE_BEGINS_DAYS), EVE_BEGINS_DAYS)
+        start_us = deadline_us - (lead_days * MICROSECONDS_PER_DAY).astype(np.int64)
+        is_fresh = stats["last_event_us"] >= calendar.bounds_us[0]
+        start_us = np.where(is_fresh, np.maximum(start_us, calendar.bounds_us[1]), start_us)
+        rows = cover & ~stats["pinned"] & (start_us < deadline_us)
+        from_us[rows] = np.minimum(from_us, start_us)[rows]
+        until_us[rows] = np.maximum(until_us[rows], deadline_us - 1)
+    return (None, None) if from_us is None or until_us is None else (from_us, until_us)
 
 
-def _ranked(pile: Pile, sitting: Sitting, rows: Rows) -> tuple[Rows, Floats]:
-    """Best first, with the time each should take. A memory ranks by its most pressing policy."""
-    at_us, costs = sitting.at_us, sitting.costs
-    curves, standings = scheduled_curves(pile.memories).take(rows, 0), pile.standings.take(rows)
-    tier, worth, seconds = np.full(len(rows), _USUAL), np.zeros(len(rows)), np.empty(len(rows))
-    covered = pile.rules.take(rows).each()
-    for policy, own in sorted(covered, key=lambda pair: _is_before_deadline(pair[0], at_us)):
-        outlook = Outlook(pile.model, policy, curves, standings)
-        outlook = outlook if len(own) == len(rows) else outlook.take(own)
-        recall = outlook.recall_after(outlook.days_to(at_us)) * outlook.standings["seen"]
-        seconds[own] = costs.expected_seconds(recall)
-        if policy.deadline is not None and at_us < policy.deadline:
-            tier[own] = _DEADLINE
-            worth[own] = deadline_benefit(outlook, policy.deadline, at_us, recall, costs)
-        else:
-            worth[own] = benefit(outlook, at_us, recall, costs)
-    missed_today = standings["missed"] & (standings["last_event_us"] >= sitting.day_start_us)
-    tier[missed_today] = _RETRY
-    order = np.lexsort((-worth, tier))
-    return rows[order], seconds[order]
-
-
-def free_of_siblings(pile: Pile, day_start_us: int) -> NDArray[np.bool_]:
+def _waits_for_sibling(table: MemoryTable, calendar: Calendar) -> Mask:
     """One item of a group gives away the others, so they wait for another day."""
-    today = pile.standings["seen"] & (pile.standings["last_event_us"] >= day_start_us)
-    taken = pile.group[today & (pile.group != NO_GROUP)]
-    free: NDArray[np.bool_] = today | ~np.isin(pile.group, taken)
-    return free
+    group = table.items.group
+    if not group.any():
+        return np.zeros(len(table), bool)
+    today = table.stats["seen"] & (table.stats["last_event_us"] >= calendar.bounds_us[0])
+    waits: Mask = ~today & np.isin(group, group[today & (group != NO_GROUP)])
+    return waits
 
 
-def _one_of_each_group(group: NDArray[np.int64], rows: Rows) -> Rows:
-    keep = group[rows] == NO_GROUP
-    grouped = np.flatnonzero(~keep)
-    keep[grouped[np.unique(group[rows[grouped]], return_index=True)[1]]] = True
-    return rows.compress(keep)
+def _with_new_items_mixed_in(candidates: Candidates, count: int, calendar: Calendar) -> Candidates:
+    """Of those after the first `count`, as many as the caps allow. A review's siblings wait."""
+    offered = int(np.count_nonzero(candidates["offered_us"][:count] <= calendar.now_us))
+    rivals = np.concatenate([np.arange(offered), np.arange(count, len(candidates))])
+    day = allocate(candidates.take(rivals), calendar.later(0, calendar.now_us), only_caps=True)
+    new = count + np.flatnonzero(day[offered:] == 0)
+    places = np.minimum(_REVIEWS_PER_NEW_ITEM * np.arange(1, len(new) + 1), offered) - 0.5
+    order = np.concatenate([np.arange(count), places]).argsort(kind="stable")
+    return candidates.take(np.concatenate([np.arange(count), new])[order])
 
 
-def _mixed(reviews: Rows, new: Rows) -> Rows:
-    places = np.minimum(_REVIEWS_PER_NEW_ITEM * np.arange(1, len(new) + 1), len(reviews))
-    return np.insert(reviews, places, new)
+def _may_ever_come(unseen: Rows, calendar: Calendar) -> bool:
+    for limit in calendar.limits:
+        if limit.on_new_items and not limit.daily:
+            unseen = unseen[~limit.cover[unseen]]
+    return len(unseen) > 0
 
 
 def fitting_quiz(recall: Floats) -> Rows:

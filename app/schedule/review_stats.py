@@ -1,7 +1,8 @@
-"""What the schedule needs to know of a memory's history, beyond the model's state."""
+"""What the schedule keeps for a memory, beyond the model's state: counts, flags and a due time."""
 
 import zlib
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +14,16 @@ REVIEW_STATS = np.dtype(
     [
         ("first_event_us", "<i8"),  # the first review or study
         ("last_event_us", "<i8"),
-        (
-            "longest_passed_gap_us",
-            "<i8",
-        ),  # the longest gap that ended in a pass, since the last miss
+        ("longest_passed_gap_us", "<i8"),  # since the last miss
         ("pinned_us", "<i8"),  # the due time that a reschedule set
+        ("due_us", "<i8"),  # `NEVER_US` if new or suspended
+        ("expected_recall", "<f8"),  # at that time; NaN if it is unseen or never due
         ("reviews", "<i4"),
         ("misses", "<i4"),
         ("streak", "<i4"),  # passes since the last miss
         ("nudge", "<f4"),  # -1 to 1: its place in the spread; 0 if it was answered alone
+        ("reason", "i1"),
+        ("has_events", "?"),  # of any kind; only then is the memory stored
         ("seen", "?"),
         ("missed", "?"),  # at the last event
         ("pinned", "?"),
@@ -30,16 +32,38 @@ REVIEW_STATS = np.dtype(
 )
 ReviewStats = NDArray[np.void]
 
+NEVER_US = np.iinfo(np.int64).max
 SITTING_US = 30 * 60 * 1_000_000
 _LONG_AGO_US = -(2**62)
 # One pass after a long absence may be luck, so a gap counts for at most a month, or for this many
-# times what the memory had held before.
+# times the longest passed before, or for as long as a reschedule meant it to be.
 _TRUSTED_GAP_US = 30 * MICROSECONDS_PER_DAY
 _TRUSTED_GROWTH = 10
 
 
+class Reason(IntEnum):
+    """The last rule that moved a due time."""
+
+    TARGET = 0
+    EFFICIENT = 1
+    OUT_OF_REACH = 2
+    GROWTH_LIMIT = 3
+    SPREAD = 4
+    DEADLINE = 5
+    RETRY = 6
+    MIN_INTERVAL = 7
+    MAX_INTERVAL = 8
+    RESCHEDULED = 9
+    SUSPENDED = 10
+    NEW = 11
+
+
+_NEW = np.zeros(1, REVIEW_STATS)
+_NEW["due_us"], _NEW["expected_recall"], _NEW["reason"] = NEVER_US, np.nan, Reason.NEW
+
+
 def new_review_stats(count: int) -> ReviewStats:
-    return np.zeros(count, REVIEW_STATS)
+    return _NEW.repeat(count)
 
 
 def spread_seeds(item_names: Iterable[str]) -> NDArray[np.int64]:
@@ -48,31 +72,24 @@ def spread_seeds(item_names: Iterable[str]) -> NDArray[np.int64]:
 
 
 def advance_review_stats(
-    standings: ReviewStats,
+    stats: ReviewStats,
     log: Log,
-    seeds: NDArray[np.int64] | None = None,
-    latest_us: Sequence[int | None] | None = None,
-    due_us: NDArray[np.int64] | None = None,
+    seeds: NDArray[np.int64],
+    latest_us: Sequence[int | None],
+    due_us: NDArray[np.int64] | None,
 ) -> None:
-    """Apply a log to the standings of its memories.
+    """Apply a log to its memories' stats, leaving their due times to be set.
 
-    `seeds` go with the catalog, `latest_us` is each learner's last event before the log, and
-    `due_us` is read on reschedule rows.
+    `seeds` go with the catalog, and `latest_us` is each learner's last event before the log.
     """
-    latest = [_LONG_AGO_US if t is None else t for t in latest_us or [None] * log.learner_count]
-    _advance(
-        standings,
-        log.memories.of_event,
-        log.events,
-        log.catalog.ids if seeds is None else seeds,
-        np.array(latest, np.int64),
-        log.events.time_us if due_us is None else due_us,
-    )
+    latest = np.array([_LONG_AGO_US if t is None else t for t in latest_us], np.int64)
+    due_us = log.events.time_us if due_us is None else due_us
+    _advance(stats, log.memories.of_event, log.events, seeds, latest, due_us)
 
 
 @kernel
 def _advance(
-    standings: ReviewStats,
+    all_stats: ReviewStats,
     memory: NDArray[np.int32],
     events: Events,
     seeds: NDArray[np.int64],
@@ -80,47 +97,49 @@ def _advance(
     due_us: NDArray[np.int64],
 ) -> None:
     for row in range(len(memory)):
-        standing, kind, time_us = standings[memory[row]], events.kind[row], events.time_us[row]
+        stats, kind, time_us = all_stats[memory[row]], events.kind[row], events.time_us[row]
         previous_us, latest_us[events.learner[row]] = latest_us[events.learner[row]], time_us
+        stats["has_events"] = True
         if kind == Kind.SUSPEND or kind == Kind.RESUME:
-            standing["suspended"] = kind == Kind.SUSPEND
+            stats["suspended"] = kind == Kind.SUSPEND
         elif kind == Kind.RESCHEDULE:
-            standing["pinned"], standing["pinned_us"] = True, due_us[row]
+            stats["pinned"], stats["pinned_us"] = True, due_us[row]
+            if not stats["seen"]:  # it was learnt elsewhere, so its first gap runs from here
+                stats["last_event_us"] = time_us
         elif kind == Kind.RESET:
-            standing["seen"] = standing["pinned"] = standing["missed"] = False
-            standing["longest_passed_gap_us"] = standing["reviews"] = standing["misses"] = standing[
-                "streak"
-            ] = 0
+            stats["seen"] = stats["pinned"] = stats["missed"] = False
+            stats["reviews"] = stats["misses"] = stats["streak"] = 0
+            stats["longest_passed_gap_us"] = 0
         else:
-            standing["missed"] = kind == Kind.REVIEW and events.result[row] < PASS_MARK
+            stats["missed"] = kind == Kind.REVIEW and events.result[row] < PASS_MARK
             if kind == Kind.REVIEW:
-                _count_review(standing, time_us)
-            follows_itself = standing["seen"] and previous_us == standing["last_event_us"]
+                _count_review(stats, time_us)
+            follows_itself = stats["seen"] and previous_us == stats["last_event_us"]
             in_company = time_us - previous_us < SITTING_US and not follows_itself
-            standing["nudge"] = in_company * _nudge(seeds[events.item[row]], standing["reviews"])
-            if not standing["seen"]:
-                standing["first_event_us"] = time_us
-            standing["seen"], standing["last_event_us"] = True, time_us
+            stats["nudge"] = in_company * scatter(seeds[events.item[row]], stats["reviews"])
+            if not stats["seen"]:
+                stats["first_event_us"] = time_us
+            stats["seen"], stats["last_event_us"] = True, time_us
 
 
 @inner
-def _count_review(standing: Record, time_us: int) -> None:
-    standing.reviews += 1
-    standing.pinned = False
-    if standing.missed:
-        standing.misses += 1
-        standing.longest_passed_gap_us = standing.streak = 0
+def _count_review(stats: Record, time_us: int) -> None:
+    stats.reviews += 1
+    was_pinned, stats.pinned = stats.pinned, False
+    if stats.missed:
+        stats.misses += 1
+        stats.longest_passed_gap_us = stats.streak = 0
         return
-    standing.streak += 1
-    if standing.seen:
-        trusted_us = max(_TRUSTED_GAP_US, _TRUSTED_GROWTH * standing.longest_passed_gap_us)
-        standing.longest_passed_gap_us = max(
-            standing.longest_passed_gap_us, min(time_us - standing.last_event_us, trusted_us)
-        )
+    stats.streak += 1
+    if stats.seen or was_pinned:
+        longest_us, meant_us = stats.longest_passed_gap_us, stats.pinned_us - stats.last_event_us
+        trusted_us = max(_TRUSTED_GAP_US, _TRUSTED_GROWTH * longest_us, was_pinned * meant_us)
+        gap_us = min(time_us - stats.last_event_us, trusted_us)
+        stats.longest_passed_gap_us = max(longest_us, gap_us)
 
 
 @inner
-def _nudge(seed: int, reviews: int) -> float:
+def scatter(seed: int, reviews: int) -> float:
     """A hash of both, by multiplying and folding, as a number from -1 to 1."""
     mixed = (seed + 0x9E3779B9 * (reviews + 1)) & 0xFFFFFFFF
     for _ in range(3):

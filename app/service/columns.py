@@ -1,25 +1,20 @@
-"""Stored events as the model's columns."""
+"""Stored or posted events as the model's columns."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.events.event import kind_of
-from app.model.log import Catalog, Events, Log
-from app.store.event_columns import NO_DURATION, EventColumns
+from app.events.event import Event, kind_of
+from app.model.log import Catalog, Events, Kind, Log
+from app.store.event_columns import NO_DURATION, EventColumns, SharedFields
 
-_SHARED_FIELDS = {
-    "learner": np.int32,
-    "kind": np.int8,
-    "quiz": np.int32,
-    "result": np.float32,
-    "grade": np.int8,
-    "choices": np.int16,
-    "feedback": np.bool_,
-}
-_SORT = np.dtype([*_SHARED_FIELDS.items(), ("due_us", np.int64)])
+_SHARED = ["learner", "kind", "quiz", "result", "grade", "choices", "feedback"]
+_NUMBERS = np.dtype(
+    [*((name, "f8" if name == "result" else "i4") for name in _SHARED), ("due", "i8")]
+)
 
 
 class Columns(NamedTuple):
@@ -29,36 +24,60 @@ class Columns(NamedTuple):
 
 
 def to_columns(
-    live: EventColumns, learners: Mapping[str, int], quiz_types: dict[str, int]
+    stored: EventColumns, learners: Mapping[str, int], quiz_types: dict[str, int]
 ) -> Columns:
     """These learners' events, in the order in which they count. New quiz types are numbered."""
-    sorts = np.array(
+    numbers = np.array(
         [
             (
-                learners.get(sort.user_name, -1),
-                kind_of(sort.quiz_type, sort.action),
-                quiz_types.setdefault(sort.quiz_type, len(quiz_types)),
-                np.nan if sort.result is None else sort.result,
-                sort.grade or 0,
-                sort.choices or 0,
-                sort.feedback,
-                sort.due_us or 0,
+                learners.get(shared.user_name, -1),
+                kind_of(shared.quiz_type, shared.action),
+                quiz_types.setdefault(shared.quiz_type, len(quiz_types)),
+                np.nan if shared.result is None else shared.result,
+                shared.grade or 0,
+                shared.choices or 0,
+                shared.feedback,
+                shared.due_us or 0,
             )
-            for sort in live.sorts
+            for shared in stored.groups
         ],
-        _SORT,
+        _NUMBERS,
     )
-    learner = sorts["learner"][live.sort]
-    order = np.lexsort((live.arrival, live.time_us, learner))[np.count_nonzero(learner < 0) :]
-    sort, duration_ms = live.sort[order], live.duration_ms[order].astype(np.float32)
-    duration_ms[duration_ms == NO_DURATION] = np.nan
-    events = Events(
-        item=live.item_id[order].astype(np.int32),
-        time_us=live.time_us[order],
-        duration_ms=duration_ms,
-        **{field: sorts[field][sort] for field in _SHARED_FIELDS},
+    learner = numbers["learner"][stored.group]
+    order = np.lexsort((stored.arrival, stored.time_us, learner))[np.count_nonzero(learner < 0) :]
+    numbers, duration_ms = numbers.take(stored.group[order]), stored.duration_ms[order]
+    time_us, duration_ms = (
+        stored.time_us[order],
+        np.where(duration_ms == NO_DURATION, np.nan, duration_ms),
     )
-    return Columns(events, sorts["due_us"][sort], live.received_us[order])
+    wait_ms = (numbers["due"] - time_us) / 1000
+    events = Events.of(
+        item=stored.item_id[order],
+        time_us=time_us,
+        duration_ms=np.where(numbers["kind"] == Kind.RESCHEDULE, wait_ms, duration_ms),
+        **{field: numbers[field] for field in _SHARED},
+    )
+    return Columns(events, numbers["due"].copy(), stored.received_us[order])
+
+
+def posted(events: Sequence[Event], item_ids: Sequence[int], received_us: int) -> EventColumns:
+    """Completed events that have just come, as the store would give them."""
+    groups: dict[tuple[Any, ...], int] = {}
+    group = [groups.setdefault(shared, len(groups)) for shared in map(_shared_fields, events)]
+    return EventColumns(
+        list(map(SharedFields._make, groups)),
+        group=np.array(group, np.int64),
+        arrival=np.arange(len(events)),
+        received_us=np.full(len(events), received_us),
+        item_id=np.array(item_ids, np.int64),
+        time_us=np.array([event.time_us for event in events], np.int64),
+        duration_ms=np.array(
+            [NO_DURATION if e.duration_ms is None else e.duration_ms for e in events], np.int64
+        ),
+    )
+
+
+_shared_fields = attrgetter(*(name.removesuffix("_name") for name in SharedFields._fields))
 
 
 def to_log(

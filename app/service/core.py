@@ -10,12 +10,22 @@ from sqlalchemy import Connection
 from app.events.times import now_us
 from app.model.model import Model, default_model
 from app.schedule.policy import Policy
-from app.service.edition import Edition
+from app.schedule.rules import SharedPolicies
+from app.service.edition import STATE_FORMAT, Edition
 from app.settings import Settings
 from app.store import models, users
 from app.store.database import Database, lock_shared_state
 from app.store.migrate import migrate
 from app.store.users import User
+
+
+def current(connection: Connection) -> users.Current:
+    return users.Current(models.current_edition(connection).number, STATE_FORMAT)
+
+
+def users_waiting(connection: Connection) -> int:
+    """How many are still to be moved to the current edition, or rebuilt by this release."""
+    return users.count_users(connection, behind=current(connection))[0]
 
 
 class Service:
@@ -44,7 +54,7 @@ class Service:
         row = models.read_edition(connection, number)
         model = self.model(connection, row.model_version)
         policy = Policy(model.quiz_type).overridden(row.policy)
-        return Edition(number, row.model_version, model, policy, row.tag_policies)
+        return Edition(number, row.model_version, model, SharedPolicies(policy, row.tag_policies))
 
     def current_edition(self, connection: Connection) -> Edition:
         return self.edition(connection, models.current_edition(connection).number)
@@ -61,9 +71,7 @@ class Service:
         while True:  # making a user while holding locks could deadlock, so a miss starts afresh
             with self.database.write(patient=wait) as connection:
                 if absent:
-                    users.create_users(
-                        connection, absent, models.current_edition(connection).number
-                    )
+                    users.create_users(connection, absent, current(connection))
                 locked = users.lock_users(connection, names, wait=wait)
                 absent = names - {user.name for user in locked}
                 if absent and not wait:

@@ -2,32 +2,25 @@
 
 import numpy as np
 
-from app.events.event import Event
-from app.model.predict import explain, recall_at
+from app.model.log import MICROSECONDS_PER_DAY
+from app.model.predict import explain
+from app.schedule.calendar import Calendar
+from app.schedule.memory_table import HALF, ItemColumns, MemoryTable
+from app.schedule.pace import Pace
+from app.schedule.plan import follow_plan
+from app.schedule.policy import Policy
+from app.schedule.queue import Selection
+from app.schedule.rules import Learner, SharedPolicies
 from app.service.core import Service
-from app.service.ingest.state import DerivedState, advance
-from app.service.planning.queue import forecast
-from app.service.query.snapshot import STRENGTH_RECALL, Snapshot
-from app.store.event_columns import EventColumns
-from app.store.events import stored_row
-from app.store.items import Item
-from app.store.memories import UNKNOWN_ITEM, UserItem
-from app.store.users import User
+from app.store.items import UNKNOWN_ITEM, Item
 
 
 def warm_up(service: Service) -> None:
-    event = Event("user", "id", "item", result=1).completed(now_us=0)
-    row = stored_row(event, arrival=1, received_us=0, item_id=UNKNOWN_ITEM)
-    item = Item(UNKNOWN_ITEM, "item", (), (), None)
     with service.database.read() as connection:
-        edition = service.current_edition(connection)
-        start = DerivedState([User(event.user, edition.number, 0, None, None, {})], {})
-        [user], memories = advance(
-            service, connection, start, EventColumns.of_rows([row]), {UNKNOWN_ITEM: item}
-        )
-    subject = UserItem("item", UNKNOWN_ITEM, (), memories[event.user, UNKNOWN_ITEM])
-    present = Snapshot.stored(edition, user, [subject])
-    present.days_until(STRENGTH_RECALL)
-    for read in (recall_at, explain):
-        read(edition.model, present.curves, np.zeros(1, np.int64), present.quiz_types[0])
-    forecast(service, event.user, None, None, days=1, plan=False)
+        model = service.current_edition(connection).model
+    items = ItemColumns.of([Item(UNKNOWN_ITEM, "item", (), ())])
+    table = MemoryTable.unseen(model, SharedPolicies(Policy("recall"), {}), [Learner()], items)
+    calendar = Calendar.of(table, Pace.of(), 0, np.array([0, MICROSECONDS_PER_DAY]))
+    follow_plan(table, Selection(*np.ones((2, 1), bool)), calendar)
+    table.days_until(table.present_curves(), HALF)
+    explain(model, table.present_curves(), np.zeros(1, np.int64), "recall")

@@ -1,7 +1,5 @@
 """Queries across users, for the dashboard."""
 
-from typing import NamedTuple
-
 from sqlalchemy import Connection, func, select
 
 from app.model.log import MICROSECONDS_PER_DAY
@@ -9,18 +7,13 @@ from app.store.tables import BY_ITEM, events, items, memories, users
 from app.store.users import USER_COLUMNS, User
 
 
-class DayActivity(NamedTuple):
-    day: int  # since 1970, in UTC
-    events: int
-    learners: int
-
-
 def latest_event_us(connection: Connection) -> int | None:
     latest: int | None = connection.scalar(select(func.max(users.c.last_event_us)))
     return latest
 
 
-def daily_activity(connection: Connection, since_us: int) -> list[DayActivity]:
+def daily_activity(connection: Connection, since_us: int) -> dict[int, tuple[int, int]]:
+    """Events and learners, by UTC day since 1970."""
     # Counted from the window's start, since SQL rounds a negative quotient up.
     day = ((events.c.time_us - since_us) // MICROSECONDS_PER_DAY).label("day")
     by_user = (
@@ -33,10 +26,7 @@ def daily_activity(connection: Connection, since_us: int) -> list[DayActivity]:
     )
     query = select(by_user.c.day, func.sum(by_user.c.events), func.count()).group_by(by_user.c.day)
     first_day = since_us // MICROSECONDS_PER_DAY
-    return [
-        DayActivity(first_day + n, int(total), count)
-        for n, total, count in connection.execute(query)
-    ]
+    return {first_day + n: (int(total), count) for n, total, count in connection.execute(query)}
 
 
 def recent_users(connection: Connection, since_us: int, limit: int) -> list[tuple[str, int]]:

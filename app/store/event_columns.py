@@ -1,20 +1,21 @@
 """The events that count, as columns: a long history is far too slow to read row by row."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, func, literal_column, select
 
-from app.store.sql import Keyed, Packed, Rows, unpacked
+from app.events.times import LATEST_US
+from app.store.sql import Keyed, Packed, unpacked
 from app.store.tables import events
 
 NO_DURATION = -1
 
 
 class SharedFields(NamedTuple):
-    """What many events have in common."""
+    """The fields that take few values, by which the database groups events."""
 
     user_name: str
     quiz_type: str
@@ -29,50 +30,37 @@ class SharedFields(NamedTuple):
 class EventColumns(NamedTuple):
     """In no order. Each array has an entry for each event."""
 
-    sorts: Sequence[SharedFields]
-    sort: NDArray[np.int64]
+    groups: Sequence[SharedFields]
+    group: NDArray[np.int64]
     arrival: NDArray[np.int64]
     received_us: NDArray[np.int64]
     item_id: NDArray[np.int64]
     time_us: NDArray[np.int64]
     duration_ms: NDArray[np.int64]
 
-    @classmethod
-    def of_rows(cls, rows: Rows) -> Self:
-        """From rows as they are stored."""
-        column: dict[str, Any] = dict.fromkeys(_NAMES, ()) | dict(
-            zip(_NAMES, zip(*rows, strict=True), strict=False)
-        )
-        numbers: dict[Any, int] = {}
-        sorts = zip(*(column[field] for field in SharedFields._fields), strict=True)
-        column["sort"] = [numbers.setdefault(sort, len(numbers)) for sort in sorts]
-        column["duration_ms"] = [NO_DURATION if ms is None else ms for ms in column["duration_ms"]]
-        arrays = np.array([column[field] for field in cls._fields[1:]], np.int64)
-        return cls(list(map(SharedFields._make, numbers)), *arrays)
 
-    def take(self, rows: NDArray[np.bool_]) -> "EventColumns":
-        return EventColumns(self.sorts, *(column[rows] for column in self[1:]))
-
-
-_NAMES = events.c.keys()
 _SHARED = [events.c[field] for field in SharedFields._fields]
 _OWN = [
-    *(events.c[field] for field in EventColumns._fields[2:-1]),
+    *(events.c[field] for field in ("arrival", "received_us", "item_id", "time_us")),
     func.coalesce(events.c.duration_ms, literal_column(str(NO_DURATION))),
 ]
-_by_sort = Keyed(
+_grouped = Keyed(
     lambda keys: (
         select(*_SHARED, func.count(), *map(Packed, _OWN))
         .join(keys, keys.c.user == events.c.user_name)
-        .where(~events.c.undone)
+        .where(~events.c.undone, events.c.time_us <= keys.c.until_us)
         .group_by(*_SHARED)
     ),
     user=events.c.user_name,
+    until_us=events.c.time_us,
 )
 
 
-def event_columns(connection: Connection, users: Iterable[str]) -> EventColumns:
-    groups, size = _by_sort(connection, [(user,) for user in users]), len(_SHARED)
+def event_columns(
+    connection: Connection, users: Iterable[str], until_us: int | None = None
+) -> EventColumns:
+    until_us = LATEST_US if until_us is None else until_us
+    groups, size = _grouped(connection, [(user, until_us) for user in users]), len(_SHARED)
     counts = np.array([group[size] for group in groups], np.int64)
     return EventColumns(
         [SharedFields._make(group[:size]) for group in groups],

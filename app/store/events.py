@@ -1,6 +1,7 @@
 """Queries on the event log."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, FromClause, Select, and_, bindparam, select, update
@@ -13,7 +14,8 @@ from app.store.tables import events, items
 EventKey = tuple[str, str]
 """A user and an event id."""
 
-_DETAILS = [events.c[field] for field in Event._fields[3:-1]]
+_DETAILS = [events.c[field] for field in Event._fields if field in events.c and field != "id"]
+_details_of = attrgetter(*(column.name for column in _DETAILS))
 _KEY = {"user": events.c.user_name, "id": events.c.id}
 
 
@@ -25,7 +27,8 @@ def _whole_events() -> Select[*tuple[Any, ...]]:
 
 
 def _event(row: Sequence[Any]) -> Event:
-    return Event._make((*row[:-3], split_tags(row[-3])))
+    *fields, tags, _group, _arrival = row
+    return Event._make((*fields, split_tags(tags)))
 
 
 def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:
@@ -52,7 +55,7 @@ def find_events(connection: Connection, keys: Sequence[EventKey]) -> dict[EventK
 
 
 def stored_row(event: Event, arrival: int, received_us: int, item_id: int | None) -> Sequence[Any]:
-    return (event.user, arrival, received_us, item_id, *event[3:-1], event.id)
+    return (event.user, arrival, received_us, item_id, *_details_of(event), event.id)
 
 
 def append_events(connection: Connection, rows: Rows) -> None:
@@ -84,3 +87,15 @@ def history_page(
         query = query.where(items.c.name == item)
     rows = connection.execute(query.order_by(events.c.arrival).limit(limit))
     return [(row[-1], _event(row)) for row in rows]
+
+
+def events_on(connection: Connection, user: str, item_id: int) -> Rows:
+    """Those that move one memory's recall, in order: time, result, quiz type and action."""
+    c = events.c
+    query = select(c.time_us, c.result, c.quiz_type, c.action).where(
+        c.user_name == user,
+        c.item_id == item_id,
+        ~c.undone,
+        c.action.is_(None) | (c.action == "reset"),
+    )
+    return connection.execute(query.order_by(c.time_us, c.arrival)).all()

@@ -1,13 +1,13 @@
 """Queries on items, which all users share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, exists, or_, select, text
+from sqlalchemy import Connection, delete, exists, func, insert, or_, select, text, true, update
 
 from app.events.fields import TAG_SEPARATOR, split_tags
-from app.store.sql import Keyed, Rows, Upsert
-from app.store.tables import BY_ITEM, events, items, memories
+from app.store.sql import Keyed, Upsert
+from app.store.tables import BY_ITEM, catalog, events, items, memories, tag_items
 from app.store.tags import add_tags, replace_tags
 
 ItemSettings = Mapping[str, Any]
@@ -24,50 +24,75 @@ class Item(NamedTuple):
     retired: bool = False
 
 
+UNKNOWN_ITEM = -1
+_SETTINGS = ("tags", "group", "label", "retired")
+
 c = items.c
-_COLUMNS = [c.id, c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired]
-_WRITTEN = [*_COLUMNS[1:], c.listed]
-_by_name = Keyed(lambda keys: select(*_COLUMNS).join(keys, keys.c.name == c.name), name=c.name)
-_by_id = Keyed(lambda keys: select(*_COLUMNS).join(keys, keys.c.id == c.id), id=c.id)
+ITEM_COLUMNS = [c.id, c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired]
+CATALOG_REVISION = select(func.coalesce(func.max(catalog.c.revision), 0)).scalar_subquery()
+_by_name = Keyed(lambda keys: select(*ITEM_COLUMNS).join(keys, keys.c.name == c.name), name=c.name)
+_by_id = Keyed(lambda keys: select(*ITEM_COLUMNS).join(keys, keys.c.id == c.id), id=c.id)
 _first_tags = Keyed(lambda keys: select(c.id, c.first_tags).join(keys, keys.c.id == c.id), id=c.id)
-_create = Upsert(_WRITTEN, key=["name"])
-_change = Upsert(_WRITTEN, key=["name"], update=["tags", "group_name", "label", "retired"])
-_create_or_lock = Upsert(_WRITTEN, key=["name"], update=["name"])
-_create_or_list = Upsert(_WRITTEN, key=["name"], update=["listed"])
+_create = Upsert(
+    [c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired, c.listed], ["name"]
+)
+_change = Upsert(
+    [*ITEM_COLUMNS, c.listed, c.revision],
+    key=["id"],
+    update=["tags", "group_name", "label", "retired", "revision"],
+)
+_list = Keyed(
+    lambda keys: update(items).where(c.id.in_(select(keys)), ~c.listed).values(listed=true()),
+    id=c.id,
+)
 
 
-def _item(row: Sequence[Any]) -> Item:
+def item_of(row: Sequence[Any]) -> Item:
     item_id, name, tags, first_tags, group, label, retired = row
     return Item(item_id, name, split_tags(tags), split_tags(first_tags), group, label, retired)
 
 
 def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
-    return {row[1]: _item(row) for row in _by_name(connection, [(name,) for name in names])}
+    return {row[1]: item_of(row) for row in _by_name(connection, [(name,) for name in names])}
 
 
 def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
-    return {row[0]: _item(row) for row in _by_id(connection, [(item_id,) for item_id in ids])}
+    return {row[0]: item_of(row) for row in _by_id(connection, [(item_id,) for item_id in ids])}
 
 
 def search_items(connection: Connection, text: str) -> list[Item]:
     """Those with this text in their name or tags."""
     found = (column.icontains(text, autoescape=True) for column in (items.c.name, items.c.tags))
-    return list(map(_item, connection.execute(select(*_COLUMNS).where(or_(*found)))))
+    return list(map(item_of, connection.execute(select(*ITEM_COLUMNS).where(or_(*found)))))
 
 
-def _rows(settings: Mapping[str, ItemSettings], listed: bool) -> Rows:
-    """In one order for all writers, against deadlock."""
-    rows = []
-    for name in sorted(settings):
-        given = settings[name].get
-        tags, retired = TAG_SEPARATOR.join(given("tags") or ()), bool(given("retired"))
-        rows.append((name, tags, tags, given("group"), given("label"), retired, listed))
-    return rows
+def items_with_tags(
+    connection: Connection, tag_sets: Sequence[Collection[str]], limit: int
+) -> list[Item]:
+    """The oldest of those not retired that have a tag from each set."""
+    query = select(*ITEM_COLUMNS).where(~c.retired)
+    for tags in tag_sets:
+        query = query.where(c.id.in_(select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))))
+    return list(map(item_of, connection.execute(query.order_by(c.id).limit(limit))))
+
+
+def changed_since(connection: Connection, revision: int, limit: int) -> list[int]:
+    return list(connection.scalars(select(c.id).where(c.revision > revision).limit(limit)))
+
+
+def _changed(item: Item, settings: ItemSettings) -> Item:
+    item = item._replace(**{name: settings[name] for name in _SETTINGS if name in settings})
+    return item._replace(tags=tuple(item.tags or ()), retired=bool(item.retired))
 
 
 def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> None:
-    """Make those that do not exist."""
-    _create(connection, _rows(new, listed=False))
+    """Make those that do not exist, in one order for all writers, against deadlock."""
+    rows = []
+    for name in sorted(new):
+        given = new[name].get
+        tags, retired = TAG_SEPARATOR.join(given("tags") or ()), bool(given("retired"))
+        rows.append((name, tags, tags, given("group"), given("label"), retired, False))
+    _create(connection, rows)
     if tagged := [name for name, settings in new.items() if settings.get("tags")]:
         add_tags(
             connection, {item.id: item.tags for item in find_items(connection, tagged).values()}
@@ -86,13 +111,30 @@ def ensure_items(connection: Connection, wanted: Mapping[str, ItemSettings]) -> 
 def change_items(
     connection: Connection, changes: Mapping[str, ItemSettings], *, listed: bool
 ) -> dict[str, Item]:
-    """Make or change items; a setting that is absent stays as it is. Returns them as they were."""
-    (_create_or_list if listed else _create_or_lock)(connection, _rows(changes, listed))
-    before = find_items(connection, changes)
-    after = {name: {**item._asdict(), **changes[name]} for name, item in before.items()}
-    _change(connection, _rows(after, listed))
-    replace_tags(connection, {before[name].id: now["tags"] or () for name, now in after.items()})
+    """Make or change items; a setting that is absent stays as it is. Returns them as they were.
+
+    The caller holds the shared lock. An item that stays the same is not written.
+    """
+    before = ensure_items(connection, changes)
+    after = [_changed(item, changes[name]) for name, item in before.items()]
+    if changed := sorted(item for item in after if item != before[item.name]):
+        revision, join = _next_revision(connection), TAG_SEPARATOR.join
+        rows = [
+            (item_id, name, join(tags), join(first_tags), *rest, listed, revision)
+            for item_id, name, tags, first_tags, *rest in changed
+        ]
+        _change(connection, rows)
+        replace_tags(connection, {item.id: item.tags for item in changed})
+    if listed:
+        _list(connection, [(item.id,) for item in after])
     return before
+
+
+def _next_revision(connection: Connection) -> int:
+    revision = connection.execute(select(CATALOG_REVISION)).scalar_one() + 1
+    connection.execute(delete(catalog))
+    connection.execute(insert(catalog).values(revision=revision))
+    return int(revision)
 
 
 def erase_items_only_of(connection: Connection, user: str) -> None:
@@ -105,9 +147,9 @@ def erase_items_only_of(connection: Connection, user: str) -> None:
     undone = exists().where(
         other.c.item_id == items.c.id, other.c.user_name != user, text("undone")
     )
-    connection.execute(
-        delete(items).where(items.c.id.in_(theirs), ~items.c.listed, ~remembered, ~undone)
-    )
+    only_theirs = delete(items).where(c.id.in_(theirs), ~c.listed, ~remembered, ~undone)
+    if connection.execute(only_theirs).rowcount:
+        _next_revision(connection)
 
 
 def first_tags_of(connection: Connection, ids: Iterable[int]) -> dict[int, tuple[str, ...]]:

@@ -1,56 +1,32 @@
 """Queries on memories: the derived state of each user and item."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, FromClause, Select, and_, delete, select, tuple_
 
-from app.events.fields import split_tags
+from app.store.items import ITEM_COLUMNS, UNKNOWN_ITEM, Item, item_of
 from app.store.models import CURRENT_EDITION
-from app.store.sql import Keyed, Upsert, insert_rows
+from app.store.sql import Keyed, Upsert, insert_rows, slices
 from app.store.tables import items, memories, users
 from app.store.users import USER_COLUMNS, User
 
 MemoryKey = tuple[str, int]
 """A user and an item id."""
 
-UNKNOWN_ITEM = -1
-
 
 class Memory(NamedTuple):
-    user: str
-    item_id: int
     state: bytes
-    standing: bytes
+    standing: bytes  # its review stats, which hold the last three too
     due_us: int | None
     expected_recall: float | None
     reason: str
 
 
-as_memory: Callable[[Iterable[Any]], Memory] = partial(tuple.__new__, Memory)
+ItemMemory = tuple[Item, Memory | None]
 
-
-class UserItem(NamedTuple):
-    """An item as it bears on one user. Either may be new."""
-
-    item: str
-    item_id: int
-    first_tags: tuple[str, ...]
-    memory: Memory | None
-    tags: tuple[str, ...] = ()  # as they are now
-
-
-as_subject: Callable[[Iterable[Any]], UserItem] = partial(tuple.__new__, UserItem)
-
+MEMORY_COLUMNS = [memories.c[field] for field in Memory._fields]
 _KEY = {"user": memories.c.user_name, "item_id": memories.c.item_id}
-_SUBJECT = [items.c.id, items.c.first_tags, items.c.tags, *memories.c]
-
-
-def _subject(item: str, row: Sequence[Any]) -> UserItem:
-    item_id = UNKNOWN_ITEM if row[0] is None else row[0]
-    memory = None if row[3] is None else as_memory(row[3:])
-    return as_subject((item, item_id, split_tags(row[1]), memory, split_tags(row[2])))
 
 
 def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:
@@ -58,10 +34,11 @@ def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:
     return select(memories).join(keys, matches)
 
 
-def _subjects(keys: FromClause) -> Select[*tuple[Any, ...]]:
+def _by_names(keys: FromClause) -> Select[*tuple[Any, ...]]:
     remembered = and_(memories.c.user_name == keys.c.user, memories.c.item_id == items.c.id)
     return (
-        select(keys.c.user, keys.c.item, CURRENT_EDITION, *USER_COLUMNS, *_SUBJECT)
+        select(*USER_COLUMNS, *ITEM_COLUMNS, *MEMORY_COLUMNS, CURRENT_EDITION)
+        .add_columns(keys.c.user, keys.c.item)
         .select_from(keys)
         .outerjoin(users, users.c.name == keys.c.user_once)
         .outerjoin(items, items.c.name == keys.c.item)
@@ -77,12 +54,18 @@ _of_users = Keyed(
 _delete = Keyed(
     lambda keys: delete(memories).where(tuple_(*_KEY.values()).in_(select(keys))), **_KEY
 )
-_replace = Upsert(list(memories.c), key=["user_name", "item_id"], update=Memory._fields[2:])
-_look_up = Keyed(_subjects, user=users.c.name, item=items.c.name, user_once=users.c.name)
+_replace = Upsert(list(memories.c), key=["user_name", "item_id"], update=Memory._fields)
+_look_up = Keyed(_by_names, user=users.c.name, item=items.c.name, user_once=users.c.name)
+
+
+def memory_of(columns: Sequence[Any]) -> Memory | None:
+    """From an outer join."""
+    return None if columns[0] is None else Memory._make(columns)
 
 
 def _by_key(rows: Iterable[Any]) -> dict[MemoryKey, Memory]:
-    return {row[:2]: as_memory(row) for row in rows}
+    key, memory = slices(_KEY)
+    return {row[key]: Memory._make(row[memory]) for row in rows}
 
 
 def find_memories(connection: Connection, keys: Sequence[MemoryKey]) -> dict[MemoryKey, Memory]:
@@ -99,41 +82,34 @@ def save_memories(
     """Turn the rows `before` into the rows `after`, writing only what differs."""
     if gone := list(before.keys() - after.keys()):
         _delete(connection, gone)
-    insert_rows(connection, memories, [row for key, row in after.items() if key not in before])
-    _replace(connection, [row for key, row in after.items() if before.get(key, row) != row])
+    insert_rows(
+        connection, memories, [key + row for key, row in after.items() if key not in before]
+    )
+    _replace(connection, [key + row for key, row in after.items() if before.get(key, row) != row])
 
 
 def look_up(
     connection: Connection, pairs: Iterable[tuple[str, str]]
-) -> tuple[dict[str, User], dict[tuple[str, str], UserItem]]:
-    """Users and their subjects for (user, item) names, in one statement and so at one moment."""
+) -> tuple[dict[str, User], dict[tuple[str, str], ItemMemory]]:
+    """For (user, item) names, of which either may be new: in one statement, so at one moment."""
     named: set[str] = set()
     keys = []
-    for user, item in dict.fromkeys(pairs):
-        keys.append((user, item, None if user in named else user))
-        named.add(user)
+    for name, item in dict.fromkeys(pairs):
+        keys.append((name, item, None if name in named else name))
+        named.add(name)
     found: dict[str, User] = {}
-    subjects = {}
-    end = 3 + len(USER_COLUMNS)
+    by_pair = {}
+    of_user, of_item, of_memory, asked = slices(USER_COLUMNS, ITEM_COLUMNS, MEMORY_COLUMNS)
     for row in _look_up(connection, keys):
-        user, item, current_edition, stored_name = row[:4]
-        if stored_name is not None:
-            found[user] = User._make(row[3:end])
-        elif user not in found:
-            found[user] = User(user, current_edition, 0, None, None, {})
-        subjects[user, item] = _subject(item, row[end:])
-    return found, subjects
-
-
-def memories_page(connection: Connection, user: str, after: int, limit: int) -> list[UserItem]:
-    query = (
-        select(items.c.name, *_SUBJECT)
-        .join_from(memories, items, items.c.id == memories.c.item_id)
-        .where(memories.c.user_name == user, memories.c.item_id > after)
-        .order_by(memories.c.item_id)
-        .limit(limit)
-    )
-    return [_subject(row[0], row[1:]) for row in connection.execute(query)]
+        current_edition, name, item = row[asked]
+        if row[of_user.start] is not None:
+            found[name] = User._make(row[of_user])
+        elif name not in found:
+            found[name] = User.new(name, current_edition)
+        is_known = row[of_item.start] is not None
+        stored = item_of(row[of_item]) if is_known else Item(UNKNOWN_ITEM, item, (), ())
+        by_pair[name, item] = stored, memory_of(row[of_memory])
+    return found, by_pair
 
 
 def suspended_items(connection: Connection, user: str) -> set[str]:

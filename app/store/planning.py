@@ -1,134 +1,130 @@
-"""Queries for planning. They read whole columns, since one user may have very many memories."""
+"""Queries for planning: all of a user's memories, what has changed since, and who has some due."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, ColumnElement, Connection, Select, exists, func, select
+from sqlalchemy import Connection, FromClause, Select, and_, func, null, select
 
-from app.store.sql import Rows, read_columns
+from app.store.items import CATALOG_REVISION, ITEM_COLUMNS, item_of
+from app.store.memories import MEMORY_COLUMNS, ItemMemory, Memory, memory_of
+from app.store.models import CURRENT_EDITION
+from app.store.sql import Keyed, slices
 from app.store.tables import events, items, memories, tag_items, users
+from app.store.users import USER_COLUMNS, User
+
+e = events.c
+_ANSWER = [e.arrival, e.item_id, e.time_us, e.result, e.duration_ms, e.quiz_type]
+_IS_ANSWER = and_(~e.undone, e.action.is_(None))
+_AFTER = {"user": e.user_name, "arrival": e.arrival}
+
+Answer = tuple[Any, ...]
+"""A review or study: its arrival, item id, time, result, duration and quiz type."""
 
 
-class Soon(NamedTuple):
-    """Which memories can bear on the coming days: all but those due later and not just studied."""
+class Revision(NamedTuple):
+    """All that tells whether a copy in memory is still good. The last two are null if new."""
 
-    due_by_us: int
-    studied_since_us: int
-    after_arrival: int  # only events after this one are looked at
-
-    def of(self, user: str) -> ColumnElement[bool]:
-        studied = select(events.c.item_id).where(
-            events.c.user_name == user,
-            events.c.arrival > self.after_arrival,
-            events.c.time_us >= self.studied_since_us,
-        )
-        due = func.coalesce(memories.c.due_us, self.due_by_us) <= self.due_by_us
-        return due | memories.c.item_id.in_(studied)
+    edition: int
+    catalog: int
+    newest_tagged_item: int | None
+    generation: int | None
+    event_count: int | None
 
 
-class Selection(NamedTuple):
-    """The items that meet each condition given."""
-
-    user: str | None = None  # has a memory of it
-    soon: Soon | None = None  # of that memory
-    tags: Sequence[str] = ()  # all of them
-    without_tags: Sequence[str] = ()
-    ids: Sequence[int] | None = None
-    between: tuple[int, int] | None = None
-
-    def of(self, item_id: Column[int]) -> list[ColumnElement[bool]]:
-        conditions: list[ColumnElement[bool]] = []
-        if self.user is not None:
-            held = [memories.c.user_name == self.user]
-            held += [self.soon.of(self.user)] if self.soon else []
-            direct = item_id.table is memories
-            conditions += held if direct else [item_id.in_(select(memories.c.item_id).where(*held))]
-        conditions += [item_id.in_(_with_any([tag])) for tag in self.tags]
-        if self.without_tags:
-            conditions.append(item_id.not_in(_with_any(self.without_tags)))
-        if self.ids is not None:
-            conditions.append(item_id.in_(self.ids))
-        if self.between is not None:
-            conditions.append(item_id.between(*self.between))
-        return conditions
+class Update(NamedTuple):
+    user: User
+    memories: dict[int, ItemMemory]  # by item id
+    answers: list[Answer]
 
 
-def _with_any(tags: Sequence[str]) -> Select[int]:
-    tagged = tag_items.alias()
-    return select(tagged.c.item_id).where(tagged.c.tag.in_(tags))
+def _revisions_of(keys: FromClause) -> Select[*tuple[Any, ...]]:
+    newest = select(func.max(tag_items.c.item_id)).scalar_subquery()
+    own = users.c.generation, users.c.event_count
+    query = select(keys.c.name, CURRENT_EDITION, CATALOG_REVISION, newest, *own)
+    return query.outerjoin_from(keys, users, users.c.name == keys.c.name)
 
 
-def memory_columns(connection: Connection, selection: Selection) -> list[Any]:
-    """Item ids, states, standings and due times, of the selection's user."""
-    c = memories.c
-    query = select(c.item_id, c.state, c.standing, c.due_us)
-    return read_columns(connection, query.where(*selection.of(c.item_id)))
+def _later(keys: FromClause) -> Any:
+    return and_(e.user_name == keys.c.user, e.arrival > keys.c.arrival)
 
 
-def item_columns(connection: Connection, selection: Selection) -> list[Any]:
-    """Ids, names and first tags."""
-    query = select(items.c.id, items.c.name, items.c.first_tags)
-    return read_columns(connection, query.where(*selection.of(items.c.id)))
-
-
-def tagged_ids(connection: Connection, tag: str, limit: int) -> list[int]:
-    query = select(tag_items.c.item_id).where(tag_items.c.tag == tag).limit(limit)
-    return list(read_columns(connection, query)[0])
-
-
-def group_columns(connection: Connection, selection: Selection) -> list[Any]:
-    """Ids and groups, of the items that have one."""
-    query = select(items.c.id, items.c.group_name).where(items.c.group_name.is_not(None))
-    return read_columns(connection, query.where(*selection.of(items.c.id)))
-
-
-def tag_columns(connection: Connection, selection: Selection, tags: Collection[str]) -> list[Any]:
-    """Ids and tags, with a row for each of these tags that an item has."""
-    query = select(tag_items.c.item_id, tag_items.c.tag).where(tag_items.c.tag.in_(tags))
-    return read_columns(connection, query.where(*selection.of(tag_items.c.item_id)))
-
-
-def untouched_items(
-    connection: Connection, user: str, tags: Collection[str], selection: Selection, limit: int
-) -> list[int]:
-    """The oldest items with one of these tags on which the user has no event."""
-    item_id = tag_items.c.item_id
-    touched = exists().where(memories.c.user_name == user, memories.c.item_id == item_id)
-    query = select(item_id).distinct().where(tag_items.c.tag.in_(tags), ~touched)
-    return list(
-        connection.scalars(query.where(*selection.of(item_id)).order_by(item_id).limit(limit))
+def _updates_after(keys: FromClause) -> Select[*tuple[Any, ...]]:
+    remembered = and_(memories.c.user_name == e.user_name, memories.c.item_id == e.item_id)
+    return (
+        select(*USER_COLUMNS, *ITEM_COLUMNS, *MEMORY_COLUMNS, *_ANSWER, _IS_ANSWER)
+        .join_from(keys, events, _later(keys))
+        .join(users, users.c.name == e.user_name)
+        .outerjoin(items, items.c.id == e.item_id)
+        .outerjoin(memories, remembered)
     )
 
 
-def answer_columns(connection: Connection, user: str, after_arrival: int) -> list[Any]:
-    """Item ids, times, results (null for study), durations and quiz types."""
-    c = events.c
-    query = select(c.item_id, c.time_us, c.result, c.duration_ms, c.quiz_type).where(
-        c.user_name == user, c.arrival > after_arrival, ~c.undone, c.action.is_(None)
+_revisions = Keyed(_revisions_of, name=users.c.name)
+_updates = Keyed(_updates_after, **_AFTER)
+_answers = Keyed(lambda keys: select(*_ANSWER).join(keys, _later(keys)).where(_IS_ANSWER), **_AFTER)
+_ITEM_MEMORIES = (
+    select(*ITEM_COLUMNS, *MEMORY_COLUMNS)
+    .join_from(memories, items, items.c.id == memories.c.item_id)
+    .order_by(memories.c.item_id)
+)
+_all_of = Keyed(
+    lambda keys: _ITEM_MEMORIES.join(keys, keys.c.user == memories.c.user_name), user=e.user_name
+)
+_some_of = Keyed(
+    lambda keys: _ITEM_MEMORIES.join(
+        keys, and_(keys.c.user == memories.c.user_name, keys.c.item_id == memories.c.item_id)
+    ),
+    user=e.user_name,
+    item_id=e.item_id,
+)
+
+
+def revisions(connection: Connection, names: Iterable[str]) -> dict[str, Revision]:
+    rows = _revisions(connection, [(name,) for name in names])
+    return {name: Revision._make(rest) for name, *rest in rows}
+
+
+def updates(connection: Connection, after: Sequence[tuple[str, int]]) -> dict[str, Update]:
+    """For users and arrival numbers, what later events have brought, all at one moment."""
+    found: dict[str, Update] = {}
+    user, item, memory, answer, is_answer = slices(
+        USER_COLUMNS, ITEM_COLUMNS, MEMORY_COLUMNS, _ANSWER
     )
-    return read_columns(connection, query)
+    for row in _updates(connection, after) if after else ():
+        update = found.setdefault(row[user.start], Update(User._make(row[user]), {}, []))
+        if stored := memory_of(row[memory]):
+            update.memories[row[item.start]] = item_of(row[item]), stored
+        if row[is_answer.start]:
+            update.answers.append(row[answer])
+    return found
 
 
-def events_on(connection: Connection, user: str, item_id: int) -> Rows:
-    """Those that move one memory's recall, in order: time, result, quiz type and action."""
-    c = events.c
-    query = select(c.time_us, c.result, c.quiz_type, c.action).where(
-        c.user_name == user,
-        c.item_id == item_id,
-        ~c.undone,
-        c.action.is_(None) | (c.action == "reset"),
-    )
-    return connection.execute(query.order_by(c.time_us, c.arrival)).all()
+def answers_after(connection: Connection, user: str, arrival: int) -> list[Answer]:
+    return _answers(connection, [(user, arrival)])
 
 
-def profile_of(connection: Connection, user: str) -> dict[str, Any]:
-    return connection.scalar(select(users.c.profile).where(users.c.name == user)) or {}
+def answers_until(connection: Connection, user: str, time_us: int, limit: int) -> list[Answer]:
+    """The last of those at or before a time."""
+    query = select(*_ANSWER).where(e.user_name == user, e.time_us <= time_us, _IS_ANSWER)
+    return list(map(tuple, connection.execute(query.order_by(e.arrival.desc()).limit(limit))))
+
+
+def memories_with_items(
+    connection: Connection, user: str, only: Iterable[int] | None
+) -> list[ItemMemory]:
+    """By item id."""
+    item, memory = slices(ITEM_COLUMNS)
+    if only is None:
+        rows = _all_of(connection, [(user,)])
+    else:
+        rows = _some_of(connection, [(user, item_id) for item_id in only])
+    return [(item_of(row[item]), Memory._make(row[memory])) for row in rows]
 
 
 class DueCount(NamedTuple):
-    user: str
-    count_due: int
-    last_event_us: int
+    user: User  # without the model's state
+    due: int
+    with_siblings: int  # how many of those are in a group
     profile: dict[str, Any]
 
 
@@ -136,12 +132,25 @@ def due_counts(
     connection: Connection, at_us: int, active_since_us: int | None, after: str, limit: int
 ) -> list[DueCount]:
     """The next active users by name, whether or not they have anything due."""
-    due = select(func.count()).where(
-        memories.c.user_name == users.c.name, memories.c.due_us <= at_us
-    )
     last_us = users.c.last_event_us
-    query = select(users.c.name, due.scalar_subquery(), last_us, users.c.profile).where(
-        users.c.name > after,
-        last_us.is_not(None) if active_since_us is None else last_us >= active_since_us,
-    )
-    return list(map(DueCount._make, connection.execute(query.order_by(users.c.name).limit(limit))))
+    active = last_us.is_not(None) if active_since_us is None else last_us >= active_since_us
+    own = [null() if column is users.c.learner else column for column in USER_COLUMNS]
+    query = select(users.c.profile, *own).where(users.c.name > after, active)
+    rows = connection.execute(query.order_by(users.c.name).limit(limit))
+    page = [(User._make(user), profile) for profile, *user in rows]
+    counts = _due(connection, [(user.name, at_us) for user, _ in page])
+    by_user = {name: (due, grouped) for name, due, grouped in counts}
+    return [DueCount(user, *by_user.get(user.name, (0, 0)), profile) for user, profile in page]
+
+
+_due = Keyed(
+    lambda keys: (
+        select(memories.c.user_name, func.count(), func.count(items.c.group_name))
+        .join_from(keys, memories, memories.c.user_name == keys.c.user)
+        .join(items, items.c.id == memories.c.item_id)
+        .where(memories.c.due_us <= keys.c.at_us, ~items.c.retired)
+        .group_by(memories.c.user_name)
+    ),
+    user=memories.c.user_name,
+    at_us=memories.c.due_us,
+)

@@ -4,9 +4,8 @@ Each is compiled once and handed straight to the driver, because running it thro
 would take longer than the database does.
 """
 
-import json
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from functools import cache
 from itertools import accumulate, count
 from operator import itemgetter
@@ -22,7 +21,6 @@ from sqlalchemy import (
     FromClause,
     Integer,
     LargeBinary,
-    Select,
     Table,
     Text,
     bindparam,
@@ -193,26 +191,10 @@ def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
             copy.write_row(row)
 
 
-def read_columns(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Any]:
-    """Each column as a list, or a binary one as its values joined: far quicker than by rows."""
-    columns = query.subquery().c
-    binary = [isinstance(column.type, LargeBinary) for column in columns]
-    pairs = zip(columns, binary, strict=True)
-    if on_sqlite(connection):
-        whole = (
-            cast(func.group_concat(c, ""), LargeBinary) if joined else func.json_group_array(c)
-            for c, joined in pairs
-        )
-        row: Any = connection.execute(select(*whole)).one()
-        return [
-            v or b"" if joined else json.loads(v) for v, joined in zip(row, binary, strict=True)
-        ]
-    whole = (func.string_agg(c, b"") if joined else func.array_agg(c) for c, joined in pairs)
-    compiled = select(*whole).compile(connection, compile_kwargs={"render_postcompile": True})
-    cursor: Any = connection.connection.cursor(binary=True)
-    with cursor:
-        row = cursor.execute(str(compiled), compiled.params).fetchone()
-    return [v or (b"" if joined else []) for v, joined in zip(row, binary, strict=True)]
+def slices(*groups: Sized) -> list[slice]:
+    """Where each group of columns lies in a row that has them in turn, and then the rest."""
+    starts = [0, *accumulate(map(len, groups))]
+    return list(map(slice, starts, [*starts[1:], None]))
 
 
 class Packed(FunctionElement[Any]):

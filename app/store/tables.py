@@ -46,6 +46,8 @@ users = Table(
     Column("profile", JSON, nullable=False, server_default="{}"),
     # Which code derived `learner` and the user's memories. Any other's work is made again.
     Column("state_format", BigInteger, nullable=False, server_default="0", index=True),
+    # Drawn afresh at any change but events added in order, so that copies in memory can be checked.
+    Column("generation", BigInteger, nullable=False, server_default="0"),
 )
 
 items = Table(
@@ -61,7 +63,13 @@ items = Table(
     Column("listed", Boolean, nullable=False),
     Column("label", Text),
     Column("retired", Boolean, nullable=False, server_default=false()),
+    Column("revision", BigInteger, nullable=False, server_default="0", index=True),
     sqlite_autoincrement=True,  # model versions hold ids, so none is ever used twice
+)
+
+# At most one row, which counts changes to items. Each item holds the count at its own last change.
+catalog = Table(
+    "catalog", metadata, Column("revision", BigInteger, primary_key=True, autoincrement=False)
 )
 
 # The present tags again, for finding items by tag.

@@ -1,19 +1,18 @@
-"""Look-ups from a tag to its items and from a cohort to its users, and items' earlier tags."""
+"""The look-up from a tag to its items, and items' earlier tags."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, delete, select
 
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store.sql import Keyed, Upsert, insert_rows
-from app.store.tables import cohort_users, earlier_tags, tag_items
+from app.store.tables import earlier_tags, tag_items
 
 _tag = Upsert(list(tag_items.c), key=["tag", "item_id"])
 _untag = Keyed(
     lambda keys: delete(tag_items).where(tag_items.c.item_id.in_(select(keys))),
     item_id=tag_items.c.item_id,
 )
-_join = Upsert(list(cohort_users.c), key=["user_name", "cohort"])
 
 
 def add_tags(connection: Connection, tags: Mapping[int, Sequence[str]]) -> None:
@@ -50,14 +49,3 @@ def tags_changed_since(
     """Those of the items that have other tags now, with the tags they had in that edition."""
     rows = _earlier(connection, [(item_id, edition) for item_id in item_ids])
     return {item_id: split_tags(tags) for item_id, tags in rows}
-
-
-def replace_cohorts(connection: Connection, user: str, cohorts: Collection[str]) -> None:
-    connection.execute(delete(cohort_users).where(cohort_users.c.user_name == user))
-    _join(connection, [(user, cohort) for cohort in set(cohorts)])
-
-
-def users_of(connection: Connection, cohort: str, limit: int) -> list[str]:
-    name = cohort_users.c.user_name
-    query = select(name).where(cohort_users.c.cohort == cohort).order_by(name).limit(limit)
-    return list(connection.scalars(query))

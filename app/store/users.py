@@ -1,13 +1,25 @@
 """Queries on users. A user's row is the lock for all of that user's writes."""
 
+import random
 from collections.abc import Collection, Iterable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, FromClause, Select, delete, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    delete,
+    func,
+    or_,
+    select,
+    update,
+)
 
+from app.store.cohorts import replace_cohorts
 from app.store.sql import Keyed, Upsert
 from app.store.tables import metadata, users
-from app.store.tags import replace_cohorts
 
 
 class User(NamedTuple):
@@ -16,11 +28,34 @@ class User(NamedTuple):
     event_count: int
     last_event_us: int | None
     learner: bytes | None
+    state_format: int
+    generation: int
     policy: dict[str, Any]
+
+    @classmethod
+    def new(cls, name: str, edition: int) -> "User":
+        return cls(name, edition, 0, None, None, 0, 0, {})
+
+
+class Current(NamedTuple):
+    """What a user is on once they are up to date."""
+
+    edition: int
+    state_format: int
+
+    def is_ahead(self) -> ColumnElement[bool]:
+        """Of a user. Two ranges can use the index, where "not equal" cannot."""
+        other = users.c.state_format < self.state_format, users.c.state_format > self.state_format
+        return or_(users.c.edition < self.edition, *other)
 
 
 USER_COLUMNS = [users.c[field] for field in User._fields]
-_STATE = User._fields[:-1]
+_STATE = [field for field in User._fields if field != "policy"]
+
+
+def new_generation() -> int:
+    """Not a count, which would start again if the user were erased and came back."""
+    return random.getrandbits(62)
 
 
 def _named(keys: FromClause) -> Select[*tuple[Any, ...]]:
@@ -32,7 +67,10 @@ _lock = Keyed(lambda keys: _named(keys).with_for_update(of=users), name=users.c.
 _lock_if_free = Keyed(
     lambda keys: _named(keys).with_for_update(of=users, skip_locked=True), name=users.c.name
 )
-_create = Upsert([users.c.name, users.c.edition], key=["name"])
+_profile = Keyed(
+    lambda keys: select(users.c.profile).join(keys, keys.c.name == users.c.name), name=users.c.name
+)
+_create = Upsert(users.c["name", "edition", "state_format", "generation"].values(), key=["name"])
 _save = Upsert([users.c[field] for field in _STATE], key=["name"], update=_STATE[1:])
 
 
@@ -46,17 +84,16 @@ def lock_users(connection: Connection, names: Iterable[str], *, wait: bool = Tru
     return list(map(User._make, lock(connection, [(name,) for name in names])))
 
 
-def create_users(connection: Connection, names: Collection[str], edition: int) -> None:
-    _create(connection, [(name, edition) for name in sorted(names)])
+def create_users(connection: Connection, names: Collection[str], current: Current) -> None:
+    _create(connection, [(name, *current, new_generation()) for name in sorted(names)])
 
 
 def save_states(connection: Connection, changed: Iterable[User]) -> None:
-    _save(connection, [user[: len(_STATE)] for user in changed])
+    _save(connection, list(map(attrgetter(*_STATE), changed)))
 
 
 def read_profile(connection: Connection, name: str) -> dict[str, Any]:
-    query = select(users.c.profile).where(users.c.name == name)
-    return dict(connection.execute(query).scalar_one())
+    return dict(_profile(connection, [(name,)])[0][0])
 
 
 def all_cohorts(connection: Connection) -> dict[str, tuple[str, ...]]:
@@ -67,9 +104,8 @@ def all_cohorts(connection: Connection) -> dict[str, tuple[str, ...]]:
 def save_settings(
     connection: Connection, name: str, policy: dict[str, Any], profile: dict[str, Any]
 ) -> None:
-    connection.execute(
-        update(users).where(users.c.name == name).values(policy=policy, profile=profile)
-    )
+    values = {"policy": policy, "profile": profile, "generation": new_generation()}
+    connection.execute(update(users).where(users.c.name == name).values(values))
     replace_cohorts(connection, name, profile.get("cohorts", ()))
 
 
@@ -81,19 +117,19 @@ def erase_user(connection: Connection, name: str) -> None:
 
 
 def sizes_after(
-    connection: Connection, name: str, limit: int, behind: int | None
+    connection: Connection, name: str, limit: int, behind: Current | None
 ) -> list[tuple[str, int]]:
-    """The next users by name with their event counts; with `behind`, those on earlier editions."""
+    """The next users by name with their event counts; with `behind`, those not yet there."""
     query = select(users.c.name, users.c.event_count).where(users.c.name > name)
     if behind is not None:
-        query = query.where(users.c.edition < behind)
+        query = query.where(behind.is_ahead())
     return [(row[0], row[1]) for row in connection.execute(query.order_by("name").limit(limit))]
 
 
-def count_users(connection: Connection, behind: int | None = None) -> tuple[int, int]:
+def count_users(connection: Connection, behind: Current | None = None) -> tuple[int, int]:
     """How many users there are and how many events they have."""
     query = select(func.count(), func.coalesce(func.sum(users.c.event_count), 0))
     if behind is not None:
-        query = query.where(users.c.edition < behind)
+        query = query.where(behind.is_ahead())
     user_count, event_count = connection.execute(query).one()
     return user_count, int(event_count)

@@ -1,8 +1,12 @@
 import re
 import time
 
+import pytest
+from fastapi import Depends
 from sqlalchemy import select
 
+from app.api.access import Needs
+from app.api.routing import direct, new_router
 from app.scopes import Scope
 from app.service.admin.auth import create_key, revoke_key
 from app.store.tables import api_keys
@@ -71,3 +75,12 @@ def test_the_docs_page_loads_everything_from_this_server(api):
         assert len(links) >= 2
         assert all(link.startswith("/") and stranger.get(link).is_success for link in links)
         assert "//" not in page
+
+
+def test_a_route_must_say_who_may_call_it_and_a_direct_one_has_no_dependencies():
+    async def handler() -> None: ...
+
+    with pytest.raises(TypeError, match="who may call it"):
+        new_router().get("/")(handler)
+    with pytest.raises(TypeError, match="skip its dependencies"):
+        new_router().get("/", dependencies=[Depends(handler)])(Needs.TOKEN(direct(handler)))

@@ -1,6 +1,9 @@
 import asyncio
 
-from app.api.batching import Batcher
+from app.api.batching import Batcher, TwoLanes
+from app.events.event import Event
+from app.schedule.memory_table import MemoryTable
+from app.service.ingest.record import record_each
 
 
 def test_requests_share_work_and_a_bad_one_fails_alone():
@@ -18,3 +21,25 @@ def test_requests_share_work_and_a_bad_one_fails_alone():
     assert groups[0] == [1, 2, 0, 4]
     assert (one, half, quarter) == (1, 0.5, 0.25)
     assert isinstance(failure, ZeroDivisionError)
+
+
+def test_an_answer_that_cannot_be_built_stores_nothing_and_spares_its_neighbours(api, monkeypatch):
+    days_until = MemoryTable.days_until
+
+    def failing(table, *arguments):
+        assert "cursed" not in table.items.name
+        return days_until(table, *arguments)
+
+    monkeypatch.setattr(MemoryTable, "days_until", failing)
+    events = [Event("neighbour", item, item, result=1) for item in ("first", "cursed", "last")]
+
+    async def post():
+        lanes = TwoLanes(api.service, record_each)
+        return await asyncio.gather(*(lanes(e.user, e) for e in events), return_exceptions=True)
+
+    first, cursed, last = asyncio.run(post())
+    assert [first[0].status, type(cursed), last[0].status] == ["created", AssertionError, "created"]
+    assert [e["id"] for e in api.read("/v1/events", user="neighbour")["events"]] == [
+        "first",
+        "last",
+    ]

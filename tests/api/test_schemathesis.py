@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from app.service.training.rollout import verify
+from app.service.admin.verify import verify
 from tests.support.events import classroom
 from tests.support.running import ADMIN_KEY
 

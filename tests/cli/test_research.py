@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from app.service.query.profiles import change_user
+from app.service.query.users import change_user
 from tests.conftest import open_service
 from tests.support.events import classroom, read_rows, write_events
 

@@ -3,7 +3,7 @@
 import psutil
 from sqlalchemy import func, select
 
-from app.service.training.rollout import verify
+from app.service.admin.verify import verify
 from app.service.training.versions import overview
 from app.store.tables import events
 from tests.support.events import classroom, write_events

@@ -7,9 +7,9 @@ from app.model.log import Catalog, Log
 from app.research.models.hlr import HalfLifeRegression
 from app.research.simulation.classroom import PROFILES, Classroom, Course
 from app.research.simulation.measure import Frontier, Interval, knowledge_gained, time_saved
+from app.research.simulation.reviews import Reviews
 from app.research.simulation.students import RecurrenceStudents
 from app.research.simulation.teachers import Leitner, Sm2, WholeDays
-from app.schedule.reviews import Reviews
 
 
 def frontier(knowledge, cost=1.0):

@@ -9,7 +9,7 @@ from app.research.models.bkt import ForgettingBkt
 from app.research.models.dash import Dash
 from app.research.models.fsrs import Fsrs
 from app.research.models.hlr import HalfLifeRegression
-from app.schedule.reviews import Reviews
+from app.research.simulation.reviews import Reviews
 
 TRUTHS = [
     HalfLifeRegression(np.array([1.0, 2.0, -1.0]), 0.5),

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.model.log import AGAIN, EASY, GOOD
 from app.model.log import MICROSECONDS_PER_DAY as DAY
 from app.model.model import default_model
-from app.schedule.deck import SimulatedState, Syllabus, tag_column
-from app.schedule.due import schedule
-from app.schedule.policy import Policy, Rules
-from app.schedule.review_stats import spread_seeds
-from app.schedule.reviews import Reviews
+from app.research.simulation.reviews import Reviews, SimulatedState, made_up_items
+from app.schedule.due import dues_of, set_due_times
+from app.schedule.memory_table import MemoryTable
+from app.schedule.policy import Policy
+from app.schedule.rules import Learner, SharedPolicies
 
-AGAIN, GOOD, EASY = 1, 3, 4
 MINUTE = 1 / 1440
 MODES = pytest.mark.parametrize("mode", ["target", "efficient"])
 
@@ -23,10 +23,9 @@ class Cards:
 
     def __init__(self, count=1, **settings):
         self.policy = Policy("recall").overridden(settings)
-        names = [f"item-{n}" for n in range(count)]
-        syllabus = Syllabus(np.arange(count), tag_column([()] * count), spread_seeds(names))
-        self.deck = SimulatedState.unseen(
-            default_model(), syllabus, Rules.single(self.policy, count), 1
+        policies, items = SharedPolicies(self.policy, {}), made_up_items(range(count))
+        self.state = SimulatedState(
+            MemoryTable.unseen(default_model(), policies, [Learner()], items)
         )
         self.rows = np.arange(count)
 
@@ -35,12 +34,14 @@ class Cards:
         for day in days:
             same = (np.full(len(self.rows), v) for v in (round(day * DAY), float(grade != AGAIN)))
             grades = np.full(len(self.rows), grade, np.int8)
-            self.deck.answer(Reviews(self.rows, *same, grades, "recall"))
-        return self.deck.due_us[0] / DAY - days[-1]
+            self.state.answer(Reviews(self.rows, *same, grades, "recall"))
+        return self.state.due_us[0] / DAY - days[-1]
 
     def dues(self, **what_if):
-        deck = self.deck
-        return schedule(deck.model, deck.rules.overridden(what_if), deck.memories, deck.standings)
+        table, stats = self.state.table, self.state.table.stats.copy()
+        rules = table.rules._replace(policies=[self.policy.overridden(what_if)])
+        set_due_times(table.model, rules, table.states, stats)
+        return dues_of(stats)
 
     def pass_when_due(self, times):
         day, intervals = 0, []

@@ -1,6 +1,7 @@
 import pytest
 
-from app.service.training.rollout import roll_out, verify
+from app.service.admin.verify import verify
+from app.service.training.rollout import roll_out
 from tests.support.events import at, days_between, review
 
 
@@ -70,7 +71,8 @@ def test_a_tags_budget_and_cap_hold_for_its_items_alone(fresh_api, service):
     assert [sum(e["kind"] == "new" for e in each) for each in (exam, hobby)] == [1, 3]
     assert len(hobby) == 23
     today, tomorrow = api.read("/v1/forecast", user="u", at=at(100), days=2)["days"]
-    assert today["reviews"] - 20 == pytest.approx(tomorrow["reviews"], abs=1)
+    assert (today["reviews"], today["new_items"]) == (len(exam + hobby) - 4, 4)
+    assert 90 < 60 * tomorrow["minutes"] <= 120
 
     api.record_all([review(item, 100, duration_ms=30_000) for item in ("exam 0", "hobby 0")])
     assert queued(tag="exam")["minutes_left_today"] == 1.5

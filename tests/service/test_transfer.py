@@ -6,10 +6,10 @@ from app.files.lists import read_items, read_users
 from app.files.options import ReadOptions
 from app.files.read import LogFile
 from app.service.admin.exporting import export_events
+from app.service.admin.verify import verify
 from app.service.ingest import importing
 from app.service.ingest.importing import import_events, open_log
 from app.service.ingest.listing import store_lists
-from app.service.training.rollout import verify
 from app.store.events import events_of
 from tests.conftest import open_service
 from tests.support.events import at, classroom, read_rows, review, write_events

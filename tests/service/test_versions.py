@@ -5,10 +5,11 @@ import pytest
 
 from app.errors import ConflictError
 from app.model.fit.fitter import fit
+from app.service.admin.verify import verify
 from app.service.training import fit as fitting
 from app.service.training import jobs, rollout, versions
 from app.service.training.jobs import fit_now, request_fit, run_next_fit
-from app.service.training.rollout import roll_out, verify
+from app.service.training.rollout import roll_out
 from app.service.training.worker import queue_refit_if_due
 from app.store import fits
 from tests.conftest import open_service

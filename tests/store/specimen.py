@@ -1,6 +1,9 @@
 """A small database with something in every table, and the answers that it gives.
 
 Before a release that has a new schema, keep one: python -m tests.store.specimen
+
+Release 0.1.0 wrote `0001`, and on each store `0001-due-times`, which has a user named for each
+reason of a due time. The same code with the term `experience` taken out wrote `0001-a-term-fewer`.
 """
 
 import base64
@@ -46,13 +49,13 @@ def fill(api, service):
     return create_key(service, "kept", Scope.ADMIN)[1]
 
 
-def answers(port, key):
+def answers(port, key, users=("user-0", "user-1")):
     """Flat, so that numbers can be compared within rounding."""
     with Api(port, key) as api:
         found = {
             path: api.read(path) for path in ("/v1/models", "/v1/items/item-0", "/v1/tags/topic-0")
         }
-        for user in ("user-0", "user-1"):
+        for user in users:
             found[user] = [
                 api.read(f"/v1/users/{user}"),
                 api.read("/v1/events", user=user),

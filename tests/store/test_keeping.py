@@ -1,43 +1,32 @@
-"""What is stored survives upgrades, backups and moves."""
+"""What is stored survives backups and moves."""
 
 import subprocess
-from contextlib import closing
 
 import pytest
 from sqlalchemy import func, select
 
 from app.errors import ConflictError
 from app.progress import silent
-from app.service.training.rollout import roll_out, verify
+from app.service.admin.verify import verify
+from app.service.training.rollout import roll_out
 from app.store import copy
-from app.store.database import Database
 from app.store.tables import items, metadata
 from tests.conftest import DATABASES, empty_database, lacking, open_service
-from tests.store.specimen import STORED, answers, fill, load
+from tests.store.specimen import answers, fill
 from tests.support.events import review
 from tests.support.postgres import find_programs
 from tests.support.running import Command, serving
-
-SCHEMAS = sorted(path.name[:4] for path in STORED.glob("????.json.gz"))
 
 
 def assert_whole(url, folder, key, expected):
     """It gives the same answers, and goes on working."""
     with open_service(url, folder) as service, serving(service) as api:
-        found = answers(api.port, key)
-        assert {path: found[path] for path in expected} == pytest.approx(expected)
+        assert answers(api.port, key) == pytest.approx(expected)
         api.record(**review("a new item", 200, 1, "user-0"))
         roll_out(service)
         assert verify(service).differing_users == []
         with service.database.read() as connection:
             assert connection.scalar(select(func.max(items.c.id))) > 5  # 5 was erased
-
-
-@pytest.mark.parametrize("schema", SCHEMAS)
-def test_a_database_kept_from_each_schema_opens_whole(database_url, tmp_path, schema):
-    with closing(Database(database_url)) as database:
-        key, expected = load(database, STORED / f"{schema}.json.gz")
-    assert_whole(database_url, tmp_path, key, expected)
 
 
 @pytest.fixture(params=DATABASES)

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 import httpx
 
+from app.service.admin.verify import verify
 from app.service.core import Service
-from app.service.training.rollout import verify
 from app.settings import Settings
 from app.store.events import events_of
 from tests.support.events import review

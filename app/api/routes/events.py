@@ -2,28 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_validator
+from pydantic import Field, SkipValidation, ValidationError, model_validator
 
+from app.api.access import Needs
 from app.api.batching import TwoLanes
 from app.api.problems import Fault, RefusalError, faults_of
-from app.api.routing import Json, new_router
-from app.api.schemas import MAX_BATCH, Page, Strict, TimeOut
-from app.errors import BusyError
+from app.api.routing import Json, direct, new_router
 from app.events import fields
-from app.events.event import CONTENT, PUBLIC_NAMES, Event, as_event, kind_of, mismatch, with_ids
+from app.events.event import CONTENT, PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
-from app.events.times import format_time
 from app.service.core import Service
 from app.service.ingest.dedupe import EventConflictError, OnConflict, Status
-from app.service.ingest.record import history, record, record_quick_ones, undo
-from app.service.query.predict import stored_due
-from app.service.query.snapshot import scheduled_strengths
+from app.service.ingest.record import history, record, record_each, undo
+from app.service.schemas import MAX_BATCH, Page, Strict, TimeOut, about
 
 
 class EventBody(Strict):
@@ -53,7 +50,7 @@ class EventBody(Strict):
         return self
 
     def to_event(self) -> Event:
-        return as_event((self.user, self.id or "", *_content_of(self), False, self.tags))
+        return Event._make((self.user, self.id or "", *_content_of(self), False, self.tags))
 
 
 _content_of = attrgetter(*(PUBLIC_NAMES.get(field, field) for field in CONTENT))
@@ -77,7 +74,8 @@ class UndoQuery(Strict):
     id: Name
 
 
-class Recorded(BaseModel):
+@dataclass
+class Recorded:
     id: str
     due_at: TimeOut | None
     expected_recall: float | None
@@ -87,27 +85,31 @@ class Recorded(BaseModel):
     undone: bool
 
 
-class EventStatus(BaseModel):
+@dataclass
+class EventStatus:
     id: str | None
-    status: Literal["created", "duplicate", "conflict", "invalid"]
+    status: Annotated[str, Field(json_schema_extra={"enum": [*Status, "invalid"]})]
     errors: list[Fault]
 
 
-class TouchedMemory(BaseModel):
+@dataclass
+class TouchedMemory:
     user: str
     item: str
     due_at: TimeOut | None
 
 
-class BatchRecorded(BaseModel):
+@dataclass
+class BatchRecorded:
     created: int
     duplicates: int
     rejected: int
-    results: list[EventStatus] = Field(description="One for each event, in order.")
+    results: Annotated[list[EventStatus], about("One for each event, in order.")]
     memories: list[TouchedMemory]
 
 
-class StoredEvent(BaseModel):
+@dataclass
+class StoredEvent:
     """An undo that came before its event has only a user, an id and `undone`."""
 
     user: str
@@ -123,49 +125,22 @@ class StoredEvent(BaseModel):
     action: str | None
     due_at: TimeOut | None
     undone: bool
-    tags: list[str]
+    tags: tuple[str, ...]
 
 
-class History(BaseModel):
+@dataclass
+class History:
     events: list[StoredEvent]
     next_cursor: str | None
 
 
-class Undone(BaseModel):
+@dataclass
+class Undone:
     id: str
     undone: bool = True
 
 
-def _record_singles(service: Service, events: Sequence[Event], quick: bool) -> list[Json | None]:
-    if quick:
-        try:
-            taken, receipt = record_quick_ones(service, events)
-        except BusyError:  # a slow transaction is making one of these users or items
-            return [None] * len(events)
-    else:
-        taken, receipt = list(range(len(events))), record(service, events)
-    stored = [events[row] for row in taken]
-    owned = [(*receipt.users[e.user], receipt.subjects[e.user, e.item]) for e in stored]
-    answers = {}
-    for row, outcome, (edition, _, subject), strength_days in zip(
-        taken, receipt.outcomes, owned, scheduled_strengths(owned), strict=True
-    ):
-        due = stored_due(subject)
-        recorded = Recorded(
-            id=events[row].id,
-            due_at=due.due_us,
-            expected_recall=due.expected_recall,
-            reason=due.reason,
-            strength_days=strength_days,
-            model_version=edition.version,
-            undone=outcome.undone,
-        )
-        answers[row] = Json(recorded, 201 if outcome.status is Status.CREATED else 200)
-    return [answers.get(row) for row in range(len(events))]
-
-
 def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> Json:
-    """In the shape of `BatchRecorded`, which is too slow to build for each event."""
     results: list[Any] = [None] * len(bodies)
     valid: dict[int, Event] = {}
     validate = EventBody.__pydantic_validator__.validate_python
@@ -188,50 +163,42 @@ def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> 
         faults = (
             [Fault(field=f"events[{row}].id", cause=outcome.cause)] if outcome.differences else []
         )
-        results[row] = {"id": event.id, "status": str(outcome.status), "errors": faults}
+        results[row] = EventStatus(event.id, outcome.status.value, faults)
 
     tally = Counter(outcome.status for outcome in receipt.outcomes)
-    dues = (
-        (pair, subject.memory and subject.memory.due_us)
-        for pair, subject in receipt.subjects.items()
-    )
-    return Json(
-        {
-            "created": tally[Status.CREATED],
-            "duplicates": tally[Status.DUPLICATE],
-            "rejected": len(bodies) - tally[Status.CREATED] - tally[Status.DUPLICATE],
-            "results": results,
-            "memories": [
-                {
-                    "user": user,
-                    "item": item,
-                    "due_at": None if due_us is None else format_time(due_us),
-                }
-                for (user, item), due_us in dues
-            ],
-        }
-    )
+    created, duplicates = tally[Status.CREATED], tally[Status.DUPLICATE]
+    rejected = len(bodies) - created - duplicates
+    memories = [TouchedMemory(*pair, each.due.due_us) for pair, each in receipt.memories.items()]
+    return Json(BatchRecorded(created, duplicates, rejected, results, memories))
 
 
 def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1/events", tags=["events"])
-    record_with_others = TwoLanes(partial(_record_singles, service))
+    record_with_others = TwoLanes(service, record_each)
     repeated: Any = {200: {"model": Recorded, "description": "A repeat: nothing changed."}}
 
     @router.post("", status_code=201, response_model=Recorded, responses=repeated)
+    @Needs.TOKEN
+    @direct
     async def record_event(body: EventBody) -> Json:
         """Store one event. It is on disk before the answer is sent."""
+        [event] = with_ids([body.to_event()])
         try:
-            return await record_with_others(body.user, with_ids([body.to_event()])[0])
+            outcome, (due, strength_days, version) = await record_with_others(body.user, event)
         except EventConflictError as error:
             raise RefusalError(409, [Fault(field="id", cause=str(error))]) from None
+        recorded = Recorded(event.id, *due, strength_days or 0.0, version, outcome.undone)
+        return Json(recorded, 201 if outcome.status is Status.CREATED else 200)
 
     @router.post("/batch", response_model=BatchRecorded)
+    @Needs.TOKEN
+    @direct
     async def record_batch(body: BatchBody, query: Annotated[BatchQuery, Query()]) -> Json:
         """Store up to 10,000 events, in any order: all or nothing, unless `partial`."""
         return await run_in_threadpool(_record_batch, service, body.events, query.partial)
 
     @router.get("")
+    @Needs.TOKEN
     def list_events(query: Annotated[HistoryQuery, Query()]) -> History:
         """A user's events in arrival order, undone ones included."""
         page = history(service, query.user, query.item, query.cursor, query.limit)
@@ -244,6 +211,7 @@ def routes(service: Service) -> APIRouter:
         )
 
     @router.delete("")
+    @Needs.TOKEN
     def undo_event(query: Annotated[UndoQuery, Query()]) -> Undone:
         """Make an event not count, even if it has yet to arrive. A retry does not bring it back."""
         undo(service, query.user, query.id)

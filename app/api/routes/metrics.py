@@ -11,6 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from app.api.access import Needs
 from app.api.routing import new_router
 from app.errors import UnavailableError
 from app.service.admin import monitoring
@@ -44,9 +45,10 @@ class _ServiceGauges(Collector):
         yield "last_fit_failed", "Whether the latest fit failed.", state.last_fit_failed
         yield "users_waiting", "Users not yet on the active model and policy.", state.users_waiting
         live = self._live(state.model_version)
-        yield "live_reviews", "Recent reviews that came after the fit.", live.reviews if live else 0
+        reviews = live.calibration.reviews if live else 0
+        yield "live_reviews", "Recent reviews that came after the fit.", reviews
         if live:
-            yield "live_calibration_error", "On those reviews.", live.calibration_error
+            yield "live_calibration_error", "On those reviews.", live.calibration.error
             yield "live_predicted_recall", "The mean on those reviews.", live.predicted
             yield "live_observed_recall", "The mean on those reviews.", live.observed
 
@@ -63,6 +65,7 @@ def routes(service: Service) -> APIRouter:
     @router.get(
         "/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
     )
+    @Needs.APP_KEY
     def get_metrics() -> Response:
         """In Prometheus's text format. Any key will do."""
         return Response(generate_latest(own), media_type=CONTENT_TYPE_LATEST)

@@ -3,11 +3,12 @@
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
+from app.api.access import Needs
 from app.api.routing import new_router
-from app.api.schemas import Strict, TimeOut
 from app.events.fields import Name
 from app.service.admin.auth import create_token
 from app.service.core import Service
+from app.service.schemas import Strict, TimeOut
 
 
 class TokenRequest(Strict):
@@ -25,6 +26,7 @@ def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1", tags=["users and items"])
 
     @router.post("/tokens", status_code=201)
+    @Needs.APP_KEY
     def issue_token(body: TokenRequest, request: Request) -> Token:
         """A short-lived token that reaches this user's data alone and changes nothing shared."""
         token, expires_us = create_token(service, request.auth, body.user, body.expires_in)

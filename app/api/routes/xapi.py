@@ -6,13 +6,14 @@ from uuid import UUID
 from fastapi import APIRouter, Body, Query
 from pydantic import BeforeValidator, Field
 
+from app.api.access import Needs
 from app.api.problems import XAPI_PATH
 from app.api.routing import new_router
-from app.api.schemas import MAX_BATCH
 from app.errors import InvalidInputError
 from app.events.xapi import Statement
 from app.service.core import Service
 from app.service.ingest.xapi import record_statements
+from app.service.schemas import MAX_BATCH
 
 
 def _as_list(given: Any) -> Any:
@@ -30,6 +31,7 @@ def routes(service: Service) -> APIRouter:
     router = new_router(prefix=XAPI_PATH, tags=["xAPI"])
 
     @router.post("/statements")
+    @Needs.APP_KEY
     def post_statements(statements: Annotated[_Statements, Body()]) -> list[UUID]:
         """Take one statement or a list. `answered`, `experienced` and `voided` count."""
         ids = [statement.id for statement in statements]
@@ -39,6 +41,7 @@ def routes(service: Service) -> APIRouter:
         return ids
 
     @router.put("/statements", status_code=204)
+    @Needs.APP_KEY
     def put_statement(
         statement: Statement,
         statement_id: Annotated[UUID | None, Query(alias="statementId")] = None,

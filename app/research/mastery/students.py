@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from app.model.kernels.compiled import Floats
-from app.model.log import Catalog, Events, Kind, Log
+from app.model.log import Catalog, Events, Log
 from app.research.models.bkt_em import Bkt
 from app.research.models.factors import Factors
 from app.research.models.interface import Fitted
@@ -54,16 +54,8 @@ def answers_log(
 ) -> Log:
     """Bare answers, sorted by learner, as one sitting each."""
     number = np.arange(len(learner)) - np.searchsorted(learner, learner)
-    given = {
-        "learner": learner,
-        "item": item,
-        "time_us": number * _SECONDS_APART * 1_000_000,
-        "kind": Kind.REVIEW,
-        "result": passed,
-        "duration_ms": np.nan,
-        "feedback": True,
-    }
-    events = Events._make(np.full(len(learner), given.get(name, 0)) for name in Events._fields)
+    time_us = number * _SECONDS_APART * 1_000_000
+    events = Events.of(learner=learner, item=item, time_us=time_us, result=passed)
     return Log(events, catalog, ["question"], int(learner[-1]) + 1)
 
 

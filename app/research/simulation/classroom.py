@@ -11,13 +11,15 @@ from app.model.kernels.compiled import Floats
 from app.model.log import AGAIN, EASY, GOOD, HARD, MICROSECONDS_PER_DAY, Kind, Log
 from app.research.models.recurrence import grades_of
 from app.research.simulation.measure import Prices
+from app.research.simulation.reviews import Reviews, Times, made_up_items
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Teacher
-from app.schedule.deck import Syllabus, tag_column
-from app.schedule.policy import Rows
-from app.schedule.reviews import RETRY_AFTER_US, TRIES_IN_A_SITTING, Reviews, Times
+from app.schedule.due import RETRY_AFTER_US
+from app.schedule.memory_table import ItemColumns
+from app.schedule.rules import Rows
 
 QUIZ_TYPE = "recall"
+_TRIES_IN_A_SITTING = 3
 _DAYS_BETWEEN_MEASURES = 5
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -57,14 +59,13 @@ class Course:
         study_share = float(np.mean(events.kind[first] == Kind.STUDY))
         return cls(log, Prices.of(log), study_share, counts / counts.sum())
 
-    def syllabus(self, item_count: int) -> Syllabus:
+    def items(self, item_count: int) -> ItemColumns:
         """Items of the log, spread evenly over it; if it has too few, new ones make up the rest."""
         catalog, used = self.log.catalog, np.unique(self.log.events.item)
         chosen = np.random.default_rng(0).permutation(used)[:item_count]
         extra = item_count - len(chosen)
         ids = np.concatenate([catalog.ids[chosen], catalog.ids.max() + 1 + np.arange(extra)])
-        tags = tag_column([catalog.tags[position] for position in chosen] + [()] * extra)
-        return Syllabus(ids, tags, np.arange(item_count))
+        return made_up_items(ids.tolist(), (catalog.tags[position] for position in chosen))
 
 
 class Luck:
@@ -102,7 +103,7 @@ class Classroom:
         seeds: Sequence[int],
     ) -> None:
         self.course, self.profiles, self.item_count = course, profiles, item_count
-        self.students = enrol(course.syllabus(item_count), len(profiles))
+        self.students = enrol(course.items(item_count), len(profiles))
         self.seeds, self.luck = seeds, Luck(seeds, item_count)
         self.pace = np.repeat([profile.pace for profile in profiles], item_count)
         self.seen = np.zeros(len(self.pace), bool)
@@ -132,7 +133,7 @@ class Classroom:
 
     def sit(self, teacher: Teacher, rows: Rows, at_us: int) -> None:
         """Answer these rows, in ascending order, and those that the teacher then brings back."""
-        for time_us in range(at_us, at_us + TRIES_IN_A_SITTING * RETRY_AFTER_US, RETRY_AFTER_US):
+        for time_us in range(at_us, at_us + _TRIES_IN_A_SITTING * RETRY_AFTER_US, RETRY_AFTER_US):
             if not len(rows):
                 return
             reviews = self._answers(rows, time_us)

@@ -1,19 +1,20 @@
 """A month before an exam: the deadline policy against fixed retention and last-week cramming."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.research.simulation.classroom import QUIZ_TYPE
 from app.research.simulation.measure import RETENTIONS
 from app.research.simulation.pilot import Pilot
 from app.research.simulation.students import Enrol
 from app.research.simulation.trials import MINUTE_PRICES_DAYS, Results, Run, Size
-from app.schedule.policy import Policy
-from app.schedule.queue import NO_GROUP, Allowance, Pile, Sitting, build_queue
+from app.schedule.calendar import Calendar
+from app.schedule.pace import Pace
+from app.schedule.queue import Selection, allocate_days
 
 EXAM_DAYS, CRAMMING_DAYS = 30, 7
 _NEW_ITEM_DAYS = 15
@@ -26,19 +27,24 @@ def _deadline(trial: Run) -> None:
     """The service's queue, with time each day for 60% of the deck. Its dial is the price."""
     items, costs = trial.size.items, trial.pilot.course.prices.review
     budget_seconds = _DAILY_SHARE_OF_DECK * items * costs.pass_seconds
-    usual = Policy(QUIZ_TYPE, deadline=_EXAM_US, daily_minutes=budget_seconds / 60)
-    policies = [usual.overridden({"minute_price_days": price}) for price in trial.dials.tolist()]
-    deck, new_per_day = trial.pilot.deck(policies, items), -(-items // _NEW_ITEM_DAYS)
-    everything = np.full(items, NO_GROUP), np.ones(items, bool)
+    new_per_day = -(-items // _NEW_ITEM_DAYS)
+    usual = {"deadline": _EXAM_US, "daily_minutes": budget_seconds / 60, "new_per_day": new_per_day}
+    policies = [usual | {"minute_price_days": price} for price in trial.dials.tolist()]
+    service, everything = (
+        trial.pilot.service(policies, items),
+        Selection(*np.ones((2, items), bool)),
+    )
     for at_us in range(0, _EXAM_US, MICROSECONDS_PER_DAY):
-        chosen, day = [], (at_us, costs, at_us, at_us + MICROSECONDS_PER_DAY // 2)
-        for learner in range(len(policies)):
-            own = learner * items + np.arange(items)
-            columns = deck.memories[own], deck.standings[own], deck.due_us[own]
-            pile = Pile(deck.model, deck.rules.take(own), *columns, *everything)
-            sitting = Sitting(*day, [Allowance(budget_seconds)], [Allowance(new_per_day)])
-            chosen.append(own[build_queue(pile, sitting).rows])
-        trial.room.sit(deck, np.sort(np.concatenate(chosen)), at_us)
+        chosen, bounds_us = [], np.array([at_us, at_us + MICROSECONDS_PER_DAY // 2])
+        for number, learner in enumerate(service.table.learners):
+            rows = number * items + np.arange(items)
+            own = replace(service.table.take(rows), learners=[learner], known_rules=None)
+            own.owner = np.zeros_like(rows)
+            allocation = allocate_days(
+                own, everything, Calendar.of(own, Pace.of(), at_us, bounds_us)
+            )
+            chosen.append(rows[allocation.today()["row"]])
+        trial.room.sit(service, np.sort(np.concatenate(chosen)), at_us)
 
 
 def _fixed_retention(trial: Run) -> None:

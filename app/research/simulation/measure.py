@@ -8,12 +8,14 @@ knowledge at each of its settings.
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.interpolate import PchipInterpolator
 from scipy.stats import t as student_t
 
 from app.model.kernels.compiled import Floats
 from app.model.log import PASS_MARK, Kind, Log
-from app.schedule.policy import LONGEST_ANSWER_SECONDS, Costs, Policy
+from app.schedule.pace import LONGEST_ANSWER_SECONDS, mean_seconds
+from app.schedule.policy import Costs, Policy
 
 HORIZON_DAYS = 365
 RETENTIONS = (0.7, 0.76, 0.81, 0.86, 0.9, 0.925, 0.945, 0.96, 0.97)
@@ -34,8 +36,14 @@ class Prices(NamedTuple):
         first = np.zeros(len(log), bool)
         first[np.unique(log.memories.of_event, return_index=True)[1]] = True
         repeats = ~first & (events.kind == Kind.REVIEW)
-        review = assumed.given(seconds[repeats], events.result[repeats] >= PASS_MARK)
-        return cls(review, review.given(seconds[first], np.zeros(first.sum(), bool)).miss_seconds)
+
+        def mean(rows: NDArray[np.bool_], usual: float) -> float:
+            timed = seconds[rows & ~np.isnan(seconds)]
+            return mean_seconds(float(timed.sum()), len(timed), usual)
+
+        passed = events.result >= PASS_MARK
+        review = Costs(*map(mean, (repeats & passed, repeats & ~passed), assumed))
+        return cls(review, mean(first, review.miss_seconds))
 
 
 class Frontier(NamedTuple):

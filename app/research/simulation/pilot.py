@@ -1,7 +1,7 @@
 """A pilot class, whose answers are all that the policies that learn are told of a student model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -12,19 +12,19 @@ from app.model.model import Model
 from app.research.models.fsrs import Fsrs
 from app.research.simulation.classroom import PROFILES, QUIZ_TYPE, Classroom, Course, Profile
 from app.research.simulation.measure import HORIZON_DAYS
+from app.research.simulation.reviews import Reviews, SimulatedState, made_up_items
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Exploring, FsrsBeliefs
-from app.schedule.deck import SimulatedState, Syllabus, tag_column
-from app.schedule.policy import Policy, Rules
-from app.schedule.reviews import Reviews
+from app.schedule.memory_table import ItemColumns, MemoryTable
+from app.schedule.policy import Policy, Settings
+from app.schedule.rules import Learner, SharedPolicies
 
 _ITEMS, _NEW_PER_DAY, _LEARNERS_AT_EACH_PACE = 500, 10, 3
 _FIRST_SEED = 2**32  # so that no later class has the same luck
 
 
-def _anonymous(start: int, count: int) -> Syllabus:
-    ids = np.arange(start, start + count)
-    return Syllabus(ids, tag_column([()] * count), ids)
+def _anonymous(start: int, count: int) -> ItemColumns:
+    return made_up_items(range(start, start + count))
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,16 @@ class Pilot:
         fsrs = {pace: Fsrs.fit(log.take(pace_of_event == pace)) for pace in paces if with_fsrs}
         return cls(course, fit(log), fsrs)
 
-    def deck(self, policies: Sequence[Policy], item_count: int) -> SimulatedState:
-        """The service, with one learner for each policy."""
-        timed = [replace(policy, **self.course.prices.review._asdict()) for policy in policies]
-        rows = np.arange(len(policies) * item_count).reshape(len(policies), item_count)
-        rules = Rules.of_rows(list(zip(timed, rows, strict=True)), rows.size)
-        return SimulatedState.unseen(
-            self.model, _anonymous(_ITEMS, item_count), rules, len(policies)
+    def service(self, policies: Sequence[Settings], item_count: int) -> SimulatedState:
+        """With one learner for each of these."""
+        usual = SharedPolicies(
+            Policy(QUIZ_TYPE).overridden(self.course.prices.review._asdict()), {}
         )
+        learners, items = (
+            [Learner(settings=own) for own in policies],
+            _anonymous(_ITEMS, item_count),
+        )
+        return SimulatedState(MemoryTable.unseen(self.model, usual, learners, items))
 
     def beliefs(self, profiles: Sequence[Profile], item_count: int) -> FsrsBeliefs:
         models = [self.fsrs_by_pace[profile.pace] for profile in profiles]
@@ -70,7 +72,7 @@ def _as_log(history: list[Reviews], learner_count: int, item_count: int) -> Log:
     rows, time_us, result, grade = (np.concatenate([r[n] for r in history]) for n in range(4))
     events = Reviews(rows, time_us, result, grade, QUIZ_TYPE).as_events(*np.divmod(rows, _ITEMS))
     order = np.argsort(events.learner, kind="stable")
-    catalog = _anonymous(0, item_count).catalog(np.arange(item_count))
+    catalog = _anonymous(0, item_count).catalog
     return Log(
         Events._make(column[order] for column in events), catalog, [QUIZ_TYPE], learner_count
     )

@@ -13,9 +13,10 @@ from app.model.predict import recall_at, scheduled_curves
 from app.model.replay import is_seen, replay
 from app.model.summaries import ability
 from app.research.models.recurrence import Recurrence, grades_of
-from app.schedule.deck import SimulatedState, Syllabus
-from app.schedule.policy import Rows, Rules
-from app.schedule.reviews import Reviews, Times
+from app.research.simulation.reviews import Reviews, SimulatedState, Times
+from app.schedule.memory_table import ItemColumns, MemoryTable
+from app.schedule.policy import Policy
+from app.schedule.rules import Learner, Rows, SharedPolicies
 
 _CANDIDATES = 11
 
@@ -26,13 +27,13 @@ class Students(Protocol):
     def learn(self, reviews: Reviews) -> None: ...
 
 
-Enrol = Callable[[Syllabus, int], Students]
+Enrol = Callable[[ItemColumns, int], Students]
 """Makes this many learners, who have seen none of the items."""
 
 
 class RecurrenceStudents:
-    def __init__(self, model: Recurrence, syllabus: Syllabus, learner_count: int) -> None:
-        count = learner_count * len(syllabus.ids)
+    def __init__(self, model: Recurrence, items: ItemColumns, learner_count: int) -> None:
+        count = learner_count * len(items.id)
         self.model = model
         self.state = np.tile(model.begin(np.ones(1, np.int8)), count)  # a filler until seen
         self.last_us, self.seen = np.zeros(count, np.int64), np.zeros(count, bool)
@@ -76,25 +77,26 @@ class Character(NamedTuple):
 class RecallStudents:
     """Between its events, a memory follows the curve that the last one left.
 
-    The learner's state is put back before each round of answers. It is an estimate of someone who
-    does not change; left to follow its own draws, it would wander off at random.
+    The learner is held as they are. Their state is an estimate of someone who does not change;
+    left to follow its own draws, it would wander off at random.
     """
 
-    def __init__(self, character: Character, syllabus: Syllabus, learner_count: int) -> None:
+    def __init__(self, character: Character, items: ItemColumns, learner_count: int) -> None:
         self.model, learner, self.start_us = character
-        self.deck = SimulatedState.unseen(self.model, syllabus, Rules.of_rows([], 0), learner_count)
-        self.learners: list[bytes | None] = [learner] * learner_count
-        self.deck.learners, items = self.learners, np.arange(len(syllabus.ids))
-        self.first_recall = self._read(self.deck.present_curves(items), np.zeros_like(items))
+        policies = SharedPolicies(Policy(self.model.quiz_type), {})
+        table = MemoryTable.unseen(self.model, policies, [Learner(learner)] * learner_count, items)
+        self.state = SimulatedState(table, hold_learners=True)
+        curves = table.present_curves(slice(len(items.id)))
+        self.first_recall = self._read(curves, np.zeros_like(items.id))
 
     def recall(self, rows: Rows, time_us: Times) -> Floats:
-        memories = self.deck.memories.take(rows, axis=0)
+        memories = self.state.table.states.take(rows, axis=0)
         recall = self._read(scheduled_curves(memories), time_us)
         return np.where(is_seen(memories), recall, self.first_recall[rows % len(self.first_recall)])
 
     def learn(self, reviews: Reviews) -> None:
-        self.deck.learners, time_us = self.learners, self.start_us + reviews.time_us
-        self.deck.remember(reviews._replace(time_us=time_us, quiz_type=self.model.quiz_type))
+        time_us = self.start_us + reviews.time_us
+        self.state.answer(reviews._replace(time_us=time_us, quiz_type=self.model.quiz_type))
 
     def _read(self, curves: Floats, time_us: Times) -> Floats:
         return recall_at(self.model, curves, self.start_us + time_us, self.model.quiz_type)

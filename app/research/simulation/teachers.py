@@ -10,11 +10,12 @@ from app.model.kernels.compiled import Floats
 from app.model.log import AGAIN, MICROSECONDS_PER_DAY
 from app.research.models.fsrs import Fsrs
 from app.research.models.recurrence import Grades, grades_of
+from app.research.simulation.reviews import Reviews, Times
 from app.research.simulation.students import RecurrenceStudents
-from app.schedule.deck import Syllabus
-from app.schedule.due import NEVER_US
-from app.schedule.policy import Rows
-from app.schedule.reviews import RETRY_AFTER_US, Reviews, Times
+from app.schedule.due import RETRY_AFTER_US
+from app.schedule.memory_table import ItemColumns
+from app.schedule.review_stats import NEVER_US
+from app.schedule.rules import Rows
 
 _LONGEST_DAYS = 36_500
 
@@ -22,7 +23,8 @@ _LONGEST_DAYS = 36_500
 class Teacher(Protocol):
     """The service's own `SimulatedState` is one."""
 
-    due_us: Times
+    @property
+    def due_us(self) -> Times: ...
 
     def answer(self, reviews: Reviews) -> None: ...
 
@@ -44,9 +46,9 @@ class WholeDays(ABC):
 class FsrsBeliefs(RecurrenceStudents):
     """What FSRS makes of the answers, with each learner's own weights."""
 
-    def __init__(self, models: list[Fsrs], syllabus: Syllabus) -> None:
-        super().__init__(models[0], syllabus, len(models))
-        self.weights, self.item_count = np.array([m.weights for m in models]).T, len(syllabus.ids)
+    def __init__(self, models: list[Fsrs], items: ItemColumns) -> None:
+        super().__init__(models[0], items, len(models))
+        self.weights, self.item_count = np.array([m.weights for m in models]).T, len(items.id)
         self._first = models[0]
 
     def model_of(self, rows: Rows) -> Fsrs:

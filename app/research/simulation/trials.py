@@ -72,8 +72,7 @@ class Run:
         return FixedRetention(self.pilot.beliefs(self.room.profiles, self.size.items), wanted)
 
     def service(self, dial: str) -> Teacher:
-        policies = [Policy(QUIZ_TYPE).overridden({dial: value}) for value in self.dials.tolist()]
-        return self.pilot.deck(policies, self.size.items)
+        return self.pilot.service([{dial: value} for value in self.dials.tolist()], self.size.items)
 
 
 class Column(NamedTuple):

@@ -10,7 +10,7 @@ from app.events.times import now_us
 from app.model.log import MICROSECONDS_PER_DAY
 from app.service.core import Service
 from app.service.ingest.record import record
-from app.service.query.profiles import change_user
+from app.service.query.users import change_user
 from app.service.training.jobs import fit_now
 from app.service.training.rollout import roll_out
 

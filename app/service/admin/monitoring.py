@@ -1,36 +1,29 @@
-"""What is happening across the service: activity, kept promises, learners and items."""
+"""What is happening across the service: its activity, and how well the model predicts."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 from sqlalchemy import Connection
 
 from app.evaluation.calibration import Bins, calibration_bins, calibration_error, grouped
 from app.events.times import MICROSECONDS_PER_SECOND, now_us
-from app.model.log import MICROSECONDS_PER_DAY, Catalog, Kind
+from app.model.log import MICROSECONDS_PER_DAY, Kind
 from app.model.replay import predict_log
-from app.model.summaries import Estimate, ability, difficulty
 from app.service.columns import to_columns, to_log
-from app.service.core import Service
+from app.service.core import Service, users_waiting
+from app.service.schemas import (
+    Estimate,
+    Strict,
+    about,
+)
 from app.store import activity, fits, items, models, users
 from app.store.event_columns import event_columns
-from app.store.items import Item
-from app.store.users import User
 
 _SAMPLE_EVENTS = 200_000
 _SAMPLE_USERS = 2_000
-
-
-class LiveCalibration(NamedTuple):
-    """The active model against the reviews of a sample of recent learners."""
-
-    reviews: int
-    unseen_reviews: int  # those that came after it was fitted
-    predicted: float
-    observed: float
-    calibration: Bins
-    calibration_error: float
-    promises: Bins  # by day: recall as predicted when each review was scheduled
 
 
 class ServiceMetrics(NamedTuple):
@@ -42,14 +35,55 @@ class ServiceMetrics(NamedTuple):
     users_waiting: int
 
 
-class Activity(NamedTuple):
+class OverviewQuery(Strict):
+    days: int = Field(60, ge=1, le=366, description="UTC days, up to the latest event.")
+
+
+@dataclass
+class Comparison:
+    reviews: int
+    predicted: float
+    observed: Annotated[Estimate, about("With a 95% interval.")]
+
+
+@dataclass
+class ActivityDay:
+    date: date
+    events: int
+    learners: int
+    promise: Annotated[
+        Comparison | None,
+        about("Recall as the active model predicts it at scheduling time, and as observed."),
+    ]
+
+
+@dataclass
+class Calibration:
+    """On the most recently active learners, up to about 200,000 events."""
+
+    reviews: int
+    unseen_reviews: Annotated[int, about("How many came after the model was fitted.")]
+    error: float
+    bins: list[Comparison]
+
+
+@dataclass
+class ServiceOverview:
     users: int
     items: int
     events: int
     model_version: int
-    days: range
-    activity: list[activity.DayActivity]
-    check: LiveCalibration | None
+    days: list[ActivityDay]
+    calibration: Calibration | None
+
+
+class LiveCalibration(NamedTuple):
+    """The active model against the reviews of a sample of recent learners."""
+
+    predicted: float
+    observed: float
+    calibration: Calibration
+    promises: dict[int, Comparison]  # by day: recall as predicted when each review was scheduled
 
 
 def service_metrics(service: Service) -> ServiceMetrics:
@@ -61,24 +95,34 @@ def service_metrics(service: Service) -> ServiceMetrics:
             edition.model_version,
             (now_us() - made_us) / MICROSECONDS_PER_SECOND,
             any(fit.state == fits.FitState.FAILED for fit in fits.latest_fits(connection, 1)),
-            users.count_users(connection, behind=edition.number)[0],
+            users_waiting(connection),
         )
 
 
-def activity_overview(service: Service, day_count: int) -> Activity:
+def overview(service: Service, day_count: int) -> ServiceOverview:
     """For the UTC days up to the latest event, so that an imported history shows too."""
     with service.database.snapshot() as connection:
         user_count, event_count = users.count_users(connection)
         version = models.current_edition(connection).model_version
-        totals = (user_count, activity.count_items(connection), event_count, version)
-        latest_us = activity.latest_event_us(connection)
-        if latest_us is None:
-            return Activity(*totals, range(0), [], None)
-        end = latest_us // MICROSECONDS_PER_DAY + 1
-        since_us = (end - day_count) * MICROSECONDS_PER_DAY
-        daily = activity.daily_activity(connection, since_us)
-        check = _calibration(service, connection, since_us, only_unseen=False)
-    return Activity(*totals, range(end - day_count, end), daily, check)
+        totals = user_count, activity.count_items(connection), event_count, version
+        if (latest_us := activity.latest_event_us(connection)) is None:
+            return ServiceOverview(*totals, [], None)
+        first = latest_us // MICROSECONDS_PER_DAY + 1 - day_count
+        daily = activity.daily_activity(connection, first * MICROSECONDS_PER_DAY)
+        check = _calibration(service, connection, first * MICROSECONDS_PER_DAY, only_unseen=False)
+    promises = check.promises if check else {}
+    days = [
+        ActivityDay(date(1970, 1, 1) + timedelta(day), *daily.get(day, (0, 0)), promises.get(day))
+        for day in range(first, first + day_count)
+    ]
+    return ServiceOverview(*totals, days, check.calibration if check else None)
+
+
+def _comparisons(bins: Bins) -> dict[int, Comparison]:
+    return {
+        key: Comparison(int(reviews), predicted, Estimate(*observed))
+        for key, reviews, predicted, *observed in zip(*bins, strict=True)
+    }
 
 
 def live_calibration(service: Service, day_count: int) -> LiveCalibration | None:
@@ -109,39 +153,12 @@ def _calibration(
         return None
     recall, ahead = predict_log(edition.model, log)
     repeats = shown & ~np.isnan(ahead)
+    recall, observed = recall[shown], result[shown]
+    bins = [*_comparisons(calibration_bins(recall, observed)).values()]
+    error, days = calibration_error(recall, observed), time_us[repeats] // MICROSECONDS_PER_DAY
     return LiveCalibration(
-        int(shown.sum()),
-        int(unseen[shown].sum()),
-        float(recall[shown].mean()),
-        float(result[shown].mean()),
-        calibration_bins(recall[shown], result[shown]),
-        calibration_error(recall[shown], result[shown]),
-        grouped(time_us[repeats] // MICROSECONDS_PER_DAY, ahead[repeats], result[repeats]),
+        float(recall.mean()),
+        float(observed.mean()),
+        Calibration(len(recall), int(unseen[shown].sum()), error, bins),
+        _comparisons(grouped(days, ahead[repeats], result[repeats])),
     )
-
-
-def list_users(
-    service: Service, search: str, offset: int, limit: int
-) -> list[tuple[User, Estimate]]:
-    """By name, with their abilities."""
-    with service.database.read() as connection:
-        return [
-            (user, ability(service.edition(connection, user.edition).model, user.learner))
-            for user in activity.users_page(connection, search, offset, limit)
-        ]
-
-
-def hardest_items(
-    service: Service, search: str, offset: int, limit: int
-) -> list[tuple[Item, Estimate, int]]:
-    """With their difficulties and how many learners have met them."""
-    with service.database.snapshot() as connection:
-        found = items.search_items(connection, search)
-        catalog = Catalog(
-            np.array([item.id for item in found], np.int64), [i.first_tags for i in found]
-        )
-        estimates = difficulty(service.current_edition(connection).model, catalog)
-        ranked = sorted(zip(found, estimates, strict=True), key=lambda e: (-e[1].value, e[0].name))
-        page = ranked[offset : offset + limit]
-        learners = activity.learner_counts(connection, [item.id for item, _ in page])
-    return [(item, estimate, learners.get(item.id, 0)) for item, estimate in page]

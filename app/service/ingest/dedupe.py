@@ -62,13 +62,15 @@ def dedupe(
 ) -> Deduped:
     """As if the events came one by one."""
     with_history = {user.name for user in users if user.event_count}
-    maybe_stored = [e[:2] for e in events if e.user in with_history and type(e.id) is not RandomId]
+    maybe_stored = [
+        (e.user, e.id) for e in events if e.user in with_history and type(e.id) is not RandomId
+    ]
     stored = find_events(connection, maybe_stored)
     new: dict[EventKey, Event] = {}
     rewritten: dict[EventKey, Event] = {}
     outcomes: list[Outcome] = []
     for event in events:
-        key = event[:2]
+        key = event.user, event.id
         if key not in new and key not in stored:
             new[key] = event.completed(received_us)
             outcomes.append(_CREATED[event.undone])

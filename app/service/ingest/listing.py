@@ -11,7 +11,8 @@ from app.files.lists import Settings
 from app.files.options import Reading
 from app.files.table import batched
 from app.service.core import Service
-from app.service.query.profiles import change_items, change_user
+from app.service.query.items import change_items
+from app.service.query.users import change_user
 from app.store.items import ensure_items, find_items
 from app.store.users import find_users, read_profile
 

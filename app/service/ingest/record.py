@@ -2,92 +2,108 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection
 
 from app.events.event import Event
 from app.events.times import now_us
+from app.model.predict import scheduled_curves
+from app.schedule.due import Due, dues_of
+from app.schedule.memory_table import STRENGTH_RECALL
+from app.service.columns import posted
 from app.service.core import Service
-from app.service.edition import Edition
-from app.service.ingest.dedupe import Deduped, OnConflict, Outcome, Status, dedupe
-from app.service.ingest.state import QUICK_REPLAY_EVENTS, DerivedState, advance, rebuild, store
-from app.store.event_columns import EventColumns
+from app.service.ingest.dedupe import OnConflict, Outcome, Status, dedupe
+from app.service.ingest.state import QUICK_REPLAY_EVENTS, advance, rebuild
+from app.service.snapshot import Snapshot, is_stale, read_snapshots
 from app.store.events import append_events, history_page, rewrite_events, stored_row
-from app.store.items import Item, ensure_items, find_items
-from app.store.memories import UNKNOWN_ITEM, Memory, MemoryKey, UserItem, as_subject, find_memories
+from app.store.items import ensure_items
 from app.store.users import User
 
 
 class Written(NamedTuple):
     outcomes: list[Outcome]
-    changed: DerivedState
-    items: dict[str, Item]
+    changed: list[Snapshot]
+
+
+class Scheduled(NamedTuple):
+    due: Due
+    strength_days: float | None  # as its due time rests on it
+    model_version: int
 
 
 class Receipt(NamedTuple):
     outcomes: list[Outcome]
-    users: dict[str, tuple[Edition, User]]
-    subjects: dict[tuple[str, str | None], UserItem]  # by user and item, unless in conflict
+    memories: dict[tuple[str, str], Scheduled]  # by user and item, unless in conflict
 
 
 def record(
     service: Service, events: Sequence[Event], on_conflict: OnConflict = OnConflict.REFUSE_ALL
 ) -> Receipt:
-    """Store events in one transaction, and say how their memories stand afterwards."""
+    """Store events in one transaction, and say when their memories are due afterwards."""
     with service.writing_to({event.user for event in events}) as (connection, users):
-        return _record(service, connection, users, events, on_conflict)
+        written = write_events(service, connection, users, events, on_conflict)
+        return _receipt(service, connection, events, written, with_strength=False)
 
 
-def record_quick_ones(service: Service, events: Sequence[Event]) -> tuple[list[int], Receipt]:
-    """Store those that need wait for no lock and replay no long history, and say which."""
-    with service.writing_to({event.user for event in events}, wait=False) as (connection, users):
+def record_each(
+    service: Service, events: Sequence[Event], quick: bool
+) -> list[tuple[Outcome, Scheduled] | None]:
+    """Separate requests' events, in one transaction. Nothing is left to fail after its commit.
+
+    With `quick`, None for each that would wait for a lock or replay a long history.
+    """
+    with service.writing_to({e.user for e in events}, wait=not quick) as (connection, users):
         free, now = {user.name: user for user in users}, now_us()
 
         def is_quick(event: Event) -> bool:
             if (user := free.get(event.user)) is None:
                 return False
-            is_late = (event.time_us or now) < (user.last_event_us or 0)
-            return not (is_late and user.event_count > QUICK_REPLAY_EVENTS)
+            replays = (event.time_us or now) < (user.last_event_us or 0) or is_stale(user)
+            return not (replays and user.event_count > QUICK_REPLAY_EVENTS)
 
-        taken = [row for row, event in enumerate(events) if is_quick(event)]
-        quick = [events[row] for row in taken]
-        return taken, _record(service, connection, users, quick, OnConflict.REFUSE_ALL)
+        rows = [row for row, event in enumerate(events) if not quick or is_quick(event)]
+        taken = [events[row] for row in rows]
+        users = [free[name] for name in sorted({event.user for event in taken})]
+        written = write_events(service, connection, users, taken, OnConflict.REFUSE_ALL)
+        outcomes, memories = _receipt(service, connection, taken, written, with_strength=True)
+        answers: list[tuple[Outcome, Scheduled] | None] = [None] * len(events)
+        for row, event, outcome in zip(rows, taken, outcomes, strict=True):
+            answers[row] = outcome, memories[event.user, event.item or ""]
+        return answers
 
 
-def _record(
+def _receipt(
     service: Service,
     connection: Connection,
-    users: Sequence[User],
     events: Sequence[Event],
-    on_conflict: OnConflict,
+    written: Written,
+    with_strength: bool,
 ) -> Receipt:
-    outcomes, changed, items = write_events(service, connection, users, events, on_conflict)
-    pairs = dict.fromkeys(
+    memories: dict[tuple[str, str], Any] = dict.fromkeys(
         (event.user, event.item)
-        for event, outcome in zip(events, outcomes, strict=True)
+        for event, outcome in zip(events, written.outcomes, strict=True)
         if event.item is not None and outcome.status is not Status.CONFLICT
     )
-    if others := {item for _, item in pairs} - items.keys():
-        items |= find_items(connection, others)
-    keys = {(user, items[item].id) for user, item in pairs if item in items}
-    memories = changed.memories | find_memories(connection, list(keys - changed.memories.keys()))
-    latest = {user.name: user for user in (*users, *changed.users)}
-    return Receipt(
-        outcomes,
-        {name: (service.edition(connection, u.edition), u) for name, u in latest.items()},
-        {(user, item): _subject(user, item, items, memories) for user, item in pairs},
-    )
 
+    def report(snapshot: Snapshot) -> None:
+        table, version = snapshot.table, snapshot.edition.version
+        pairs = list(zip(snapshot.owner_names(), table.items.name.tolist(), strict=True))
+        if len(rows := [row for row, pair in enumerate(pairs) if pair in memories]) < len(pairs):
+            table = table.take(np.array(rows, np.intp))
+        strengths = [None] * len(rows)
+        if with_strength:
+            strengths = table.days_until(scheduled_curves(table.states), STRENGTH_RECALL).tolist()
+        for row, due, strength_days in zip(rows, dues_of(table.stats), strengths, strict=True):
+            memories[pairs[row]] = Scheduled(due, strength_days, version)
 
-def _subject(
-    user: str, name: str, items: dict[str, Item], memories: dict[MemoryKey, Memory]
-) -> UserItem:
-    if item := items.get(name):
-        return as_subject(
-            (name, item.id, item.first_tags, memories.get((user, item.id)), item.tags)
-        )
-    return UserItem(name, UNKNOWN_ITEM, (), None)  # its event was undone before it came
+    for snapshot in written.changed:
+        report(snapshot)
+    if unchanged := [(user, [item]) for (user, item), found in memories.items() if found is None]:
+        for snapshot, _ in read_snapshots(service, connection, unchanged):
+            report(snapshot)
+    return Receipt(written.outcomes, memories)
 
 
 def write_events(
@@ -103,53 +119,30 @@ def write_events(
     first_tags = dict(map(attrgetter("item", "tags"), reversed(batch.rewritten + batch.new)))
     wanted = {item: {"tags": tags} for item, tags in first_tags.items() if item is not None}
     items = ensure_items(connection, wanted) if wanted else {}
-    return Written(
-        batch.outcomes, _apply(service, connection, users, batch, items, received_us), items
-    )
+    item_ids = {name: item.id for name, item in items.items()}
 
-
-def _apply(
-    service: Service,
-    connection: Connection,
-    users: Sequence[User],
-    batch: Deduped,
-    items: dict[str, Item],
-    received_us: int,
-) -> DerivedState:
-    """Users whose past changed are replayed; the rest go on from their stored state."""
-    item_ids: dict[str | None, int | None] = {
-        None: None,
-        **{n: item.id for n, item in items.items()},
-    }
-    counts = {user.name: user.event_count for user in users}
-    rows = []
+    counts, rows = {user.name: user.event_count for user in users}, []
     for event in batch.new:
         counts[event.user] = arrival = counts[event.user] + 1
-        rows.append(stored_row(event, arrival, received_us, item_ids[event.item]))
-    rewrite_events(connection, [(event, item_ids[event.item]) for event in batch.rewritten])
+        rows.append(stored_row(event, arrival, received_us, item_ids.get(event.item or "")))
+    append_events(connection, rows)
+    rewrite_events(connection, [(e, item_ids.get(e.item or "")) for e in batch.rewritten])
 
-    live = [row for row, event in zip(rows, batch.new, strict=True) if not event.undone]
+    # Users whose past changed are replayed. The rest go on from their stored state.
+    live = [event for event in batch.new if not event.undone]
     last_us = {user.name: user.last_event_us for user in users if user.last_event_us is not None}
-    continuing = [row for row in live if row[0] in last_us]
-    past_changed = {event.user for event in batch.rewritten}
-    past_changed |= {user for user, _, _, _, time_us, *_ in continuing if time_us < last_us[user]}
+    replayed = {e.user for e in batch.rewritten} | {user.name for user in users if is_stale(user)}
+    replayed |= {e.user for e in live if e.user in last_us and (e.time_us or 0) < last_us[e.user]}
     changed = [
         user._replace(event_count=counts[user.name])
         for user in users
-        if counts[user.name] > user.event_count or user.name in past_changed
+        if counts[user.name] > user.event_count or user.name in replayed
     ]
-
-    keys = {(user, item_id) for user, _, _, item_id, *_ in continuing if user not in past_changed}
-    before = find_memories(connection, list(keys))
-    start = DerivedState([user for user in changed if user.name not in past_changed], before)
+    new = posted(live, [item_ids[event.item or ""] for event in live], received_us)
     by_id = {item.id: item for item in items.values()}
-    after = advance(service, connection, start, EventColumns.of_rows(live), by_id)
-    append_events(connection, rows)
-    store(connection, before, after)
-    if past_changed:
-        replayed = rebuild(service, connection, [u for u in changed if u.name in past_changed])
-        return DerivedState(after.users + replayed.users, after.memories | replayed.memories)
-    return after
+    after = advance(service, connection, [u for u in changed if u.name not in replayed], new, by_id)
+    after += rebuild(service, connection, [user for user in changed if user.name in replayed])
+    return Written(batch.outcomes, after)
 
 
 def undo(service: Service, user: str, event_id: str) -> None:

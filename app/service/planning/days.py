@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
 
 from app.events.times import MICROSECONDS_PER_SECOND
 
@@ -30,6 +34,11 @@ class Clock(NamedTuple):
         first = self.date_at(from_us)
         return [first + timedelta(days=day) for day in range(count)]
 
-    def bounds_us(self, from_us: int, count: int) -> list[int]:
+    def bounds_us(self, from_us: int, count: int) -> NDArray[np.int64]:
         """The start of each of `count` days, and the end of the last."""
-        return [self.start_us(day) for day in self.dates(from_us, count + 1)]
+        return _bounds_us(self, self.date_at(from_us), count)
+
+
+@lru_cache(maxsize=4096)
+def _bounds_us(clock: Clock, first: date, count: int) -> NDArray[np.int64]:
+    return np.array([clock.start_us(first + timedelta(days=day)) for day in range(count + 1)])

@@ -1,25 +1,36 @@
 """The score that a user or a cohort can expect on a date, with and without more study."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection
+from pydantic import Field, model_validator
 
 from app.errors import FieldRefusedError, NotFoundError
+from app.events.fields import Choices, FieldError, Name, Tag
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.model.predict import recall_at
-from app.model.summaries import Estimate, ability
-from app.schedule.exam_score import Score, expected_score, mean_of, one_of
-from app.schedule.plan import follow_plan
+from app.model.summaries import ability
+from app.schedule.exam_score import ExamScore, expected_score, mean_of
+from app.schedule.memory_table import ItemColumns, MemoryTable
+from app.schedule.plan import Exam, follow_plan
+from app.schedule.queue import Selection
+from app.schedule.rules import Mask, Rows
 from app.service.core import Service
-from app.service.planning.desk import Desk
-from app.service.planning.learner import Learner
-from app.service.planning.shelf import Shelf
-from app.store import items, planning, tags
-from app.store.planning import Selection
+from app.service.ingest.state import rebuilding_stale
+from app.service.planning.context import Context
+from app.service.planning.load import QUICK_ROWS, Loader, read_learner
+from app.service.schemas import (
+    Estimate,
+    PlanTime,
+    Strict,
+    TimeOut,
+    about,
+)
+from app.service.snapshot import present_us
+from app.store import cohorts, planning
+from app.store.items import Item, find_items
 
 MOST_ITEMS = 50_000
 MOST_USERS = 1000
@@ -27,134 +38,195 @@ MOST_PREDICTIONS = 2_000_000
 # A day of one learner's plan is one unit of work, and one more for this many items.
 _ITEMS_PER_UNIT = 2000
 MOST_PLAN_WORK = 5000
-_WORK_ON_REPEATS, _MOST_REPEATS = 200, 8
+# Luck evens out over many items. With few, the plan is played several times.
+_ITEMS_TO_EVEN_OUT, _WORK_ON_REPEATS, _MOST_REPEATS = 200, 120, 4
 
 
-class Exam(NamedTuple):
-    tag: str | None
-    items: Sequence[str]
-    at_us: int | None
-    quiz_type: str | None
-    choices: int | None
-    plan: bool | None  # None: if it is within the limit
+class ReadinessQuery(Strict):
+    """Give `user` or `cohort`, and `tag` or `item`."""
+
+    user: Name | None = None
+    cohort: Name | None = None
+    tag: list[Tag] = Field([], max_length=100, description="Items that have one of them.")
+    item: list[Name] = Field([], max_length=1000, description="Repeat it for each item.")
+    at: PlanTime | None = Field(None, description="Default: the policy's deadline, or now.")
+    quiz_type: Name | None = Field(None, description="Default: the policy's.")
+    choices: Choices | None = None
+    weakest: int = Field(10, ge=0, le=1000, description="How many items to list.")
+    plan: bool | None = Field(None, description="Play it out. Default: if it is short enough.")
+
+    @model_validator(mode="after")
+    def _names_who_and_what(self) -> Self:
+        for field, other in (("user", "cohort"), ("tag", "item")):
+            if bool(getattr(self, field)) == bool(getattr(self, other)):
+                raise FieldError(field, f"give either this or `{other}`")
+        return self
 
 
-class Weak(NamedTuple):
+@dataclass
+class WeakItem:
     item: str
+    label: str | None
     recall: float
-    seen: bool
+    seen: Annotated[bool, about("In a cohort, by anyone.")]
+
+
+@dataclass
+class UserScore:
+    user: str
+    without_study: Estimate
+    with_plan: Estimate | None
+
+
+@dataclass
+class Readiness:
+    """A score is the share of right answers. A cohort's figures are means over its users."""
+
+    at: TimeOut
+    item_count: int
+    unseen_count: float
+    without_study: Estimate
+    with_plan: Annotated[Estimate | None, about("If the queue is cleared once a day until then.")]
+    plan_minutes: float | None
+    weakest: Annotated[list[WeakItem], about("With no more study.")]
+    users: list[UserScore]
 
 
 class Prospect(NamedTuple):
     """One learner's."""
 
     user: str
-    at_us: int
     recall: Floats
-    seen: NDArray[np.bool_]
-    without_study: Score
-    with_plan: Score | None
-    plan_minutes: float | None
+    seen: Mask
+    without_study: ExamScore
+    with_plan: ExamScore | None = None
+    plan_minutes: float = 0.0
 
 
-class Readiness(NamedTuple):
-    at_us: int
-    item_count: int
-    unseen_count: float
-    without_study: Estimate
-    with_plan: Estimate | None
-    plan_minutes: float | None
-    weakest: list[Weak]
-    users: list[Prospect]
+def readiness(context: Context, query: ReadinessQuery) -> Readiness:
+    items, at_us = _items(context, query), _date(context, query)
+    return _summary(items, at_us, [_prospect(context, items, at_us, query, 1)], query.weakest)
 
 
-def readiness(
-    service: Service, user: str | None, cohort: str | None, exam: Exam, weakest: int
-) -> Readiness:
-    with service.database.snapshot() as connection:
-        names = [user] if user is not None else _members(connection, cohort or "")
-        shelf = _shelf(connection, exam)
-        if len(names) * len(shelf.ids) > MOST_PREDICTIONS:
-            cause = f"its users times the items must not be over {MOST_PREDICTIONS:,}"
-            raise FieldRefusedError("cohort", cause)
-        prospects = []
-        for name in names:
-            learner = Learner.read(service, connection, name, None)
-            if exam.at_us is None:  # a cohort sits together, on the first member's date
-                deadline_us = learner.edition.policy_of(learner.user, exam.tag).deadline
-                exam = exam._replace(at_us=max(deadline_us or learner.at_us, learner.at_us))
-            if exam.at_us is not None and exam.at_us < learner.at_us:
-                learner = Learner.read(service, connection, name, exam.at_us)
-            prospects.append(_prospect(Desk.of_shelf(learner, shelf, exam.tag), exam, len(names)))
-
-        recall = np.mean([each.recall for each in prospects], axis=0)
-        seen = np.mean([each.seen for each in prospects], axis=0)
-        rows = np.argsort(recall)[:weakest]
-        weak = map(Weak, shelf.names_at(rows), recall[rows].tolist(), (seen[rows] > 0).tolist())
-    planned = [each.with_plan for each in prospects if each.with_plan]
-    complete = len(planned) == len(prospects)
-    return Readiness(
-        prospects[0].at_us,
-        len(recall),
-        float((1 - seen).sum()),
-        mean_of([each.without_study for each in prospects]).estimate(),
-        mean_of(planned).estimate() if complete else None,
-        float(np.mean([each.plan_minutes or 0 for each in prospects])) if complete else None,
-        list(weak),
-        prospects,
-    )
-
-
-def _members(connection: Connection, cohort: str) -> list[str]:
-    names = tags.users_of(connection, cohort, MOST_USERS + 1)
+@rebuilding_stale
+def cohort_readiness(service: Service, loader: Loader, query: ReadinessQuery) -> Readiness:
+    """A cohort sits together, on its first member's date."""
+    with service.database.read() as connection:
+        names = cohorts.users_of(connection, query.cohort or "", MOST_USERS + 1)
+        revisions = planning.revisions(connection, names)
     if not names:
         raise NotFoundError("cohort: no user is in it")
     if len(names) > MOST_USERS:
         raise FieldRefusedError("cohort", f"must not have over {MOST_USERS:,} users")
-    return names
+
+    def member(name: str, item_ids: list[int]) -> Context:
+        with service.database.snapshot(by_index=True) as connection:
+            learner = read_learner(service, connection, name, revisions[name], only=item_ids)
+        return Context(loader, learner, revisions[name], present_us(learner.user))
+
+    first = member(names[0], [])
+    items, at_us = _items(first, query), _date(first, query)
+    if len(names) * len(items.id) > MOST_PREDICTIONS:
+        cause = f"its users times the items must not be over {MOST_PREDICTIONS:,}"
+        raise FieldRefusedError("cohort", cause)
+    members = (member(name, items.id.tolist()) for name in names)
+    prospects = [_prospect(each, items, at_us, query, len(names)) for each in members]
+    return _summary(items, at_us, prospects, query.weakest)
 
 
-def _shelf(connection: Connection, exam: Exam) -> Shelf:
-    if exam.tag is None:
-        known = items.find_items(connection, set(exam.items))
-        unknown = sorted({*exam.items} - {*known})
-        ids = [*(item.id for item in known.values()), *range(-len(unknown), 0)]
-        return Shelf.of_ids(connection, ids, unknown)
-    ids = planning.tagged_ids(connection, exam.tag, MOST_ITEMS + 1)
-    if not ids:
-        raise NotFoundError("tag: no item has it")
-    if len(ids) > MOST_ITEMS:
-        raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
-    return Shelf(connection, np.sort(ids), [Selection(tags=[exam.tag])])
+def _items(context: Context, query: ReadinessQuery) -> ItemColumns:
+    """By id, with names that no item has first."""
+    if query.tag:
+        items = context.course([query.tag], MOST_ITEMS + 1)
+        if not len(items.id):
+            raise NotFoundError("tag: no item has it")
+        if len(items.id) > MOST_ITEMS:
+            raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
+        context.require_time(len(items.id) > QUICK_ROWS)
+        return items
+    with context.loader.service.database.read() as connection:
+        known = find_items(connection, set(query.item))
+    unknown = sorted({*query.item} - {*known})
+    found = [Item(n - len(unknown), name, (), ()) for n, name in enumerate(unknown)]
+    found += sorted(item for item in known.values() if not item.retired)
+    if not found:
+        raise NotFoundError("item: all of them are retired")
+    return ItemColumns.of(found)
 
 
-def _prospect(desk: Desk, exam: Exam, user_count: int) -> Prospect:
-    learner, at_us = desk.learner, exam.at_us or 0
-    model, item_count = learner.edition.model, len(desk.shelf.ids)
-    quiz = exam.quiz_type or desk.policy.quiz_type, exam.choices or 0
-    skill = ability(model, learner.user.learner)
+def _date(context: Context, query: ReadinessQuery) -> int:
+    """By default the nearest deadline to come, or now."""
+    table, now_us = context.learner.table, context.at_us
+    policies = (table.policies.policy(table.learners[0], tag) for tag in [*query.tag] or (None,))
+    deadlines = filter(None, (policy.deadline_after(now_us) for policy in policies))
+    return min(deadlines, default=now_us) if query.at is None else query.at
 
-    def recall_of(curves: Floats) -> Floats:
-        return recall_at(model, curves, np.full(item_count, at_us), *quiz)
 
-    recall = recall_of(desk.curves())
-    score, seen = expected_score(recall, skill), desk.held.standings["seen"]
-    prospect = Prospect(learner.user.name, at_us, recall, seen.copy(), score, None, None)
-    days = max(-((learner.at_us - at_us) // MICROSECONDS_PER_DAY), 0)
-    work = user_count * days * (1 + item_count / _ITEMS_PER_UNIT)
-    if exam.plan and work > MOST_PLAN_WORK:
+def _prospect(
+    context: Context, items: ItemColumns, at_us: int, query: ReadinessQuery, user_count: int
+) -> Prospect:
+    context = context.at(at_us) if at_us < context.at_us else context
+    days = -((context.at_us - at_us) // MICROSECONDS_PER_DAY)
+    work = user_count * days * (1 + len(items.id) / _ITEMS_PER_UNIT)
+    if query.plan and work > MOST_PLAN_WORK:
         raise FieldRefusedError(
             "plan", "is too long to play out; ask for fewer days, users or items"
         )
-    if exam.plan is False or work > MOST_PLAN_WORK:
-        return prospect
-    if not days:
-        return prospect._replace(with_plan=score, plan_minutes=0.0)
+    is_planned = query.plan is not False and work <= MOST_PLAN_WORK
+    context.require_time(is_planned and days > 0)
 
-    futures, seconds, calendar = [], [], desk.calendar(days)
-    for seed in range(int(np.clip(_WORK_ON_REPEATS // work, 1, _MOST_REPEATS))):
-        deck, chance = desk.deck(), np.random.default_rng(seed)
-        load = follow_plan(deck, desk.pile, None, desk.policy, calendar, chance)
-        futures.append(expected_score(recall_of(deck.present_curves(np.arange(item_count))), skill))
-        seconds.append(load.seconds.sum())
-    return prospect._replace(with_plan=one_of(futures), plan_minutes=float(np.mean(seconds)) / 60)
+    def recall_of(table: MemoryTable) -> Floats:
+        return table.recall(table.present_curves(), at_us, query.quiz_type, query.choices or 0)
+
+    table, rows = _with_exam_items(context, items)
+    asked, user = table.take(rows), context.learner.user
+    recall, skill = recall_of(asked), ability(table.model, user.learner)
+    prospect = Prospect(user.name, recall, asked.stats["seen"], expected_score(recall, skill))
+    if not is_planned or not days:
+        return prospect._replace(with_plan=prospect.without_study if is_planned else None)
+
+    wanted = np.zeros(len(table), bool)
+    wanted[rows] = True
+    selection = Selection(wanted, table.items.having(context.enrolled_tags))
+    calendar, exam = context.calendar(table, days), Exam(at_us, recall_of)
+    repeats = min(_ITEMS_TO_EVEN_OUT // len(rows), _WORK_ON_REPEATS // days, _MOST_REPEATS)
+    repeats = repeats if user_count * days * repeats <= MOST_PLAN_WORK else 1
+    plans = [follow_plan(table, selection, calendar, exam, n) for n in range(max(repeats, 1))]
+    planned = np.minimum(recall + np.mean([plan.gain[rows] for plan in plans], axis=0), 1)
+    minutes = float(np.mean([plan.workload.seconds.sum() for plan in plans])) / 60
+    return prospect._replace(with_plan=expected_score(planned, skill), plan_minutes=minutes)
+
+
+def _with_exam_items(context: Context, items: ItemColumns) -> tuple[MemoryTable, Rows]:
+    """The learner's table with a row for each of these items, and those rows."""
+    held = context.learner.table.items.id
+    rows = held.searchsorted(items.id)
+    is_new = np.append(held, 0)[rows] != items.id
+    rows[is_new] = len(held) + np.arange(np.count_nonzero(is_new))
+    return context.with_items(items.take(np.flatnonzero(is_new))), rows
+
+
+def _summary(items: ItemColumns, at_us: int, users: list[Prospect], weakest: int) -> Readiness:
+    recall = np.sum([each.recall for each in users], axis=0) / len(users)
+    seen = np.sum([each.seen for each in users], axis=0) / len(users)
+    rows = recall.argsort(kind="stable")[:weakest]
+    columns = items.name[rows], items.label[rows], recall[rows], seen[rows] > 0
+    planned = [each.with_plan for each in users if each.with_plan]
+    is_planned = len(planned) == len(users)
+    return Readiness(
+        at_us,
+        len(recall),
+        float((1 - seen).sum()),
+        _estimate([each.without_study for each in users]),
+        _estimate(planned) if is_planned else None,
+        sum(each.plan_minutes for each in users) / len(users) if is_planned else None,
+        list(map(WeakItem, *(column.tolist() for column in columns))),
+        [
+            UserScore(name, _estimate([idle]), _estimate([planned]) if planned else None)
+            for name, _, _, idle, planned, _ in users
+        ],
+    )
+
+
+def _estimate(scores: Sequence[ExamScore]) -> Estimate:
+    return Estimate(*mean_of(scores).estimate())

@@ -1,129 +1,112 @@
-"""Views of one memory: what each answer would bring, and its recall over time."""
+"""What each answer to an item would bring: the write path's step, with nothing stored."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle
+from typing import Self
 
 import numpy as np
+from pydantic import Field, model_validator
+from sqlalchemy import Connection
 
 from app.errors import FieldRefusedError
-from app.events.event import Event
-from app.events.fields import GRADES
-from app.events.times import LATEST_US
-from app.model.log import MICROSECONDS_PER_DAY
-from app.model.predict import recall_at
-from app.schedule.due import Due
+from app.events.event import DEFAULT_QUIZ_TYPE, STUDY, result_of
+from app.events.fields import (
+    GRADES,
+    Choices,
+    Duration,
+    FieldError,
+    Name,
+)
+from app.model.log import Events
+from app.model.predict import scheduled_curves
+from app.schedule.apply import TableEvents, apply_events
+from app.schedule.due import dues_of
+from app.schedule.memory_table import STRENGTH_RECALL
 from app.service.core import Service
-from app.service.ingest.state import DerivedState, advance
-from app.service.query.history import curves_as_of
-from app.service.query.predict import snapshots, stored_due
-from app.service.query.snapshot import STRENGTH_RECALL, Snapshot, present_us
-from app.store.event_columns import EventColumns
-from app.store.events import stored_row
-from app.store.items import Item
-from app.store.planning import events_on
+from app.service.ingest.state import as_scheduled
+from app.service.schemas import (
+    PlanTime,
+    Strict,
+    TimeOut,
+)
+from app.service.snapshot import Snapshot, present_us, read_snapshots
 
-MOST_CHARTED_EVENTS = 1000
-_DAYS_SHOWN_AHEAD = 7
+_GRADES = range(1, len(GRADES) + 1)
+_RESULTS = [result_of(None, grade) or 0.0 for grade in _GRADES]
 
 
-class GradePreview(NamedTuple):
+class PreviewQuery(Strict):
+    user: Name
+    item: Name
+    choices: Choices | None = None
+    at: PlanTime | None = Field(None, description="Default: now.")
+    quiz_type: Name | None = Field(None, description="Default: `recall`, as for an event.")
+    duration_ms: Duration | None = None
+
+    @model_validator(mode="after")
+    def _is_a_test(self) -> Self:
+        if self.quiz_type == STUDY:
+            raise FieldError("quiz_type", "must be a test: a study event has no answers")
+        return self
+
+
+@dataclass
+class PossibleAnswer:
     grade: str
     result: float
-    due: Due
+    due_at: TimeOut | None
+    expected_recall: float | None
+    reason: str
     strength_days: float
 
 
-class Preview(NamedTuple):
-    at_us: int
-    outcomes: list[GradePreview]
+@dataclass
+class Preview:
+    at: TimeOut
+    answers: list[PossibleAnswer]
     model_version: int
 
 
-def preview(service: Service, answer: Event) -> Preview:
-    """Take the write path's step for each grade of `answer`, and store nothing."""
-    with service.database.snapshot() as connection:
-        [present] = snapshots(service, connection, [(answer.user, [answer.item or ""])])
-        user, [subject] = present.user, present.subjects
-        at_us = present_us(user) if answer.time_us is None else answer.time_us
+def previews(service: Service, asked: Sequence[PreviewQuery], quick: bool) -> list[Preview]:
+    found: dict[int, Preview] = {}
+    with service.database.read() as connection:
+        wanted = [(answer.user, [answer.item]) for answer in asked]
+        for snapshot, positions in read_snapshots(service, connection, wanted):
+            own = _previews(connection, snapshot, [asked[n] for n in positions])
+            found.update(zip(positions, own, strict=True))
+    return [found[position] for position in range(len(asked))]
+
+
+def _previews(
+    connection: Connection, start: Snapshot, answers: Sequence[PreviewQuery]
+) -> list[Preview]:
+    """Each grade of each answer is given by a copy of its learner."""
+    times_us = []
+    for user, answer in zip(start.users, answers, strict=True):
+        times_us.append(at_us := present_us(user) if answer.at is None else answer.at)
         if user.last_event_us is not None and at_us < user.last_event_us:
             raise FieldRefusedError("at", "must not be before the user's last event")
-        key = user.name, subject.item_id
-        start = DerivedState([user], {key: subject.memory} if subject.memory else {})
-        item = {
-            subject.item_id: Item(
-                subject.item_id, subject.item, subject.tags, subject.first_tags, None
-            )
-        }
-        outcomes = []
-        for grade, name in enumerate(GRADES, start=1):
-            event = answer._replace(grade=grade).completed(at_us)
-            row = stored_row(event, user.event_count + 1, at_us, subject.item_id)
-            [changed], memories = advance(
-                service, connection, start, EventColumns.of_rows([row]), item
-            )
-            after = subject._replace(memory=memories[key])
-            [days] = Snapshot.stored(present.edition, changed, [after]).days_until(STRENGTH_RECALL)
-            outcomes.append(GradePreview(name, event.result or 0.0, stored_due(after), days))
-    return Preview(at_us, outcomes, present.edition.version)
-
-
-class Span(NamedTuple):
-    from_us: int | None
-    to_us: int | None
-    points: int
-
-
-class Mark(NamedTuple):
-    at: int
-    result: float | None
-    quiz_type: str
-    action: str | None
-
-
-class Chart(NamedTuple):
-    times_us: list[int]
-    recall: list[float]
-    marks: list[Mark]
-    due_us: int | None
-    quiz_type: str
-    model_version: int
-
-
-def chart(
-    service: Service, user: str, item: str, span: Span, quiz_type: str | None, choices: int | None
-) -> Chart:
-    """Each point is what `answer` gives for that time."""
-    with service.database.snapshot() as connection:
-        [present] = snapshots(service, connection, [(user, [item])])
-        [subject], due_us = present.subjects, stored_due(present.subjects[0]).due_us
-        marks = list(map(Mark._make, events_on(connection, user, subject.item_id)))
-        from_us, to_us = _range(span, marks, due_us, present_us(present.user))
-        marks = [mark for mark in marks if from_us <= mark.at <= to_us][-MOST_CHARTED_EVENTS:]
-        steps = range(span.points)
-        even = {from_us + (to_us - from_us) * step // (span.points - 1) for step in steps}
-        jumps = {max(mark.at - before, from_us) for mark in marks for before in (0, 1)}
-        times_us = np.array(sorted(even | jumps), np.int64)
-
-        curves = np.repeat(present.curves, len(times_us), axis=0)
-        last_us = present.user.last_event_us
-        if past := 0 if last_us is None else int(np.searchsorted(times_us, last_us)):
-            subjects = [subject] * past
-            curves[:past] = curves_as_of(
-                connection, present.model, user, subjects, times_us[:past]
-            )[0]
-    quiz_type = quiz_type or present.quiz_types[0]
-    recall = recall_at(present.model, curves, times_us, quiz_type, choices or 0).tolist()
-    return Chart(times_us.tolist(), recall, marks, due_us, quiz_type, present.edition.version)
-
-
-def _range(span: Span, marks: list[Mark], due_us: int | None, now_us: int) -> tuple[int, int]:
-    """By default from the first event until the present interval has passed twice."""
-    week_us = _DAYS_SHOWN_AHEAD * MICROSECONDS_PER_DAY
-    from_us, to_us = span.from_us, span.to_us
-    if from_us is None:
-        from_us = marks[0].at if marks else now_us
-        if to_us is not None and to_us <= from_us:
-            from_us = to_us - week_us
-    if to_us is None:
-        interval_us = due_us - marks[-1].at if marks and due_us is not None else 0
-        to_us = max(from_us, now_us, due_us or now_us) + max(interval_us, week_us)
-    return from_us, min(to_us, LATEST_US)
+    source, grade = np.indices((len(answers), len(GRADES))).reshape(2, -1)
+    table, rows = as_scheduled(connection, start).take(source), np.arange(len(source))
+    table = replace(table, learners=[table.learners[n] for n in source.tolist()], owner=rows)
+    events = Events.of(
+        learner=rows,
+        item=rows,
+        time_us=np.array(times_us)[source],
+        quiz=source,
+        result=np.array(_RESULTS)[grade],
+        grade=np.array(_GRADES)[grade],
+        duration_ms=np.array([answer.duration_ms for answer in answers], float)[source],
+        choices=np.array([answer.choices or 0 for answer in answers])[source],
+    )
+    table = apply_events(
+        table, TableEvents(events, [answer.quiz_type or DEFAULT_QUIZ_TYPE for answer in answers])
+    )
+    strengths = table.days_until(scheduled_curves(table.states), STRENGTH_RECALL).tolist()
+    dues, count = zip(*dues_of(table.stats), strict=True), len(GRADES)
+    possible = list(map(PossibleAnswer, cycle(GRADES), cycle(_RESULTS), *dues, strengths))
+    return [
+        Preview(at_us, possible[count * n : count * (n + 1)], start.edition.version)
+        for n, at_us in enumerate(times_us)
+    ]

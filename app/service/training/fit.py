@@ -11,11 +11,13 @@ from app.events.times import now_us
 from app.model.fit.fitter import fit
 from app.model.log import MICROSECONDS_PER_DAY, Log
 from app.model.model import Model
-from app.model.replay import replay
+from app.model.replay import new_memories
 from app.progress import Progress
-from app.schedule.due import due_times
-from app.schedule.policy import Policy, Rules
-from app.schedule.review_stats import advance_review_stats, new_review_stats
+from app.schedule.apply import TableEvents, apply_events
+from app.schedule.memory_table import ItemColumns, MemoryTable
+from app.schedule.policy import Policy
+from app.schedule.review_stats import new_review_stats
+from app.schedule.rules import Learner, SharedPolicies
 from app.service.core import Service
 from app.service.training.stored_log import read_stored_log
 from app.store import models
@@ -63,20 +65,28 @@ def _due_shift(
 ) -> dict[str, float] | None:
     """How far intervals move under the service's policy, on an even sample of learners."""
     sample = log.take(log.events.learner % -(-len(log) // _SHIFT_SAMPLE_EVENTS) == 0)
-    standings = new_review_stats(len(sample.memories.item))
-    advance_review_stats(standings, sample)
-    planned = standings["seen"] & ~standings["pinned"] & ~standings["suspended"]
-    if not planned.any():
-        return None
+    catalog, memories = sample.catalog, sample.memories
+    rows = [
+        (n, str(n), (), tags, None, None, False)
+        for n, tags in zip(catalog.ids, catalog.tags, strict=True)
+    ]
+    items, count = ItemColumns.of(rows).take(memories.item.astype(np.intp)), len(memories.item)
+    events = TableEvents(sample.events._replace(item=memories.of_event), [*sample.quiz_types])
 
     def interval_days(model: Model) -> np.ndarray:
-        policy = Policy(model.quiz_type).overridden(settings)
-        rules, memories = Rules.single(policy, len(standings)), replay(model, sample).memories
-        due_us = due_times(model, rules, memories, standings).due_us[planned]
-        days: np.ndarray = (due_us - standings["last_event_us"][planned]) / MICROSECONDS_PER_DAY
+        policies = SharedPolicies(Policy(model.quiz_type).overridden(settings), {})
+        learners, owner = [Learner()] * sample.learner_count, memories.learner.astype(np.intp)
+        blank = new_memories(count), new_review_stats(count)
+        stats = apply_events(
+            MemoryTable(model, policies, learners, owner, items, *blank), events
+        ).stats
+        stats = stats[stats["seen"] & ~stats["pinned"] & ~stats["suspended"]]
+        days: np.ndarray = (stats["due_us"] - stats["last_event_us"]) / MICROSECONDS_PER_DAY
         return days
 
     before, after = interval_days(old), interval_days(new)
+    if not len(before):
+        return None
     low, median, high = np.quantile(after / before, [0.1, 0.5, 0.9]).tolist()
     return {
         "median_days": float(np.median(np.abs(after - before))),

@@ -10,7 +10,7 @@ from app.progress import Progress
 from app.service.columns import Columns, to_columns, to_log
 from app.service.core import Service
 from app.service.training.rollout import user_groups
-from app.store.event_columns import EventColumns, event_columns
+from app.store.event_columns import event_columns
 from app.store.items import all_tags
 from app.store.users import count_users
 
@@ -29,10 +29,11 @@ def _kept(columns: Columns) -> list[NDArray[Any]]:
 def read_stored_log(service: Service, progress: Progress) -> StoredLog:
     with service.database.read() as connection:
         _, event_count = count_users(connection)
+        nothing = event_columns(connection, [])
     names: list[str] = []
     quiz_types: dict[str, int] = {}
     # Bytes grow in place, where joining arrays at the end would hold the log twice.
-    types = [column.dtype for column in _kept(to_columns(EventColumns.of_rows([]), {}, quiz_types))]
+    types = [column.dtype for column in _kept(to_columns(nothing, {}, quiz_types))]
     buffers = [bytearray() for _ in types]
     for group in user_groups(service, "Reading events", progress):
         with service.database.read() as connection:

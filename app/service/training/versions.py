@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 
 from app.errors import ConflictError, NotFoundError
 from app.events.times import format_time, now_us
-from app.schedule.policy import Policy
-from app.service.core import Service
-from app.service.query.profiles import merged_policy
-from app.store import fits, models, users
+from app.schedule.policy import Policy, merged_policy, own_fields
+from app.schedule.rules import Learner
+from app.service.core import Service, users_waiting
+from app.store import fits, models
 
 MOST_TAG_POLICIES = 1000
 _FITS_LISTED = 10
@@ -52,11 +52,11 @@ class Overview:
 
 def overview(service: Service) -> Overview:
     with service.database.snapshot() as connection:
-        number, active, *_ = models.current_edition(connection)
+        active = models.current_edition(connection).model_version
         return Overview(
             active,
             models.is_held(connection),
-            users.count_users(connection, behind=number)[0],
+            users_waiting(connection),
             [
                 VersionView(
                     v.version,
@@ -107,7 +107,7 @@ def release(service: Service) -> None:
 
 def service_policy(service: Service) -> Policy:
     with service.database.read() as connection:
-        return service.current_edition(connection).policy
+        return service.current_edition(connection).policies.service
 
 
 def change_policy(service: Service, changes: Mapping[str, Any]) -> Policy:
@@ -122,8 +122,8 @@ def change_policy(service: Service, changes: Mapping[str, Any]) -> Policy:
 def tag_policy(service: Service, tag: str) -> tuple[Policy, list[str]]:
     """The tag's settings over the service's, and the names of those that are its own."""
     with service.database.read() as connection:
-        edition = service.current_edition(connection)
-    return edition.policy_of_tag(tag), sorted(edition.tag_policies.get(tag, ()))
+        policies = service.current_edition(connection).policies
+    return policies.policy(Learner(), tag), sorted(own_fields(policies.by_tag.get(tag, {})))
 
 
 def change_tag_policy(service: Service, tag: str, changes: Mapping[str, Any]) -> None:

@@ -1,0 +1,78 @@
+"""Questions about all of a user's memories: what to study, what is coming, and how ready."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, cast
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+
+from app.api.access import Needs
+from app.api.batching import TwoLanes
+from app.api.routing import direct, new_router
+from app.service.core import Service
+from app.service.planning.context import Context, PlanningRequest, answer_requests
+from app.service.planning.forecast import Forecast, ForecastQuery, forecast
+from app.service.planning.load import Loader
+from app.service.planning.memories import Memories, list_memories
+from app.service.planning.queue import Queue, QueueQuery, queue
+from app.service.planning.readiness import Readiness, ReadinessQuery, cohort_readiness, readiness
+from app.service.planning.reminders import DueQuery, DueUsers, users_with_due
+from app.service.schemas import Page
+
+_Answer = TypeVar("_Answer")
+_TOO_LONG = {"description": "The address is over 64 KiB.", "content": {"text/plain": {}}}
+
+
+def routes(service: Service) -> APIRouter:
+    router, loader = new_router(prefix="/v1", tags=["planning"]), Loader(service)
+    lanes = TwoLanes[PlanningRequest, Any](
+        service, lambda _, requests, quick: answer_requests(loader, requests, quick)
+    )
+
+    async def ask(
+        answer: Callable[[Context, Any], _Answer], query: Any, at_us: int | None = None
+    ) -> _Answer:
+        return cast(_Answer, await lanes(query.user, PlanningRequest(answer, query, at_us)))
+
+    @router.get("/queue")
+    @Needs.TOKEN
+    @direct
+    async def get_queue(query: Annotated[QueueQuery, Query()]) -> Queue:
+        """What to study now, best first."""
+        return await ask(queue, query, query.at)
+
+    @router.get("/forecast")
+    @Needs.TOKEN
+    @direct
+    async def get_forecast(query: Annotated[ForecastQuery, Query()]) -> Forecast:
+        """Reviews and minutes for each coming day, in the user's time zone."""
+        return await ask(forecast, query, query.at)
+
+    @router.get("/memories")
+    @Needs.TOKEN
+    @direct
+    async def list_user_memories(query: Annotated[Page, Query()]) -> Memories:
+        """Every memory of a user, with its due time."""
+        return await ask(list_memories, query)
+
+    @router.get("/readiness", responses={400: _TOO_LONG})
+    @Needs.TOKEN
+    @direct
+    async def get_readiness(
+        query: Annotated[ReadinessQuery, Query()], request: Request
+    ) -> Readiness:
+        """The expected score on tags or on listed items at a date. Unseen items count."""
+        if query.user is None:
+            return await run_in_threadpool(cohort_readiness, service, loader, query)
+        found = await ask(readiness, query)
+        if request.auth.user and query.tag:  # which may be on other users' private items
+            found.weakest = [weak for weak in found.weakest if weak.seen]
+        return found
+
+    @router.get("/due")
+    @Needs.APP_KEY
+    def list_users_with_due(query: Annotated[DueQuery, Query()]) -> DueUsers:
+        """Users with reviews waiting, for reminders."""
+        return users_with_due(service, loader, query)
+
+    return router

@@ -1,0 +1,58 @@
+"""Users and items."""
+
+from fastapi import APIRouter
+
+from app.api.access import Needs
+from app.api.routing import new_router
+from app.events.fields import Name
+from app.service.core import Service
+from app.service.query import items, users
+from app.service.query.items import Item, ItemBatch, ItemChanges, ItemsChanged
+from app.service.query.users import User, UserChanges
+
+
+def routes(service: Service) -> APIRouter:
+    router = new_router(prefix="/v1", tags=["users and items"])
+
+    @router.get("/users/{user:name}")
+    @Needs.TOKEN
+    def get_user(user: Name) -> User:
+        """A learner's ability, tag mastery and settings."""
+        return users.describe_user(service, user)
+
+    @router.put("/users/{user:name}")
+    @Needs.TOKEN
+    def put_user(user: Name, body: UserChanges) -> User:
+        """Make or change a user. A new policy moves their due times before this answers."""
+        return users.change_user(service, user, body.model_dump(exclude_unset=True))
+
+    @router.delete("/users/{user:name}", status_code=204)
+    @Needs.ADMIN_KEY
+    def erase_user(user: Name) -> None:
+        """Remove a user, their tokens, and items that only they had."""
+        users.erase_user(service, user)
+
+    @router.get("/items/{item:name}")
+    @Needs.APP_KEY
+    def get_item(item: Name) -> Item:
+        """An item's difficulty, tags and group."""
+        return items.describe_item(service, item)
+
+    @router.put("/items/{item:name}")
+    @Needs.APP_KEY
+    def put_item(item: Name, body: ItemChanges) -> Item:
+        """Make or change an item."""
+        items.change_items(service, {item: body.model_dump(exclude_unset=True)})
+        return get_item(item)
+
+    @router.put("/items")
+    @Needs.APP_KEY
+    def put_items(body: ItemBatch) -> ItemsChanged:
+        """Make or change up to 10,000 items: all or nothing."""
+        changes: dict[str, dict[str, object]] = {}
+        for entry in body.items:
+            changes.setdefault(entry.item, {}).update(entry.model_dump(exclude_unset=True))
+        items.change_items(service, changes)
+        return ItemsChanged(items=len(changes))
+
+    return router

@@ -1,0 +1,60 @@
+"""Answers that nobody gave, and the service's state under them."""
+
+from collections.abc import Iterable
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.kernels.compiled import Floats
+from app.model.log import Events, Kind
+from app.schedule.apply import TableEvents, apply_events
+from app.schedule.memory_table import ItemColumns, MemoryTable
+from app.schedule.rules import Rows
+
+Times = NDArray[np.int64]
+
+
+class Reviews(NamedTuple):
+    """Answers in order of learner and then time, with no row twice."""
+
+    rows: Rows
+    time_us: Times
+    result: Floats  # NaN for study
+    grade: NDArray[np.int8]  # 0 for none
+    quiz_type: str
+
+    def as_events(self, learner: Rows, item: Rows) -> Events:
+        kind = np.where(np.isnan(self.result), Kind.STUDY, Kind.REVIEW)
+        return Events.of(
+            learner=learner,
+            item=item,
+            kind=kind,
+            time_us=self.time_us,
+            result=self.result,
+            grade=self.grade,
+        )
+
+
+class SimulatedState(NamedTuple):
+    """A table of memories that takes answers as the service would, with nothing stored."""
+
+    table: MemoryTable
+    hold_learners: bool = False
+
+    @property
+    def due_us(self) -> Times:
+        return self.table.stats["due_us"]
+
+    def answer(self, reviews: Reviews) -> None:
+        part = self.table.take(reviews.rows)
+        events = TableEvents(
+            reviews.as_events(part.owner, np.arange(len(part))), [reviews.quiz_type]
+        )
+        self.table.put(reviews.rows, apply_events(part, events, self.hold_learners))
+
+
+def made_up_items(ids: Iterable[int], tags: Iterable[tuple[str, ...]] = ()) -> ItemColumns:
+    rows = zip(ids, chain(tags, repeat(())), strict=False)
+    return ItemColumns.of([(n, str(n), own, own, None, None, False) for n, own in rows])

@@ -1,0 +1,101 @@
+"""The room in a learner's coming days: minutes and new items, less what today has used."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.kernels.compiled import Floats
+from app.schedule.memory_table import MemoryTable
+from app.schedule.pace import Pace
+from app.schedule.policy import Policy
+from app.schedule.rules import Mask
+
+
+class DailyLimit(NamedTuple):
+    """On the seconds, or on the count of new items, of the rows that it covers."""
+
+    on_new_items: bool
+    cover: Mask
+    daily: float
+    left_today: float
+    tag: str | None = None  # whose own it is
+
+
+class Calendar(NamedTuple):
+    """The first day is partly over."""
+
+    now_us: int
+    bounds_us: NDArray[np.int64]  # each day's start, then the last one's end
+    pace: Pace
+    limits: Sequence[DailyLimit]
+
+    @classmethod
+    def of(
+        cls, table: MemoryTable, pace: Pace, now_us: int, bounds_us: NDArray[np.int64]
+    ) -> "Calendar":
+        """For a table of one learner's memories, which holds all that they have studied today."""
+        stats, start_us = table.stats, bounds_us[0]
+
+        def cap(policy: Policy, cover: Mask) -> tuple[float, float]:
+            used = np.count_nonzero(cover & stats["seen"] & (stats["first_event_us"] >= start_us))
+            return policy.new_per_day, max(policy.new_per_day - int(used), 0)
+
+        def budget(policy: Policy, cover: Mask) -> tuple[float, float] | None:
+            """A day holds at least the longest answer, and is spent once it no longer does."""
+            if policy.daily_minutes is None:
+                return None
+            item_ids, seconds = pace.seconds_since(start_us, policy.costs)
+            used = (
+                float(seconds[np.isin(item_ids, table.items.id[cover])].sum())
+                if len(seconds)
+                else 0
+            )
+            longest = sum(pace.costs(policy.costs))
+            daily = max(60 * policy.daily_minutes, longest)
+            return daily, daily - used if daily - used >= longest else 0
+
+        limits = _limits(table, "daily_minutes", budget) + _limits(table, "new_per_day", cap)
+        return cls(now_us, bounds_us, pace, limits)
+
+    @property
+    def days(self) -> int:
+        return len(self.bounds_us) - 1
+
+    def day_of(self, time_us: NDArray[np.int64]) -> NDArray[np.intp]:
+        """0 for any earlier time, and the day after the last for any later one."""
+        return self.bounds_us[1:].searchsorted(time_us, side="right")
+
+    def room(self) -> Floats:
+        """By limit, then by day."""
+        room = np.empty((len(self.limits), self.days))
+        for row, limit in zip(room, self.limits, strict=True):
+            row[:], row[0] = limit.daily, limit.left_today
+        return room
+
+    def later(self, day: int, now_us: int) -> "Calendar":
+        """That day alone."""
+        fresh = [limit._replace(left_today=limit.daily) for limit in self.limits]
+        bounds_us = self.bounds_us[day : day + 2]
+        return Calendar(now_us, bounds_us, self.pace, fresh if day else self.limits)
+
+    def within(self, seconds: float, row_count: int) -> "Calendar":
+        """With no more than this time left today."""
+        limit = DailyLimit(False, np.ones(row_count, bool), np.inf, seconds)
+        return self._replace(limits=[*self.limits, limit])
+
+
+def _limits(
+    table: MemoryTable, setting: str, room: Callable[[Policy, Mask], tuple[float, float] | None]
+) -> list[DailyLimit]:
+    """A tag that sets a limit has it for its items alone. The general one is for the rest."""
+    learner, rest, limits = table.learners[0], np.ones(len(table), bool), []
+    tags = table.policies.tags_setting(setting, learner)
+    present = set[str]().union(*set(table.items.tags)) if tags else ()
+    for tag in [*(tag for tag in tags if tag in present), None]:
+        cover = rest if tag is None else table.items.having([tag])
+        if amounts := room(table.policies.policy(learner, tag), cover):
+            limits.append(DailyLimit(setting == "new_per_day", cover, *amounts, tag))
+        rest = rest & ~cover
+    return limits

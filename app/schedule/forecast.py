@@ -1,0 +1,27 @@
+"""The work in each coming day."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.kernels.compiled import Floats
+from app.schedule.queue import Allocation
+
+
+class Workload(NamedTuple):
+    """By day."""
+
+    reviews: NDArray[np.int64]
+    new_items: NDArray[np.int64]
+    seconds: Floats
+
+    @classmethod
+    def of(cls, allocation: Allocation) -> "Workload":
+        candidates, day, days = allocation.candidates, allocation.day, allocation.calendar.days
+        is_new = candidates["is_new"]
+        return cls(
+            np.bincount(day[~is_new], minlength=days)[:days],
+            np.bincount(day[is_new], minlength=days)[:days],
+            np.bincount(day, candidates["seconds"], minlength=days)[:days].astype(float),
+        )

@@ -1,0 +1,158 @@
+"""Memories as a table of arrays: the one form in which they are scheduled, asked and planned."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.model.kernels.compiled import Floats
+from app.model.log import Catalog
+from app.model.model import Model
+from app.model.predict import days_until, present_curves, recall_at
+from app.model.replay import new_memories
+from app.schedule.due import due_times
+from app.schedule.review_stats import ReviewStats, new_review_stats
+from app.schedule.rules import ALL, Learner, Mask, Rows, Rules, SharedPolicies
+
+NO_GROUP = 0
+STRENGTH_RECALL, HALF = 0.9, 0.5
+LONGEST_DAYS = 36_500.0  # JSON has no infinity, so "never" is told as a hundred years
+
+
+class ItemColumns(NamedTuple):
+    id: NDArray[np.int64]  # negative for a name that no item has
+    name: NDArray[Any]
+    tags: NDArray[Any]  # tuples
+    first_tags: NDArray[Any]  # as the model is to see them
+    group: NDArray[np.int64]  # equal for siblings
+    label: NDArray[Any]
+    retired: Mask
+
+    @classmethod
+    def of(cls, items: Sequence[Sequence[Any]]) -> "ItemColumns":
+        """From rows with these fields, in which a group is a name or None."""
+        ids, names, tags, first_tags, groups, labels, retired = (
+            zip(*items, strict=True) if items else [()] * len(cls._fields)
+        )
+        name, *objects, label = (
+            np.fromiter(column, object, len(ids)) for column in (names, tags, first_tags, labels)
+        )
+        group = np.array([NO_GROUP if name is None else hash(name) for name in groups], np.int64)
+        return cls._make(
+            [np.array(ids, np.int64), name, *objects, group, label, np.array(retired, bool)]
+        )
+
+    def take(self, rows: Rows) -> "ItemColumns":
+        return ItemColumns._make([column[rows] for column in self])
+
+    def having(self, tags: Collection[str]) -> Mask:
+        """Which have any of these tags."""
+        return ~np.fromiter(map(set(tags).isdisjoint, self.tags), bool, len(self.tags))
+
+    @property
+    def catalog(self) -> Catalog:
+        return Catalog(self.id, cast(Sequence[tuple[str, ...]], self.first_tags))
+
+
+@dataclass
+class MemoryTable:
+    """Each row is one learner's memory of one item, which they may not have seen."""
+
+    model: Model
+    policies: SharedPolicies
+    learners: Sequence[Learner]
+    owner: Rows  # this and the rest have an entry for each row
+    items: ItemColumns
+    states: Floats
+    stats: ReviewStats
+    known_rules: Rules | None = None
+
+    @classmethod
+    def unseen(
+        cls, model: Model, policies: SharedPolicies, learners: Sequence[Learner], items: ItemColumns
+    ) -> "MemoryTable":
+        """Row `learner * item count + item`."""
+        owner, item = np.indices((len(learners), len(items.id))).reshape(2, -1)
+        blank = new_memories(len(owner)), new_review_stats(len(owner))
+        return cls(model, policies, learners, owner, items.take(item), *blank)
+
+    def __len__(self) -> int:
+        return len(self.owner)
+
+    @property
+    def rules(self) -> Rules:
+        if self.known_rules is None:
+            self.known_rules = self.policies.rules(self.learners, self.owner, self.items.tags)
+        return self.known_rules
+
+    def take(self, rows: Rows) -> "MemoryTable":
+        return MemoryTable(
+            self.model,
+            self.policies,
+            self.learners,
+            self.owner[rows],
+            self.items.take(rows),
+            self.states.take(rows, axis=0),
+            self.stats.take(rows),
+            self.rules.take(rows),
+        )
+
+    def put(self, rows: Rows, part: "MemoryTable") -> None:
+        """Take over what has become of these rows and of the learners. It changes this table."""
+        self.learners, self.states[rows] = part.learners, part.states
+        self.stats.put(rows, part.stats)
+        self.__dict__.pop("_aims", None)
+
+    def joined(self, other: "MemoryTable") -> "MemoryTable":
+        """Both tables' rows, with the other's learners."""
+        return MemoryTable(
+            self.model,
+            self.policies,
+            other.learners,
+            np.concatenate([self.owner, other.owner]),
+            ItemColumns._make(map(np.concatenate, zip(self.items, other.items, strict=True))),
+            np.concatenate([self.states, other.states]),
+            np.concatenate([self.stats, other.stats]),
+        )
+
+    def present_curves(self, rows: slice = ALL) -> Floats:
+        """Of rows that are all one learner's, under that learner's present state."""
+        owners, (ids, tags) = self.owner[rows], (self.items.id[rows], self.items.first_tags[rows])
+        state = self.learners[owners[0]].state if len(owners) else None
+        catalog = Catalog(ids, cast(Sequence[tuple[str, ...]], tags))
+        return present_curves(self.model, state, catalog, self.states[rows])
+
+    @cached_property
+    def _aims(self) -> list[tuple[str, Rows | slice]]:
+        """Where a memory's tags disagree, it aims at the quiz type of the one that set it due."""
+        names = [policy.quiz_type for policy in self.rules.policies]
+        if len(set(names)) == 1:
+            return [(names[0], ALL)]
+        winners = due_times(self.model, self.rules, self.states, self.stats).policy
+        aims = np.array(names, object)[winners]
+        return [(name, np.flatnonzero(aims == name)) for name in set(aims)]
+
+    def quiz_types(self) -> list[str]:
+        """What each row's due time and strength aim at."""
+        names = np.empty(len(self), object)
+        for name, rows in self._aims:
+            names[rows] = name
+        return list(names.tolist())
+
+    def recall(
+        self, curves: Floats, time_us: int, quiz_type: str | None = None, choices: int = 0
+    ) -> Floats:
+        """Each row's curve, read by default in the quiz type that the row aims at."""
+        recall, times_us = np.empty(len(self)), np.full(len(self), time_us)
+        for name, rows in [(quiz_type, ALL)] if quiz_type else self._aims:
+            recall[rows] = recall_at(self.model, curves[rows], times_us[rows], name, choices)
+        return recall
+
+    def days_until(self, curves: Floats, recall: float) -> Floats:
+        days = np.empty(len(self))
+        for name, rows in self._aims:
+            days[rows] = days_until(self.model, curves[rows], recall, name)
+        return np.minimum(days, LONGEST_DAYS)

@@ -1,0 +1,34 @@
+"""Which of a course's items could be a learner's next new ones."""
+
+import numpy as np
+
+from app.schedule.memory_table import NO_GROUP, ItemColumns, MemoryTable
+from app.schedule.rules import Rows
+
+
+def next_new_items(table: MemoryTable, course: ItemColumns, days: int) -> Rows:
+    """The course's oldest rows that are not in the table: enough to fill every cap each day.
+
+    Items that fall under the same caps are counted together. Only one of a group comes in a day,
+    and none if a sibling does, so a group counts once, and not at all if the learner has met it.
+    """
+    rows = np.flatnonzero(~np.isin(course.id, table.items.id, assume_unique=True))
+    learner, policies, group = table.learners[0], table.policies, course.group[rows]
+    counts = group == NO_GROUP
+    if not counts.all():
+        counts[np.unique(group, return_index=True)[1]] = True
+        counts &= (group == NO_GROUP) | ~np.isin(group, table.items.group)
+
+    alike: dict[frozenset[str], Rows] = {frozenset(): np.arange(len(rows))}
+    if capped := frozenset(policies.tags_setting("new_per_day", learner)):
+        cases: dict[frozenset[str], int] = {}
+        tags = course.tags[rows]
+        case = np.array([cases.setdefault(capped.intersection(t), len(cases)) for t in tags])
+        alike = {own: np.flatnonzero(case == n) for own, n in cases.items()}
+    chosen = np.zeros(len(rows), bool)
+    for own, positions in alike.items():
+        cap = min(policies.policy(learner, tag).new_per_day for tag in own or [None])
+        # A sibling under another cap may take its group's place, so there are some to spare.
+        enough = cap * days * (1 + (len(alike) > 1))
+        chosen[positions] = counts[positions].cumsum() - counts[positions] < enough
+    return rows[chosen]

@@ -1,0 +1,86 @@
+"""Which policy holds for which memory. A learner's settings beat a tag's, then the service's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.schedule.policy import Policy, Settings
+
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+ALL = slice(None)
+
+
+class Learner(NamedTuple):
+    state: bytes | None = None  # the model's
+    last_event_us: int | None = None
+    settings: Settings = MappingProxyType({})
+
+
+class Rules(NamedTuple):
+    """The policies over a table of memories. A memory has one, or one for each of its tags."""
+
+    policies: Sequence[Policy]
+    covers: Mask  # by policy, then by memory
+
+    def take(self, rows: Rows) -> "Rules":
+        return Rules(self.policies, self.covers.take(rows, axis=1))
+
+    def each(self) -> list[tuple[Policy, Rows | slice]]:
+        """Every policy that has memories, with their rows."""
+        if len(self.policies) == 1:
+            return [(self.policies[0], ALL)]
+        pairs = zip(self.policies, map(np.flatnonzero, self.covers), strict=True)
+        return [(policy, rows) for policy, rows in pairs if len(rows)]
+
+
+@dataclass(frozen=True)
+class SharedPolicies:
+    """The two layers that all learners share."""
+
+    service: Policy
+    by_tag: Mapping[str, Settings]
+
+    @cached_property
+    def tags(self) -> frozenset[str]:
+        return frozenset(tag for tag, settings in self.by_tag.items() if settings)
+
+    def policy(self, learner: Learner, tag: str | None = None) -> Policy:
+        policy = self.service
+        for layer in (self.by_tag.get(tag or ""), learner.settings):
+            policy = _overridden(policy, *layer.items()) if layer else policy
+        return policy
+
+    def tags_setting(self, name: str, learner: Learner) -> list[str]:
+        """The tags whose own value for this setting holds for the learner."""
+        if name in learner.settings:
+            return []
+        return sorted(tag for tag in self.tags if name in self.by_tag[tag])
+
+    def rules(self, learners: Sequence[Learner], owner: Rows, tags: NDArray[Any]) -> Rules:
+        """For memories with these owners and these items' tags."""
+        if not self.tags and not any(learner.settings for learner in learners):
+            return Rules([self.service], np.ones((1, len(owner)), bool))
+        cases: dict[tuple[int, tuple[str, ...]], int] = {}
+        keys = zip(owner.tolist(), tags if self.tags else [()] * len(owner), strict=True)
+        case_of_row = np.array([cases.setdefault(key, len(cases)) for key in keys], np.intp)
+        covered: dict[Policy, list[int]] = {}
+        for (learner, names), case in cases.items():
+            for tag in self.tags.intersection(names) or [None]:
+                covered.setdefault(self.policy(learners[learner], tag), []).append(case)
+        # In one order, so that a tie between two always ends the same way.
+        policies = sorted(covered, key=repr) if len(covered) > 1 else [*covered] or [self.service]
+        by_case = np.zeros((len(policies), len(cases)), bool)
+        for row, policy in zip(by_case, policies, strict=True):
+            row[covered.get(policy, [])] = True
+        return Rules(policies, by_case.take(case_of_row, axis=1))
+
+
+@lru_cache(maxsize=4096)
+def _overridden(policy: Policy, *settings: tuple[str, Any]) -> Policy:
+    return policy.overridden(dict(settings))

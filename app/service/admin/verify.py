@@ -1,0 +1,42 @@
+"""Checking stored state against the event log."""
+
+from typing import NamedTuple
+
+from app.progress import Progress, silent
+from app.service.core import Service
+from app.service.ingest.state import bring_up_to_date, from_scratch, rebuild
+from app.service.snapshot import is_stale
+from app.service.training.rollout import user_groups
+from app.store import users
+from app.store.memories import memories_of
+
+
+class Verdict(NamedTuple):
+    users: int
+    memories: int
+    differing_users: list[str]
+
+
+def verify(service: Service, *, repair: bool = False, progress: Progress = silent) -> Verdict:
+    """Replay the log and compare it with the stored state. Safe while events are coming in."""
+    user_count = memory_count = 0
+    differing: list[str] = []
+    for group in user_groups(service, "Verifying", progress):
+        with service.database.read() as connection:
+            stale = [user.name for user in users.find_users(connection, group) if is_stale(user)]
+        if stale:  # as any read would: another release's state is no fault, and cannot be compared
+            bring_up_to_date(service, stale)
+        with service.database.snapshot(by_index=True) as connection:
+            stored_users = users.find_users(connection, group)
+            stored = memories_of(connection, group)
+            snapshots = from_scratch(service, connection, stored_users)
+        replayed = {key: row for each in snapshots for key, row in each.stored_memories().items()}
+        wrong = {user.name for each in snapshots for user in each.users if user not in stored_users}
+        wrong |= {user for (user, _), _ in stored.items() ^ replayed.items()}
+        if repair and wrong:
+            with service.database.write() as connection:
+                rebuild(service, connection, users.lock_users(connection, wrong))
+        user_count += len(stored_users)
+        memory_count += len(replayed)
+        differing += sorted(wrong)
+    return Verdict(user_count, memory_count, differing)

@@ -1,0 +1,107 @@
+"""One memory's recall over time."""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.events.fields import Choices, FieldError, Name, Time
+from app.events.times import LATEST_US
+from app.model.log import MICROSECONDS_PER_DAY
+from app.model.predict import recall_at
+from app.schedule.due import dues_of
+from app.service.core import Service
+from app.service.ingest.state import rebuilding_stale
+from app.service.query.history import curves_as_of
+from app.service.schemas import (
+    Strict,
+    TimeOut,
+    about,
+)
+from app.service.snapshot import present_us, read_snapshots
+from app.store.events import events_on
+
+MOST_CHARTED_EVENTS = 1000
+_DAYS_SHOWN_AHEAD = 7
+
+
+class CurveQuery(Strict):
+    user: Name
+    item: Name
+    choices: Choices | None = None
+    start: Time | None = Field(None, alias="from", description="Default: the first event.")
+    to: Time | None = Field(None, description="Default: well past the due time.")
+    points: int = Field(100, ge=2, le=2000, description="Evenly spaced; each event adds two.")
+    quiz_type: Name | None = Field(None, description="Default: the policy's.")
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.start is not None and self.to is not None and self.to <= self.start:
+            raise FieldError("to", "must be after `from`")
+        return self
+
+
+@dataclass
+class Point:
+    at: TimeOut
+    recall: float
+
+
+@dataclass
+class CurveEvent:
+    at: TimeOut
+    result: float | None
+    quiz_type: str
+    action: str | None
+
+
+@dataclass
+class Curve:
+    points: list[Point]
+    events: Annotated[list[CurveEvent], about("Reviews, study and resets; the latest 1,000.")]
+    due_at: TimeOut | None
+    quiz_type: str
+    model_version: int
+
+
+@rebuilding_stale
+def chart(service: Service, query: CurveQuery) -> Curve:
+    """Each point is what `predict` gives for that time."""
+    user, item = query.user, query.item
+    with service.database.snapshot() as connection:
+        [((edition, [owner], table), _)] = read_snapshots(service, connection, [(user, [item])])
+        [due] = dues_of(table.stats)
+        marks = [CurveEvent(*row) for row in events_on(connection, user, int(table.items.id[0]))]
+        from_us, to_us = _range(query, marks, due.due_us, present_us(owner))
+        marks = [mark for mark in marks if from_us <= mark.at <= to_us][-MOST_CHARTED_EVENTS:]
+        steps = range(query.points)
+        even = {from_us + (to_us - from_us) * step // (query.points - 1) for step in steps}
+        jumps = {max(mark.at - before, from_us) for mark in marks for before in (0, 1)}
+        times_us = np.array(sorted(even | jumps), np.int64)
+
+        curves, last_us = table.present_curves().repeat(len(times_us), axis=0), owner.last_event_us
+        if past := 0 if last_us is None else int(np.searchsorted(times_us, last_us)):
+            asked = table.take(np.zeros(past, np.intp))
+            curves[:past] = curves_as_of(service, connection, owner, asked, times_us[:past]).curves
+    quiz_type = query.quiz_type or table.quiz_types()[0]
+    recall = recall_at(table.model, curves, times_us, quiz_type, query.choices or 0).tolist()
+    return Curve(
+        list(map(Point, times_us.tolist(), recall)), marks, due.due_us, quiz_type, edition.version
+    )
+
+
+def _range(
+    query: CurveQuery, marks: list[CurveEvent], due_us: int | None, now_us: int
+) -> tuple[int, int]:
+    """By default from the first event until the present interval has passed twice."""
+    week_us = _DAYS_SHOWN_AHEAD * MICROSECONDS_PER_DAY
+    from_us, to_us = query.start, query.to
+    if from_us is None:
+        from_us = marks[0].at if marks else now_us
+        if to_us is not None and to_us <= from_us:
+            from_us = to_us - week_us
+    if to_us is None:
+        interval_us = due_us - marks[-1].at if marks and due_us is not None else 0
+        to_us = max(from_us, now_us, due_us or now_us) + max(interval_us, week_us)
+    return from_us, min(to_us, LATEST_US)

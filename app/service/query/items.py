@@ -1,0 +1,74 @@
+"""Items: their difficulties and their settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from app.errors import NotFoundError
+from app.events.fields import Name, Tags
+from app.model.log import Catalog
+from app.model.summaries import difficulty
+from app.service.core import Service
+from app.service.ingest.retagging import follow_retagging
+from app.service.schemas import (
+    MAX_BATCH,
+    Estimate,
+    Strict,
+)
+from app.store import items
+
+
+class ItemChanges(Strict):
+    """Fields that are left out stay as they are; null clears one."""
+
+    tags: Tags | None = Field(None, description="Predictions follow with the next fit.")
+    group: Name | None = None
+    label: Name | None = Field(None, description="For people to read.")
+    retired: bool | None = Field(None, description="Leaves every queue; its history stays.")
+
+
+class NamedItemChanges(ItemChanges):
+    item: Name
+
+
+class ItemBatch(Strict):
+    items: list[NamedItemChanges] = Field(max_length=MAX_BATCH)
+
+
+@dataclass
+class ItemsChanged:
+    items: int
+
+
+@dataclass
+class Item:
+    item: str
+    difficulty: Estimate
+    tags: list[str]
+    group: str | None
+    label: str | None
+    retired: bool
+    model_version: int
+
+
+def describe_item(service: Service, name: str) -> Item:
+    with service.database.read() as connection:
+        item = items.find_items(connection, [name]).get(name)
+        edition = service.current_edition(connection)
+    if item is None:
+        raise NotFoundError("there is no such item")
+    [estimate] = difficulty(edition.model, Catalog(np.array([item.id]), [item.first_tags]))
+    settings = [*item.tags], item.group, item.label, item.retired
+    return Item(name, Estimate(*estimate), *settings, edition.version)
+
+
+def change_items(
+    service: Service, changes: Mapping[str, items.ItemSettings], *, listed: bool = True
+) -> None:
+    """Every change to an item's tags or group comes through here."""
+    with service.writing_shared() as connection:
+        follow_retagging(
+            connection, items.change_items(connection, changes, listed=listed), changes
+        )

@@ -1,0 +1,108 @@
+"""What the service's questions and answers share. Each shape stands once, beside its logic.
+
+A question is a pydantic model, which checks it. An answer is a dataclass, which is quick to build.
+The API reads both for its documentation.
+"""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any, Self, get_type_hints
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+    create_model,
+    model_validator,
+)
+
+from app.events.fields import FieldError, Name, Tag, Time
+from app.events.times import format_time, parse_time
+from app.schedule.policy import Policy
+
+MAX_BATCH = 10_000
+
+# Answers hold microseconds, and clients get RFC 3339.
+TimeOut = Annotated[
+    int, PlainSerializer(format_time), WithJsonSchema({"type": "string", "format": "date-time"})
+]
+Minutes = Annotated[float, Field(gt=0, le=1440, allow_inf_nan=False)]
+_END_OF_PLANS_US = parse_time("3000-01-01T00:00:00Z")
+
+
+def _leaves_room_to_plan(time_us: int) -> int:
+    if time_us >= _END_OF_PLANS_US:
+        raise ValueError("must be before the year 3000")
+    return time_us
+
+
+PlanTime = Annotated[Time, AfterValidator(_leaves_room_to_plan)]
+
+
+class Strict(BaseModel):
+    """A misspelt field is refused, since ignoring it would lose what the client meant."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Page(Strict):
+    user: Name
+    cursor: int = Field(0, ge=0, lt=2**31, description="The last page's `next_cursor`.")
+    limit: int = Field(1000, ge=1, le=MAX_BATCH)
+
+
+def _policy_fields(*, as_changes: bool) -> dict[str, Any]:
+    types = get_type_hints(Policy) | {"deadline": TimeOut | None}
+    if not as_changes:
+        return {field.name: types[field.name] for field in fields(Policy)}
+    types |= {"deadline": PlanTime, "quiz_type": Name}
+    return {f.name: (types[f.name] | None, Field(None, **f.metadata)) for f in fields(Policy)}
+
+
+if TYPE_CHECKING:
+    _PolicyChanges = Strict
+    PolicyView = BaseModel
+else:
+    _PolicyChanges = create_model("Changes", __base__=Strict, **_policy_fields(as_changes=True))
+    PolicyView = create_model(
+        "PolicyView",
+        __doc__="Every setting, as it applies.",
+        __config__=ConfigDict(from_attributes=True),
+        **_policy_fields(as_changes=False),
+    )
+
+
+class PolicySettings(_PolicyChanges):
+    """Settings that are left out stay as they are; null goes back to the default."""
+
+    @model_validator(mode="after")
+    def _limits_agree(self) -> Self:
+        shortest, longest = map(self.__dict__.get, ("min_interval_days", "max_interval_days"))
+        if shortest and longest and shortest > longest:
+            raise FieldError("min_interval_days", "must not be above max_interval_days")
+        return self
+
+    def given(self) -> dict[str, Any]:
+        names = self.model_fields_set & _PolicyChanges.model_fields.keys()
+        return {name: getattr(self, name) for name in names}
+
+
+class PlanningQuery(Strict):
+    user: Name
+    at: PlanTime | None = Field(None, description="Default: now.")
+    tag: list[Tag] = Field([], max_length=100, description="Only items that have one of them.")
+
+
+def about(description: str) -> Any:
+    return Field(description=description)
+
+
+@dataclass
+class Estimate:
+    """A value with its 90% interval."""
+
+    value: float
+    low: float
+    high: float
