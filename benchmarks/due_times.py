@@ -28,10 +28,10 @@ from app.model.predict import (
 )
 from app.model.records import CURVE
 from app.model.replay import as_records, is_seen, new_memories, replay
+from app.schedule.apply import FEWEST_EVENTS_BETWEEN_REDRAWS, MEMORIES_REDRAWN_PER_EVENT
 
 TARGET, TOLERANCE = 0.9, 0.03
 MOMENTS = 10
-FEWEST_EVENTS, MEMORIES_PER_EVENT = 20, 4  # between checkpoints
 BAD_ANSWERS = 30
 SHORTEST_DAYS, LONGEST_DAYS = 1, 3650  # intervals outside these are set by a policy's limits
 
@@ -69,7 +69,10 @@ def moments(model: Model, log: Log) -> Iterator[Learner]:
     for end in np.unique(ends[np.searchsorted(ends, evenly)]):
         while checkpoint <= end:
             learner = learner.until(checkpoint).redrawn()
-            checkpoint += max(FEWEST_EVENTS, is_seen(learner.memories).sum() // MEMORIES_PER_EVENT)
+            checkpoint += max(
+                FEWEST_EVENTS_BETWEEN_REDRAWS,
+                is_seen(learner.memories).sum() // MEMORIES_REDRAWN_PER_EVENT,
+            )
         yield (learner := learner.until(end))
 
 

@@ -238,17 +238,34 @@ def test_days_and_time_zones_do_not_matter(api, history, shift_minutes, offset_m
 
 
 @given(histories(answers | exposures), st.sampled_from([0.6, 0.8, 0.9, 0.97]))
-def test_a_due_time_keeps_its_word_and_moves_only_with_its_own_memory(api, history, target):
+def test_a_due_time_keeps_its_word(api, history, target):
     user, events = for_new_user(history)
     api.change(f"/v1/users/{user}", policy={"target_recall": target})
-    promised = {}
     for event in events:
         item = event["item"]
-        promised[item] = api.record(**event)["due_at"]
+        promised = api.record(**event)["due_at"]
         due = api.read("/v1/next-review", user=user, item=item)
         recall = api.read("/v1/recall", user=user, item=item, at=due["due_at"])["recall"]
-        assert recall == pytest.approx(due["expected_recall"], abs=1e-9)
+        assert (due["due_at"], due["expected_recall"]) == (
+            promised,
+            pytest.approx(recall, abs=1e-9),
+        )
         if due["reason"] == "target":
             assert recall == pytest.approx(target, abs=1e-6)
-        memories = api.read("/v1/memories", user=user)["memories"]
-        assert {memory["item"]: memory["due_at"] for memory in memories} == promised
+
+
+def test_due_times_follow_what_is_learnt_of_the_learner(api, user):
+    api.change(f"/v1/users/{user}", policy={"spread": 0, "growth_limit": 1e6, "target_recall": 0.8})
+    api.record_all([review("early", day, 1, user) for day in (0, 3, 12, 40)])
+    first = api.read("/v1/next-review", user=user, item="early")["due_at"]
+    for day in range(41, 61):  # it turns out that they forget quickly
+        api.record_all(
+            [review(f"item-{n}", day + n / 1e4, int(n % 4 == day % 4), user) for n in range(15)]
+        )
+    due = api.read("/v1/next-review", user=user, item="early")
+    assert due["due_at"] < first
+    recall = api.read("/v1/recall", user=user, item="early", at=max(due["due_at"], at(61)))[
+        "recall"
+    ]
+    assert recall < 0.83
+    assert recall > 0.77 or due["due_at"] < at(61)

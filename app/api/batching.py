@@ -11,7 +11,7 @@ from anyio import to_thread
 
 from app.errors import BusyError, StaleStateError, UnavailableError
 from app.service.core import Service
-from app.service.ingest.state import rebuilding_stale
+from app.service.ingest.upgrade import rebuilding_stale
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -1,4 +1,9 @@
-"""From events to memories and due times. Recording, replaying, previews and plans all come here."""
+"""From events to memories and due times. Recording, replaying, previews and plans all come here.
+
+A due time is set at its memory's event, from what is known of the learner then. As more is learnt,
+all of their curves are redrawn and their due times set again. That happens after a number of events
+that grows with their memories, so it is a function of the log, and its average cost is constant.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -6,11 +11,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.model.kernels.compiled import kernel
 from app.model.log import Events, Log
+from app.model.predict import lasting_curves, with_curves
 from app.model.replay import replay
 from app.schedule.due import set_due_times
 from app.schedule.memory_table import MemoryTable
 from app.schedule.review_stats import advance_review_stats, spread_seeds
+from app.schedule.rules import Learner, Mask
+
+FEWEST_EVENTS_BETWEEN_REDRAWS = 50
+MEMORIES_REDRAWN_PER_EVENT = 2
 
 
 class TableEvents(NamedTuple):
@@ -20,27 +31,92 @@ class TableEvents(NamedTuple):
     quiz_types: list[str]
     due_us: NDArray[np.int64] | None = None  # read on reschedule rows
 
+    def take(self, rows: Mask | slice) -> "TableEvents":
+        events = Events._make(column[rows] for column in self.events)
+        return TableEvents(
+            events, self.quiz_types, None if self.due_us is None else self.due_us[rows]
+        )
+
+
+def reaches_redraw(learner: Learner, event_count: int) -> bool:
+    """If so, the table that takes these events must hold all of the learner's memories."""
+    period = max(learner.redraw_period, FEWEST_EVENTS_BETWEEN_REDRAWS)
+    return learner.events_since_redraw + event_count >= period
+
 
 def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = False) -> MemoryTable:
     """The table after events that follow on from it. The one given is left as it is.
 
     With `hold_learners`, the answers are imagined ones, and tell nothing about who gave them.
     """
+    table = replace(table, states=table.states.copy(), stats=table.stats.copy())
+    changed, owner = np.zeros(len(table), bool), new.events.learner
+    changed[new.events.item] = True
+    if hold_learners:
+        _learn(table, new, hold_learners)
+    else:
+        counters = np.array([(n.events_since_redraw, n.redraw_period) for n in table.learners])
+        has_events = table.stats["has_events"].copy()
+        last_redraw = _count_to_redraws(counters, table.owner, has_events, new.events)
+        if (last_redraw >= 0).any():
+            # Stored curves bear on no later update, so only each learner's last redraw matters.
+            is_before = np.arange(len(owner)) <= last_redraw[owner]
+            _learn(table, new.take(is_before))
+            changed |= _redraw(table, last_redraw >= 0)
+            new = new.take(~is_before)
+        _learn(table, new)
+        table.learners = [
+            learner._replace(events_since_redraw=since, redraw_period=period)
+            for learner, (since, period) in zip(table.learners, counters.tolist(), strict=True)
+        ]
+    rows = np.flatnonzero(changed)
+    stats = table.stats.take(rows)
+    set_due_times(table.model, table.rules.take(rows), table.states.take(rows, axis=0), stats)
+    table.stats.put(rows, stats)
+    return table
+
+
+def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) -> None:
     log = Log(new.events, table.items.catalog, new.quiz_types, len(table.learners))
-    rows, model = log.memories.item.astype(np.intp), table.model
-    before = [learner.state for learner in table.learners]
-    states = table.states.take(rows, axis=0)
-    replayed = replay(model, log, before, states, hold_learner=hold_learners)
-
-    stats, latest_us = table.stats.take(rows), [each.last_event_us for each in table.learners]
+    rows, learners, owner = log.memories.item.astype(np.intp), [*table.learners], log.events.learner
+    states, before = table.states.take(rows, axis=0), [learner.state for learner in learners]
+    replayed = replay(table.model, log, before, states, hold_learner=hold_learners)
+    stats, latest_us = table.stats.take(rows), [learner.last_event_us for learner in learners]
     advance_review_stats(stats, log, spread_seeds(table.items.name), latest_us, new.due_us)
-    set_due_times(model, table.rules.take(rows), replayed.memories, stats)
 
-    learners, owner = list(table.learners), log.events.learner
     for last in np.flatnonzero(np.diff(owner, append=-1)).tolist():
         state, time_us = replayed.learners[owner[last]], int(log.events.time_us[last])
         learners[owner[last]] = learners[owner[last]]._replace(state=state, last_event_us=time_us)
-    after = replace(table, learners=learners, states=table.states.copy(), stats=table.stats.copy())
-    after.states[rows] = replayed.memories
-    after.stats.put(rows, stats)
-    return after
+    table.learners, table.states[rows] = learners, replayed.memories
+    table.stats.put(rows, stats)
+
+
+def _redraw(table: MemoryTable, of_learner: Mask) -> Mask:
+    redrawn: Mask = of_learner[table.owner] & table.stats["seen"]
+    rows = np.flatnonzero(redrawn)
+    rows = rows[table.owner[rows].argsort(kind="stable")]
+    for own in np.split(rows, 1 + np.flatnonzero(np.diff(table.owner[rows]))) if len(rows) else ():
+        state, states = table.learners[table.owner[own[0]]].state, table.states.take(own, axis=0)
+        curves = lasting_curves(table.model, state, table.items.take(own).catalog, states)
+        table.states[own] = with_curves(states, curves)
+    return redrawn
+
+
+@kernel
+def _count_to_redraws(
+    counters: NDArray[np.int64], owner: NDArray[np.intp], has_events: Mask, events: Events
+) -> NDArray[np.int64]:
+    """Move each learner's count and period on. Returns the event of their last redraw, or -1."""
+    last, memories = np.full(len(counters), -1), np.zeros(len(counters), np.int64)
+    for row in range(len(owner)):
+        memories[owner[row]] += has_events[row]
+    for n in range(len(events.item)):
+        learner, row = events.learner[n], events.item[n]
+        memories[learner] += not has_events[row]
+        has_events[row] = True
+        counters[learner, 0] += 1
+        if counters[learner, 0] >= max(counters[learner, 1], FEWEST_EVENTS_BETWEEN_REDRAWS):
+            counters[learner, 0] = 0
+            counters[learner, 1] = memories[learner] // MEMORIES_REDRAWN_PER_EVENT
+            last[learner] = n
+    return last

@@ -12,7 +12,8 @@ from app.model.log import MICROSECONDS_PER_DAY, PASS_MARK, Events, Kind, Log
 
 REVIEW_STATS = np.dtype(
     [
-        ("first_event_us", "<i8"),  # the first review or study
+        ("created_us", "<i8"),  # its first event of any kind
+        ("first_event_us", "<i8"),  # the first review or study since any reset
         ("last_event_us", "<i8"),
         ("longest_passed_gap_us", "<i8"),  # since the last miss
         ("pinned_us", "<i8"),  # the due time that a reschedule set
@@ -99,7 +100,8 @@ def _advance(
     for row in range(len(memory)):
         stats, kind, time_us = all_stats[memory[row]], events.kind[row], events.time_us[row]
         previous_us, latest_us[events.learner[row]] = latest_us[events.learner[row]], time_us
-        stats["has_events"] = True
+        if not stats["has_events"]:
+            stats["has_events"], stats["created_us"] = True, time_us
         if kind == Kind.SUSPEND or kind == Kind.RESUME:
             stats["suspended"] = kind == Kind.SUSPEND
         elif kind == Kind.RESCHEDULE:

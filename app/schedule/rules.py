@@ -20,6 +20,8 @@ class Learner(NamedTuple):
     state: bytes | None = None  # the model's
     last_event_us: int | None = None
     settings: Settings = MappingProxyType({})
+    events_since_redraw: int = 0  # see `apply.py`
+    redraw_period: int = 0
 
 
 class Rules(NamedTuple):

@@ -21,6 +21,7 @@ class Columns(NamedTuple):
     events: Events  # with item ids in place of catalog positions
     due_us: NDArray[np.int64]
     received_us: NDArray[np.int64]
+    arrival: NDArray[np.int64]
 
 
 def to_columns(
@@ -57,7 +58,7 @@ def to_columns(
         duration_ms=np.where(numbers["kind"] == Kind.RESCHEDULE, wait_ms, duration_ms),
         **{field: numbers[field] for field in _SHARED},
     )
-    return Columns(events, numbers["due"].copy(), stored.received_us[order])
+    return Columns(events, numbers["due"].copy(), stored.received_us[order], stored.arrival[order])
 
 
 def posted(events: Sequence[Event], item_ids: Sequence[int], received_us: int) -> EventColumns:
@@ -70,7 +71,7 @@ def posted(events: Sequence[Event], item_ids: Sequence[int], received_us: int) -
         arrival=np.arange(len(events)),
         received_us=np.full(len(events), received_us),
         item_id=np.array(item_ids, np.int64),
-        time_us=np.array([event.time_us for event in events], np.int64),
+        time_us=np.array([event.time_us for event in events], np.int64).clip(max=received_us),
         duration_ms=np.array(
             [NO_DURATION if e.duration_ms is None else e.duration_ms for e in events], np.int64
         ),

@@ -10,7 +10,7 @@ from app.model.model import Model
 from app.schedule.rules import SharedPolicies
 
 STATE_FORMAT = crc32(
-    source_digest(Path(__file__).with_name("ingest") / "state.py")
+    source_digest(Path(__file__).with_name("ingest") / "upgrade.py")
     + files("app.model").joinpath("defaults.json").read_bytes()  # older models are filled from it
 )
 """A fingerprint of all the code that derives state, so that nobody has to remember to raise it."""

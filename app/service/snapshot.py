@@ -40,7 +40,22 @@ def present_us(user: User) -> int:
 
 
 def as_learner(user: User) -> Learner:
-    return Learner(user.learner, user.last_event_us, user.policy)
+    redraws = user.events_since_redraw, user.redraw_period
+    return Learner(user.learner, user.last_event_us, user.policy, *redraws)
+
+
+def with_state(user: User, learner: Learner) -> User:
+    return user._replace(
+        learner=learner.state,
+        last_event_us=learner.last_event_us,
+        events_since_redraw=learner.events_since_redraw,
+        redraw_period=learner.redraw_period,
+    )
+
+
+def blank(user: User) -> User:
+    """Before any event."""
+    return with_state(user, Learner())._replace(state_format=STATE_FORMAT)
 
 
 class Snapshot(NamedTuple):
@@ -74,23 +89,37 @@ class Snapshot(NamedTuple):
         return cls(edition, users, table)
 
     def moved_to(self, table: MemoryTable) -> "Snapshot":
-        users = [
-            user._replace(learner=learner.state, last_event_us=learner.last_event_us)
-            for user, learner in zip(self.users, table.learners, strict=True)
-        ]
-        return Snapshot(self.edition, users, table)
+        return Snapshot(self.edition, list(map(with_state, self.users, table.learners)), table)
 
     def owner_names(self) -> list[str]:
         return [self.users[owner].name for owner in self.table.owner.tolist()]
 
     def stored_memories(self) -> dict[MemoryKey, Memory]:
-        table = self.table
+        return {key: memory for key, memory in self._rows().items() if memory}
+
+    def changed_in(self, later: "Snapshot") -> dict[MemoryKey, Memory | None]:
+        """The rows that differ in a later state of the same table, as they are in this one."""
+        rows = np.flatnonzero(
+            (_as_bytes(self.table.states) != _as_bytes(later.table.states)).any(axis=1)
+            | (_as_bytes(self.table.stats) != _as_bytes(later.table.stats)).any(axis=1)
+        )
+        return self._replace(table=self.table.take(rows))._rows()
+
+    def _rows(self) -> dict[MemoryKey, Memory | None]:
+        """None for a memory with no events, which is not stored."""
+        table, exists = self.table, self.table.stats["has_events"].tolist()
         keys = zip(self.owner_names(), table.items.id.tolist(), strict=True)
         packed = _row_bytes(table.states.astype(_STATE, copy=False)), _row_bytes(table.stats)
         return {
-            key: Memory(state, stats, *due)
-            for key, state, stats, due in zip(keys, *packed, dues_of(table.stats), strict=True)
+            key: Memory(state, stats, *due) if is_stored else None
+            for key, is_stored, state, stats, due in zip(
+                keys, exists, *packed, dues_of(table.stats), strict=True
+            )
         }
+
+
+def _as_bytes(rows: np.ndarray) -> np.ndarray:
+    return np.frombuffer(rows, np.uint8).reshape(len(rows), rows.strides[0] if len(rows) else 0)
 
 
 def _row_bytes(array: np.ndarray) -> list[bytes]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, literal_column, select
+from sqlalchemy import Connection, and_, func, literal_column, select
 
-from app.events.times import LATEST_US
+from app.events.times import EARLIEST_US, LATEST_US
 from app.store.sql import Keyed, Packed, unpacked
-from app.store.tables import events
+from app.store.tables import COUNTED_US, events
 
 NO_DURATION = -1
 
@@ -41,26 +41,37 @@ class EventColumns(NamedTuple):
 
 _SHARED = [events.c[field] for field in SharedFields._fields]
 _OWN = [
-    *(events.c[field] for field in ("arrival", "received_us", "item_id", "time_us")),
+    *events.c["arrival", "received_us", "item_id"],
+    COUNTED_US,
     func.coalesce(events.c.duration_ms, literal_column(str(NO_DURATION))),
 ]
 _grouped = Keyed(
     lambda keys: (
         select(*_SHARED, func.count(), *map(Packed, _OWN))
-        .join(keys, keys.c.user == events.c.user_name)
-        .where(~events.c.undone, events.c.time_us <= keys.c.until_us)
+        .join(keys, and_(keys.c.user == events.c.user_name, events.c.arrival > keys.c.arrival))
+        .where(~events.c.undone, keys.c.after_us < COUNTED_US, keys.c.until_us >= COUNTED_US)
         .group_by(*_SHARED)
     ),
     user=events.c.user_name,
+    after_us=events.c.time_us,
     until_us=events.c.time_us,
+    arrival=events.c.arrival,
 )
 
 
 def event_columns(
-    connection: Connection, users: Iterable[str], until_us: int | None = None
+    connection: Connection,
+    users: Iterable[str],
+    after_us: int | None = None,
+    until_us: int | None = None,
+    after_arrival: int = 0,
 ) -> EventColumns:
-    until_us = LATEST_US if until_us is None else until_us
-    groups, size = _grouped(connection, [(user, until_us) for user in users]), len(_SHARED)
+    span = (
+        EARLIEST_US - 1 if after_us is None else after_us,
+        LATEST_US if until_us is None else until_us,
+    )
+    groups = _grouped(connection, [(user, *span, after_arrival) for user in users])
+    size = len(_SHARED)
     counts = np.array([group[size] for group in groups], np.int64)
     return EventColumns(
         [SharedFields._make(group[:size]) for group in groups],

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, FromClause, Select, and_, bindparam, select, update
+from sqlalchemy import Connection, FromClause, Select, and_, bindparam, case, func, select, update
 
 from app.events.event import Event
 from app.events.fields import split_tags
 from app.store.sql import Keyed, Rows, insert_rows
-from app.store.tables import events, items
+from app.store.tables import COUNTED_US, events, items
 
 EventKey = tuple[str, str]
 """A user and an event id."""
@@ -37,8 +37,20 @@ def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:
 
 
 _find = Keyed(_with_keys, **_KEY)
-_rewrite = update(events).where(
-    events.c.user_name == bindparam("of_user"), events.c.id == bindparam("with_id")
+_earliest = Keyed(
+    lambda keys: (
+        select(events.c.user_name, func.min(COUNTED_US))
+        .join(keys, and_(keys.c.user == events.c.user_name, keys.c.id == events.c.id))
+        .where(events.c.time_us.is_not(None))
+        .group_by(events.c.user_name)
+    ),
+    **_KEY,
+)
+_same_time = events.c.time_us.is_not_distinct_from(bindparam("at", type_=events.c.time_us.type))
+_rewrite = (
+    update(events)
+    .where(events.c.user_name == bindparam("of_user"), events.c.id == bindparam("with_id"))
+    .values(received_us=case((_same_time, events.c.received_us), else_=bindparam("now_us")))
 )
 _of_users = Keyed(
     lambda keys: (
@@ -54,6 +66,11 @@ def find_events(connection: Connection, keys: Sequence[EventKey]) -> dict[EventK
     return {(row[0], row[1]): _event(row) for row in _find(connection, keys)} if keys else {}
 
 
+def earliest_times(connection: Connection, keys: Sequence[EventKey]) -> dict[str, int]:
+    """By user, the earliest time from which one of these stored events counts."""
+    return dict(_earliest(connection, keys)) if keys else {}
+
+
 def stored_row(event: Event, arrival: int, received_us: int, item_id: int | None) -> Sequence[Any]:
     return (event.user, arrival, received_us, item_id, *_details_of(event), event.id)
 
@@ -62,10 +79,13 @@ def append_events(connection: Connection, rows: Rows) -> None:
     insert_rows(connection, events, rows)
 
 
-def rewrite_events(connection: Connection, changed: Sequence[tuple[Event, int | None]]) -> None:
-    """Undo or correct stored events, each given with its item's id."""
+def rewrite_events(
+    connection: Connection, changed: Sequence[tuple[Event, int | None]], now_us: int
+) -> None:
+    """Undo or correct stored events, each given with its item's id. A new time arrives now."""
     rows = [
         {"of_user": event.user, "with_id": event.id, "item_id": item_id}
+        | {"at": event.time_us, "now_us": now_us}
         | {column.name: getattr(event, column.name) for column in _DETAILS}
         for event, item_id in changed
     ]
@@ -89,13 +109,14 @@ def history_page(
     return [(row[-1], _event(row)) for row in rows]
 
 
-def events_on(connection: Connection, user: str, item_id: int) -> Rows:
+def events_on(connection: Connection, user: str, item_id: int, after_arrival: int) -> Rows:
     """Those that move one memory's recall, in order: time, result, quiz type and action."""
     c = events.c
-    query = select(c.time_us, c.result, c.quiz_type, c.action).where(
+    query = select(COUNTED_US, c.result, c.quiz_type, c.action).where(
         c.user_name == user,
+        c.arrival > after_arrival,
         c.item_id == item_id,
         ~c.undone,
         c.action.is_(None) | (c.action == "reset"),
     )
-    return connection.execute(query.order_by(c.time_us, c.arrival)).all()
+    return connection.execute(query.order_by(COUNTED_US, c.arrival)).all()

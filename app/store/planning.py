@@ -9,11 +9,11 @@ from app.store.items import CATALOG_REVISION, ITEM_COLUMNS, item_of
 from app.store.memories import MEMORY_COLUMNS, ItemMemory, Memory, memory_of
 from app.store.models import CURRENT_EDITION
 from app.store.sql import Keyed, slices
-from app.store.tables import events, items, memories, tag_items, users
+from app.store.tables import COUNTED_US, events, items, memories, tag_items, users
 from app.store.users import USER_COLUMNS, User
 
 e = events.c
-_ANSWER = [e.arrival, e.item_id, e.time_us, e.result, e.duration_ms, e.quiz_type]
+_ANSWER = [e.arrival, e.item_id, COUNTED_US, e.result, e.duration_ms, e.quiz_type]
 _IS_ANSWER = and_(~e.undone, e.action.is_(None))
 _AFTER = {"user": e.user_name, "arrival": e.arrival}
 
@@ -105,7 +105,7 @@ def answers_after(connection: Connection, user: str, arrival: int) -> list[Answe
 
 def answers_until(connection: Connection, user: str, time_us: int, limit: int) -> list[Answer]:
     """The last of those at or before a time."""
-    query = select(*_ANSWER).where(e.user_name == user, e.time_us <= time_us, _IS_ANSWER)
+    query = select(*_ANSWER).where(e.user_name == user, time_us >= COUNTED_US, _IS_ANSWER)
     return list(map(tuple, connection.execute(query.order_by(e.arrival.desc()).limit(limit))))
 
 

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    case,
     false,
     text,
 )
@@ -48,7 +49,14 @@ users = Table(
     Column("state_format", BigInteger, nullable=False, server_default="0", index=True),
     # Drawn afresh at any change but events added in order, so that copies in memory can be checked.
     Column("generation", BigInteger, nullable=False, server_default="0"),
+    Column("events_since_redraw", BigInteger, nullable=False, server_default="0"),
+    Column("redraw_period", BigInteger, nullable=False, server_default="0"),
+    # The event count at which their checkpoint is next moved on; 0 until they need one.
+    Column("checkpoint_due", BigInteger, nullable=False, server_default="0"),
 )
+
+LEARNER_FIELDS = ("last_event_us", "learner", "events_since_redraw", "redraw_period")
+"""The columns of a user that their events give."""
 
 items = Table(
     "items",
@@ -123,6 +131,11 @@ events = Table(
     sqlite_with_rowid=False,
 )
 
+# An event cannot have happened after it arrived, whatever its device's clock said.
+COUNTED_US = case(
+    (events.c.time_us > events.c.received_us, events.c.received_us), else_=events.c.time_us
+)
+
 memories = Table(
     "memories",
     metadata,
@@ -139,6 +152,23 @@ memories = Table(
 # Always true. Only queries that say it may use the index on items, which a planner short of
 # statistics would otherwise take to find one user's memory.
 BY_ITEM = text("memories.item_id > 0")
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("after_arrival", BigInteger, nullable=False),
+    *(Column(name, users.c[name].type) for name in LEARNER_FIELDS),
+)
+
+checkpoint_memories = Table(
+    "checkpoint_memories",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("item_id", Integer, primary_key=True, autoincrement=False),
+    *(Column(column.name, column.type) for column in memories.c if not column.primary_key),
+    sqlite_with_rowid=False,
+)
 
 models = Table(
     "models",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, select, union_all
 
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store.sql import Keyed, Upsert, insert_rows
@@ -49,3 +49,10 @@ def tags_changed_since(
     """Those of the items that have other tags now, with the tags they had in that edition."""
     rows = _earlier(connection, [(item_id, edition) for item_id in item_ids])
     return {item_id: split_tags(tags) for item_id, tags in rows}
+
+
+def items_under(connection: Connection, tags: Sequence[str], edition: int, limit: int) -> list[int]:
+    """Those that have one of these tags, or whose tags have changed since that edition."""
+    tagged = select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))
+    retagged = select(earlier_tags.c.item_id).where(earlier_tags.c.last_edition >= edition)
+    return list(connection.scalars(union_all(tagged, retagged).limit(limit)))

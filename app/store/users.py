@@ -30,11 +30,14 @@ class User(NamedTuple):
     learner: bytes | None
     state_format: int
     generation: int
+    events_since_redraw: int
+    redraw_period: int
+    checkpoint_due: int
     policy: dict[str, Any]
 
     @classmethod
     def new(cls, name: str, edition: int) -> "User":
-        return cls(name, edition, 0, None, None, 0, 0, {})
+        return cls(name, edition, 0, None, None, 0, 0, 0, 0, 0, {})
 
 
 class Current(NamedTuple):

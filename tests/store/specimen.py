@@ -16,6 +16,7 @@ from sqlalchemy import MetaData, insert, select
 
 from app.scopes import Scope
 from app.service.admin.auth import create_key
+from app.service.ingest.state import LONG_HISTORY_EVENTS
 from app.service.training.jobs import fit_now
 from app.service.training.rollout import roll_out
 from app.store.database import set_last_id
@@ -31,6 +32,7 @@ STORED = Path(__file__).with_name("stored")
 def fill(api, service):
     """Returns an admin key. Users are left part of the way through a roll-out."""
     api.record_all(classroom(users=2, items=4, events=20))
+    api.record_all([review("item-2", n / 9, 1, "long") for n in range(LONG_HISTORY_EVENTS)])
     api.record(**review("only theirs", user="leaving"))
     api.undo("user-0", api.record(**review("item-0", user="user-0", grade=4, choices=3))["id"])
     api.change(

@@ -9,7 +9,7 @@ from app.api.access import Needs
 from app.api.batching import TwoLanes
 from app.api.routing import Json, direct, new_router
 from app.service.core import Service
-from app.service.ingest.state import rebuilding_stale
+from app.service.ingest.upgrade import rebuilding_stale
 from app.service.query.chart import Curve, CurveQuery, chart
 from app.service.query.next_review import NextReview, NextReviewQuery, next_reviews
 from app.service.query.predict import predict

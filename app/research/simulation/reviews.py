@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
 from app.model.log import Events, Kind
-from app.schedule.apply import TableEvents, apply_events
+from app.schedule.apply import TableEvents, apply_events, reaches_redraw
 from app.schedule.memory_table import ItemColumns, MemoryTable
 from app.schedule.rules import Rows
 
@@ -48,11 +48,13 @@ class SimulatedState(NamedTuple):
         return self.table.stats["due_us"]
 
     def answer(self, reviews: Reviews) -> None:
-        part = self.table.take(reviews.rows)
-        events = TableEvents(
-            reviews.as_events(part.owner, np.arange(len(part))), [reviews.quiz_type]
-        )
-        self.table.put(reviews.rows, apply_events(part, events, self.hold_learners))
+        table, rows = self.table, np.sort(reviews.rows)
+        counts = np.bincount(table.owner[rows], minlength=len(table.learners)).tolist()
+        if not self.hold_learners and any(whole := [*map(reaches_redraw, table.learners, counts)]):
+            rows = np.union1d(rows, np.flatnonzero(np.array(whole)[table.owner]))
+        own = rows.searchsorted(reviews.rows)
+        events = TableEvents(reviews.as_events(table.owner[reviews.rows], own), [reviews.quiz_type])
+        table.put(rows, apply_events(table.take(rows), events, self.hold_learners))
 
 
 def made_up_items(ids: Iterable[int], tags: Iterable[tuple[str, ...]] = ()) -> ItemColumns:

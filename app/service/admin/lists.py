@@ -9,7 +9,7 @@ from app.events.fields import Name
 from app.model.log import Catalog
 from app.model.summaries import ability, difficulty
 from app.service.core import Service
-from app.service.ingest.state import rebuilding_stale
+from app.service.ingest.upgrade import rebuilding_stale
 from app.service.schemas import (
     Estimate,
     Strict,

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from app.progress import Progress, silent
 from app.service.core import Service
-from app.service.ingest.state import bring_up_to_date, from_scratch, rebuild
-from app.service.snapshot import is_stale
+from app.service.edition import STATE_FORMAT
+from app.service.ingest.replay import from_scratch
+from app.service.ingest.state import rebuild
+from app.service.ingest.upgrade import bring_up_to_date
 from app.service.training.rollout import user_groups
 from app.store import users
 from app.store.memories import memories_of
@@ -23,7 +25,8 @@ def verify(service: Service, *, repair: bool = False, progress: Progress = silen
     differing: list[str] = []
     for group in user_groups(service, "Verifying", progress):
         with service.database.read() as connection:
-            stale = [user.name for user in users.find_users(connection, group) if is_stale(user)]
+            found = users.find_users(connection, group)
+        stale = [user.name for user in found if user.state_format != STATE_FORMAT]
         if stale:  # as any read would: another release's state is no fault, and cannot be compared
             bring_up_to_date(service, stale)
         with service.database.snapshot(by_index=True) as connection:

@@ -1,5 +1,6 @@
 """The one write path. A POST is a batch of one, an undo is an event, an import is many batches."""
 
+from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -10,14 +11,15 @@ from sqlalchemy import Connection
 from app.events.event import Event
 from app.events.times import now_us
 from app.model.predict import scheduled_curves
+from app.schedule.apply import reaches_redraw
 from app.schedule.due import Due, dues_of
 from app.schedule.memory_table import STRENGTH_RECALL
 from app.service.columns import posted
 from app.service.core import Service
 from app.service.ingest.dedupe import OnConflict, Outcome, Status, dedupe
-from app.service.ingest.state import QUICK_REPLAY_EVENTS, advance, rebuild
-from app.service.snapshot import Snapshot, is_stale, read_snapshots
-from app.store.events import append_events, history_page, rewrite_events, stored_row
+from app.service.ingest.state import QUICK_REPLAY_EVENTS, advance, checkpoint_is_due, rebuild
+from app.service.snapshot import Snapshot, as_learner, is_stale, read_snapshots
+from app.store.events import append_events, earliest_times, history_page, rewrite_events, stored_row
 from app.store.items import ensure_items
 from app.store.users import User
 
@@ -56,12 +58,18 @@ def record_each(
     """
     with service.writing_to({e.user for e in events}, wait=not quick) as (connection, users):
         free, now = {user.name: user for user in users}, now_us()
+        sent = Counter(event.user for event in events)
 
         def is_quick(event: Event) -> bool:
             if (user := free.get(event.user)) is None:
                 return False
-            replays = (event.time_us or now) < (user.last_event_us or 0) or is_stale(user)
-            return not (replays and user.event_count > QUICK_REPLAY_EVENTS)
+            if (event.time_us or now) < (user.last_event_us or 0) or is_stale(user):
+                return user.event_count <= QUICK_REPLAY_EVENTS
+            if reaches_redraw(as_learner(user), sent[user.name]):
+                return user.redraw_period <= QUICK_REPLAY_EVENTS
+            return not checkpoint_is_due(
+                user._replace(event_count=user.event_count + sent[user.name])
+            )
 
         rows = [row for row, event in enumerate(events) if not quick or is_quick(event)]
         taken = [events[row] for row in rows]
@@ -121,28 +129,49 @@ def write_events(
     items = ensure_items(connection, wanted) if wanted else {}
     item_ids = {name: item.id for name, item in items.items()}
 
+    # Events stamped in the future all count from now, so they arrive in the order of their stamps.
+    new = sorted(batch.new, key=lambda event: max(event.time_us or 0, received_us))
     counts, rows = {user.name: user.event_count for user in users}, []
-    for event in batch.new:
+    for event in new:
         counts[event.user] = arrival = counts[event.user] + 1
         rows.append(stored_row(event, arrival, received_us, item_ids.get(event.item or "")))
     append_events(connection, rows)
-    rewrite_events(connection, [(e, item_ids.get(e.item or "")) for e in batch.rewritten])
+    rewritten = [(event, item_ids.get(event.item or "")) for event in batch.rewritten]
+    were_us = earliest_times(connection, [(event.user, event.id) for event in batch.rewritten])
+    rewrite_events(connection, rewritten, received_us)
 
     # Users whose past changed are replayed. The rest go on from their stored state.
-    live = [event for event in batch.new if not event.undone]
+    live = [event for event in new if not event.undone]
     last_us = {user.name: user.last_event_us for user in users if user.last_event_us is not None}
-    replayed = {e.user for e in batch.rewritten} | {user.name for user in users if is_stale(user)}
-    replayed |= {e.user for e in live if e.user in last_us and (e.time_us or 0) < last_us[e.user]}
+    since_us = _earliest(live, received_us)
+    replayed = {name for name, time_us in since_us.items() if time_us < last_us.get(name, time_us)}
+    for name, time_us in _earliest(batch.rewritten, received_us).items():
+        since_us[name] = min(time_us, since_us.get(name, time_us), were_us.get(name, time_us))
+        replayed.add(name)
     changed = [
         user._replace(event_count=counts[user.name])
         for user in users
-        if counts[user.name] > user.event_count or user.name in replayed
+        if counts[user.name] > user.event_count or user.name in replayed or is_stale(user)
     ]
-    new = posted(live, [item_ids[event.item or ""] for event in live], received_us)
-    by_id = {item.id: item for item in items.values()}
-    after = advance(service, connection, [u for u in changed if u.name not in replayed], new, by_id)
-    after += rebuild(service, connection, [user for user in changed if user.name in replayed])
+    replayed |= {user.name for user in changed if is_stale(user) or checkpoint_is_due(user)}
+    columns = posted(live, [item_ids[event.item or ""] for event in live], received_us)
+    in_order, by_id = (
+        [u for u in changed if u.name not in replayed],
+        {i.id: i for i in items.values()},
+    )
+    after = advance(service, connection, in_order, columns, by_id)
+    after += rebuild(service, connection, [u for u in changed if u.name in replayed], since_us)
     return Written(batch.outcomes, after)
+
+
+def _earliest(events: Sequence[Event], received_us: int) -> dict[str, int]:
+    """By user, the earliest time from which one of these counts."""
+    earliest: dict[str, int] = {}
+    for event in events:
+        time_us = received_us if event.time_us is None else event.time_us
+        if time_us < earliest.setdefault(event.user, received_us):
+            earliest[event.user] = time_us
+    return earliest
 
 
 def undo(service: Service, user: str, event_id: str) -> None:

@@ -1,83 +1,37 @@
-"""From events to stored state. Recording, undoing, rolling out and verifying all come here."""
+"""Keeping users' stored state in step with their events. Callers hold the users' locks."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import wraps
-from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from sqlalchemy import Connection
 
-from app.errors import StaleStateError
-from app.schedule.apply import TableEvents, apply_events
-from app.schedule.memory_table import MemoryTable
-from app.service.columns import to_columns
-from app.service.core import Service, current
-from app.service.edition import STATE_FORMAT, Edition
-from app.service.snapshot import Snapshot
-from app.store.event_columns import EventColumns, event_columns
-from app.store.items import Item, items_by_id
-from app.store.memories import Memory, MemoryKey, find_memories, memories_of, save_memories
-from app.store.tags import tags_changed_since
-from app.store.users import User, lock_users, new_generation, save_states
+from app.events.times import EARLIEST_US
+from app.schedule.apply import apply_events
+from app.schedule.due import set_due_times
+from app.service.columns import posted
+from app.service.core import Service
+from app.service.ingest.replay import by_edition, checkpoint_before, from_scratch, history, pending
+from app.service.snapshot import Snapshot, blank, is_stale
+from app.store import checkpoints
+from app.store.checkpoints import Checkpoint
+from app.store.event_columns import EventColumns
+from app.store.items import Item
+from app.store.memories import memories_of, save_memories
+from app.store.users import User, new_generation, save_states
 
 QUICK_REPLAY_EVENTS = 500
 """A history that is replayed so fast that other requests may wait for it."""
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
+LONG_HISTORY_EVENTS = 4000
+"""From this many on, a user has a checkpoint, and a change near the end replays only from it."""
+
+_LAG_EVENTS = 200  # how far back a checkpoint is put
+_EVENTS_BETWEEN_MOVES = 300
+_EVENTS_AFTER_A_REDRAW = 50
 
 
-class Pending(NamedTuple):
-    """Events, and the state that they follow on from, with a row for each memory they touch."""
-
-    start: Snapshot
-    events: TableEvents
-    stored: dict[MemoryKey, Memory]
-
-    def applied(self, connection: Connection) -> Snapshot:
-        return self.start.moved_to(apply_events(as_scheduled(connection, self.start), self.events))
-
-
-def as_scheduled(connection: Connection, snapshot: Snapshot) -> MemoryTable:
-    """With the tags that items had in the snapshot's edition, which its tag policies go by."""
-    edition, _, table = snapshot
-    if not edition.policies.tags:
-        return table
-    # Read after the items, so that a change between the two reads is not missed.
-    ids, tags = table.items.id.tolist(), table.items.tags.copy()
-    earlier = tags_changed_since(connection, set(ids), edition.number)
-    for row in np.flatnonzero(np.isin(ids, list(earlier))):
-        tags[row] = earlier[ids[row]]
-    return replace(table, items=table.items._replace(tags=tags), known_rules=None)
-
-
-def _pending(
-    connection: Connection,
-    edition: Edition,
-    users: Sequence[User],
-    new: EventColumns,
-    items: Mapping[int, Item],
-) -> Pending:
-    quiz_types: dict[str, int] = {}
-    events, due_us, _ = to_columns(new, {user.name: n for n, user in enumerate(users)}, quiz_types)
-    pairs, rows = np.unique(
-        events.learner.astype(np.int64) << 32 | events.item, return_inverse=True
-    )
-    owner, item_ids = (pairs >> 32).tolist(), (pairs & 0xFFFFFFFF).tolist()
-    keys = [(users[n].name, item_id) for n, item_id in zip(owner, item_ids, strict=True)]
-    with_state = {user.name for user in users if user.last_event_us is not None}
-    stored = find_memories(connection, [key for key in keys if key[0] in with_state])
-    start = Snapshot.of(edition, users, [(items[key[1]], stored.get(key)) for key in keys], owner)
-    events = events._replace(item=rows.astype(np.int32))
-    return Pending(start, TableEvents(events, [*quiz_types], due_us), stored)
-
-
-def _by_edition(
-    service: Service, connection: Connection, users: Sequence[User]
-) -> Iterator[tuple[Edition, list[User]]]:
-    for number in {user.edition for user in users}:
-        yield service.edition(connection, number), [u for u in users if u.edition == number]
+def checkpoint_is_due(user: User) -> bool:
+    return user.event_count >= max(user.checkpoint_due, LONG_HISTORY_EVENTS)
 
 
 def advance(
@@ -87,73 +41,104 @@ def advance(
     new: EventColumns,
     items: Mapping[int, Item],
 ) -> list[Snapshot]:
-    """Store what these locked users' next events make of them and of the memories touched."""
-    changed = []
-    stamped = [u if u.last_event_us is not None else _blank(u) for u in users]
-    for edition, own in _by_edition(service, connection, stamped):
-        pending = _pending(connection, edition, own, new, items)
-        changed.append(after := pending.applied(connection))
-        save_memories(connection, pending.stored, after.stored_memories())
+    """Go on from the stored state with events that are in order."""
+    changed, started = [], [u if u.last_event_us is not None else blank(u) for u in users]
+    for edition, own in by_edition(service, connection, started):
+        before = pending(connection, edition, own, new, items)
+        after = before.applied()
+        memories, added = (
+            after.stored_memories(),
+            np.bincount(before.events.events.learner, minlength=len(own)),
+        )
+        after = after._replace(users=list(map(_after_any_redraw, after.users, added.tolist())))
+        if long := {user.name for user in own if user.checkpoint_due}:
+            earlier = {key: before.stored.get(key) for key in memories if key[0] in long}
+            checkpoints.keep_earlier(connection, earlier)
+        save_memories(connection, before.stored, memories)
         save_states(connection, after.users)
+        changed.append(after)
     return changed
 
 
-def _blank(user: User) -> User:
-    return user._replace(learner=None, last_event_us=None, state_format=STATE_FORMAT)
+def _has_many_memories(user: User) -> bool:
+    return user.redraw_period > 2 * (_LAG_EVENTS + _EVENTS_BETWEEN_MOVES)
 
 
-def histories(
-    service: Service, connection: Connection, users: Sequence[User], until_us: int | None = None
-) -> Iterator[Pending]:
-    """These users' events from the start, under the editions that they name."""
-    for edition, own in _by_edition(service, connection, users):
-        events = event_columns(connection, [user.name for user in own], until_us)
-        items = items_by_id(connection, np.unique(events.item_id).tolist())
-        yield _pending(connection, edition, [_blank(user) for user in own], events, items)
+def _after_any_redraw(user: User, added: int) -> User:
+    """A redraw changes every memory, so a checkpoint before it is slow to replay from."""
+    if user.events_since_redraw >= added:
+        return user
+    if user.checkpoint_due and _has_many_memories(user):
+        user = user._replace(checkpoint_due=user.event_count + _EVENTS_AFTER_A_REDRAW)
+    return user._replace(generation=new_generation())
 
 
-def from_scratch(
-    service: Service, connection: Connection, users: Sequence[User], until_us: int | None = None
+def rebuild(
+    service: Service,
+    connection: Connection,
+    users: Sequence[User],
+    since_us: Mapping[str, int] | None = None,
 ) -> list[Snapshot]:
-    """What the event log gives for these users."""
-    return [each.applied(connection) for each in histories(service, connection, users, until_us)]
-
-
-def rebuild(service: Service, connection: Connection, users: Sequence[User]) -> list[Snapshot]:
-    """Replace these locked users' stored state with what the event log gives."""
+    """Replace stored state with what the event log gives. Nothing has changed before `since_us`."""
     renewed = [user._replace(generation=new_generation()) for user in users]
-    changed = from_scratch(service, connection, renewed)
+    long = [user for user in renewed if user.checkpoint_due or checkpoint_is_due(user)]
+    changed = from_scratch(service, connection, [user for user in renewed if user not in long])
     for after in changed:
         before = memories_of(connection, [user.name for user in after.users])
         save_memories(connection, before, after.stored_memories())
         save_states(connection, after.users)
+    for user in long:
+        start = checkpoint_before(connection, user, (since_us or {}).get(user.name, EARLIEST_US))
+        changed.append(_replay_long(service, connection, user, start))
     return changed
 
 
-def bring_up_to_date(service: Service, names: Collection[str]) -> int:
-    """Rebuild those who are not on the current edition and state format. Returns how many."""
-    with service.database.write() as connection:
-        locked, now = lock_users(connection, names), current(connection)
-        behind = [
-            u._replace(edition=now.edition) for u in locked if (u.edition, u.state_format) != now
-        ]
-        rebuild(service, connection, behind)
-    return len(behind)
+def _replay_long(
+    service: Service, connection: Connection, user: User, checkpoint: Checkpoint | None
+) -> Snapshot:
+    """And leave a checkpoint behind, which is moved on if that is due."""
+    found = history(service, connection, user, checkpoint)
+    start, events, stored, kept = found.start, found.events, found.stored, found.earlier
+    if checkpoint is None:
+        stored = memories_of(connection, [user.name])
+        kept = checkpoints.earlier_memories(connection, user.name)
+    after = found.applied()
+    [user], times_us, split = after.users, events.events.time_us, 0
+    if checkpoint is None or checkpoint_is_due(user):
+        lag = (
+            min(_LAG_EVENTS, user.events_since_redraw) if _has_many_memories(user) else _LAG_EVENTS
+        )
+        # Events with one time stay together, so that a time tells which side an event is on.
+        split = int(times_us.searchsorted(times_us[-max(lag, 1)])) if len(times_us) > lag else 0
+        wait = _EVENTS_BETWEEN_MOVES if lag > 1 else _EVENTS_AFTER_A_REDRAW
+        user = user._replace(checkpoint_due=user.event_count + wait)
+    if split:
+        start = start.moved_to(apply_events(start.table, events.take(slice(split))))
+        checkpoint = Checkpoint(start.users[0], int(found.arrival[split:].min()) - 1)
+    if not len(times_us):
+        checkpoint = None
+
+    earlier = start.changed_in(after) if checkpoint else {}
+    checkpoints.save_checkpoint(connection, user.name, checkpoint)
+    checkpoints.replace_earlier(connection, kept, earlier)
+    save_memories(connection, stored, after.stored_memories())
+    save_states(connection, [user])
+    return after._replace(users=[user])
 
 
-def rebuilding_stale(
-    read: Callable[Concatenate[Service, _Arguments], _Result],
-) -> Callable[Concatenate[Service, _Arguments], _Result]:
-    """After an upgrade, a read does not wait for the worker to reach its users."""
-
-    @wraps(read)
-    def on_current_state(
-        service: Service, /, *arguments: _Arguments.args, **options: _Arguments.kwargs
-    ) -> _Result:
-        while True:
-            try:
-                return read(service, *arguments, **options)
-            except StaleStateError as error:
-                bring_up_to_date(service, error.users)
-
-    return on_current_state
+def reschedule(
+    service: Service,
+    connection: Connection,
+    users: Sequence[User],
+    item_ids: Collection[int] | None = None,
+) -> None:
+    """Set due times again after a change of policy, of these items or of all, with no replay."""
+    rebuild(service, connection, [user for user in users if is_stale(user)])
+    renewed = [u._replace(generation=new_generation()) for u in users if not is_stale(u)]
+    for edition, own in by_edition(service, connection, renewed):
+        if item_ids is None or item_ids:
+            found = pending(connection, edition, own, posted([], [], 0), {}, also=item_ids)
+            table = found.start.table
+            set_due_times(table.model, table.rules, table.states, table.stats)
+            save_memories(connection, found.stored, found.start.stored_memories())
+        save_states(connection, own)

@@ -19,7 +19,7 @@ from app.schedule.memory_table import ItemColumns, MemoryTable
 from app.schedule.pace import Pace
 from app.service.core import Service
 from app.service.edition import Edition
-from app.service.ingest.state import from_scratch
+from app.service.ingest.replay import checkpoint_before, history
 from app.service.snapshot import Snapshot
 from app.store import planning, users
 from app.store.items import changed_since, items_with_tags
@@ -75,7 +75,10 @@ def read_learner(
     found = users.find_users(connection, [name])
     [user] = found or [User.new(name, revision.edition)]
     if until_us is not None:
-        [snapshot] = from_scratch(service, connection, [user], until_us)
+        checkpoint = checkpoint_before(connection, user, until_us + 1)
+        snapshot = history(service, connection, user, checkpoint, until_us, also=None).applied()
+        table = snapshot.table.take(np.flatnonzero(snapshot.table.stats["has_events"]))
+        snapshot = snapshot._replace(table=table)
         pace = Pace.of(planning.answers_until(connection, name, until_us, RECENT_EVENTS))
     else:
         pace = Pace.of(planning.answers_after(connection, name, user.event_count - RECENT_EVENTS))

@@ -18,7 +18,7 @@ from app.schedule.plan import Exam, follow_plan
 from app.schedule.queue import Selection
 from app.schedule.rules import Mask, Rows
 from app.service.core import Service
-from app.service.ingest.state import rebuilding_stale
+from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.context import Context
 from app.service.planning.load import QUICK_ROWS, Loader, read_learner
 from app.service.schemas import (

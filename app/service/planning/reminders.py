@@ -11,7 +11,7 @@ from app.events.times import now_us
 from app.schedule.queue import allocate_days
 from app.service.core import Service
 from app.service.edition import Edition
-from app.service.ingest.state import rebuilding_stale
+from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.context import Context
 from app.service.planning.days import Clock
 from app.service.planning.load import Loader

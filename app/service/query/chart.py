@@ -8,11 +8,13 @@ from pydantic import Field, model_validator
 
 from app.events.fields import Choices, FieldError, Name, Time
 from app.events.times import LATEST_US
+from app.model.kernels.compiled import Record
 from app.model.log import MICROSECONDS_PER_DAY
 from app.model.predict import recall_at
 from app.schedule.due import dues_of
 from app.service.core import Service
-from app.service.ingest.state import rebuilding_stale
+from app.service.ingest.replay import checkpoint_before
+from app.service.ingest.upgrade import rebuilding_stale
 from app.service.query.history import curves_as_of
 from app.service.schemas import (
     Strict,
@@ -71,19 +73,24 @@ def chart(service: Service, query: CurveQuery) -> Curve:
     user, item = query.user, query.item
     with service.database.snapshot() as connection:
         [((edition, [owner], table), _)] = read_snapshots(service, connection, [(user, [item])])
-        [due] = dues_of(table.stats)
-        marks = [CurveEvent(*row) for row in events_on(connection, user, int(table.items.id[0]))]
-        from_us, to_us = _range(query, marks, due.due_us, present_us(owner))
-        marks = [mark for mark in marks if from_us <= mark.at <= to_us][-MOST_CHARTED_EVENTS:]
-        steps = range(query.points)
-        even = {from_us + (to_us - from_us) * step // (query.points - 1) for step in steps}
-        jumps = {max(mark.at - before, from_us) for mark in marks for before in (0, 1)}
-        times_us = np.array(sorted(even | jumps), np.int64)
+        [due], [stats] = dues_of(table.stats), table.stats
+        from_us, to_us = _range(query, stats, due.due_us, present_us(owner))
+        marks = []
+        if stats["has_events"]:
+            since_us = max(from_us, int(stats["created_us"]))
+            checkpoint = checkpoint_before(connection, owner, since_us)
+            after = checkpoint.after_arrival if checkpoint else 0
+            rows = events_on(connection, user, int(table.items.id[0]), after)
+            marks = [CurveEvent(*row) for row in rows if from_us <= row[0] <= to_us]
+    marks, steps = marks[-MOST_CHARTED_EVENTS:], range(query.points)
+    even = {from_us + (to_us - from_us) * step // (query.points - 1) for step in steps}
+    jumps = {max(mark.at - before, from_us) for mark in marks for before in (0, 1)}
+    times_us = np.array(sorted(even | jumps), np.int64)
 
-        curves, last_us = table.present_curves().repeat(len(times_us), axis=0), owner.last_event_us
-        if past := 0 if last_us is None else int(np.searchsorted(times_us, last_us)):
-            asked = table.take(np.zeros(past, np.intp))
-            curves[:past] = curves_as_of(service, connection, owner, asked, times_us[:past]).curves
+    curves, last_us = table.present_curves().repeat(len(times_us), axis=0), owner.last_event_us
+    if past := 0 if last_us is None else int(np.searchsorted(times_us, last_us)):
+        asked = table.take(np.zeros(past, np.intp))
+        curves[:past] = curves_as_of(service, owner, asked, times_us[:past]).curves
     quiz_type = query.quiz_type or table.quiz_types()[0]
     recall = recall_at(table.model, curves, times_us, quiz_type, query.choices or 0).tolist()
     return Curve(
@@ -91,17 +98,15 @@ def chart(service: Service, query: CurveQuery) -> Curve:
     )
 
 
-def _range(
-    query: CurveQuery, marks: list[CurveEvent], due_us: int | None, now_us: int
-) -> tuple[int, int]:
+def _range(query: CurveQuery, stats: Record, due_us: int | None, now_us: int) -> tuple[int, int]:
     """By default from the first event until the present interval has passed twice."""
     week_us = _DAYS_SHOWN_AHEAD * MICROSECONDS_PER_DAY
     from_us, to_us = query.start, query.to
     if from_us is None:
-        from_us = marks[0].at if marks else now_us
+        from_us = int(stats["created_us"]) if stats["has_events"] else now_us
         if to_us is not None and to_us <= from_us:
             from_us = to_us - week_us
     if to_us is None:
-        interval_us = due_us - marks[-1].at if marks and due_us is not None else 0
+        interval_us = due_us - int(stats["last_event_us"]) if stats["seen"] and due_us else 0
         to_us = max(from_us, now_us, due_us or now_us) + max(interval_us, week_us)
     return from_us, min(to_us, LATEST_US)

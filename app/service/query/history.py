@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from app.model.kernels.compiled import Floats
 from app.model.log import Events, Log
 from app.model.replay import is_seen, new_memories, replay
 from app.schedule.memory_table import MemoryTable
 from app.service.core import Service
-from app.service.ingest.state import histories
-from app.store.users import User
+from app.service.ingest.replay import checkpoint_before, history
+from app.store.users import User, find_users
 
 
 class Past(NamedTuple):
@@ -22,14 +21,17 @@ class Past(NamedTuple):
 
 def curves_as_of(
     service: Service,
-    connection: Connection,
     user: User,
     asked: MemoryTable,
     times_us: NDArray[np.int64],
 ) -> Past:
     """Each row of `asked` from the events at or before its own time. One pass serves all."""
-    [(start, new, _)] = histories(service, connection, [user], int(times_us.max()))
-    table, events = start.table, new.events
+    with service.database.snapshot(by_index=True) as connection:
+        checkpoint, known = None, set(asked.items.id[asked.stats["has_events"]].tolist())
+        if [each.generation for each in find_users(connection, [user.name])] == [user.generation]:
+            checkpoint = checkpoint_before(connection, user, int(times_us.min()) + 1)
+        found = history(service, connection, user, checkpoint, int(times_us.max()), known)
+    table, new, events = found.start.table, found.events, found.events.events
     states = np.concatenate([table.states, new_memories(1)])  # the last is for items never met
     row_of = {item_id: row for row, item_id in enumerate(table.items.id.tolist())}
     rows = np.array([row_of.get(item_id, -1) for item_id in asked.items.id.tolist()])

@@ -7,7 +7,6 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
 
 from app.model.kernels.compiled import Floats
 from app.model.predict import explain, recall_at
@@ -35,31 +34,30 @@ def predict(
     wanted = [(each.user, items) for each, items in zip(enquiries, names, strict=True)]
     found: dict[int, list[Prediction]] = {}
     with service.database.read() as connection:
-        for snapshot, positions in read_snapshots(service, connection, wanted):
-            table, version, present, curves = snapshot.table, snapshot.edition.version, {}, []
-            bounds = pairwise(accumulate((len(names[n]) for n in positions), initial=0))
-            for n, user, own in zip(positions, snapshot.users, bounds, strict=True):
-                curves.append(table.present_curves(slice(*own)))
-                row_of, now_us = dict(zip(names[n], range(*own), strict=True)), present_us(user)
-                questions = enquiries[n].questions
-                at_us = [now_us if q.at_us is None else q.at_us for q in questions]
-                asked = _Asked(enquiries[n], [row_of[q.item] for q in questions], at_us)
-                if user.last_event_us is None or min(at_us) >= user.last_event_us:
-                    present[n] = asked
-                elif not quick or user.event_count <= QUICK_REPLAY_EVENTS:
-                    found[n] = _from_the_past(service, connection, snapshot, asked)
-            seen, group = table.stats["seen"].tolist(), list(present.values())
-            answers = _read_together(version, table, np.concatenate(curves), seen, group)
-            found.update(zip(present, answers, strict=True))
+        snapshots = read_snapshots(service, connection, wanted)
+    for snapshot, positions in snapshots:
+        table, version, present, curves = snapshot.table, snapshot.edition.version, {}, []
+        bounds = pairwise(accumulate((len(names[n]) for n in positions), initial=0))
+        for n, user, own in zip(positions, snapshot.users, bounds, strict=True):
+            curves.append(table.present_curves(slice(*own)))
+            row_of, now_us = dict(zip(names[n], range(*own), strict=True)), present_us(user)
+            questions = enquiries[n].questions
+            at_us = [now_us if q.at_us is None else q.at_us for q in questions]
+            asked = _Asked(enquiries[n], [row_of[q.item] for q in questions], at_us)
+            if user.last_event_us is None or min(at_us) >= user.last_event_us:
+                present[n] = asked
+            elif not quick or user.event_count <= QUICK_REPLAY_EVENTS:
+                found[n] = _from_the_past(service, snapshot, asked)
+        seen, group = table.stats["seen"].tolist(), list(present.values())
+        answers = _read_together(version, table, np.concatenate(curves), seen, group)
+        found.update(zip(present, answers, strict=True))
     return [found.get(position) for position in range(len(enquiries))]
 
 
-def _from_the_past(
-    service: Service, connection: Connection, snapshot: Snapshot, asked: _Asked
-) -> list[Prediction]:
+def _from_the_past(service: Service, snapshot: Snapshot, asked: _Asked) -> list[Prediction]:
     table = snapshot.table.take(np.array(asked.rows))
     user = snapshot.users[table.owner[0]]
-    curves, seen = curves_as_of(service, connection, user, table, np.array(asked.at_us))
+    curves, seen = curves_as_of(service, user, table, np.array(asked.at_us))
     group = [asked._replace(rows=range(len(table)))]
     return next(_read_together(snapshot.edition.version, table, curves, seen.tolist(), group))
 

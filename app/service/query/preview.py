@@ -24,7 +24,7 @@ from app.schedule.apply import TableEvents, apply_events
 from app.schedule.due import dues_of
 from app.schedule.memory_table import STRENGTH_RECALL
 from app.service.core import Service
-from app.service.ingest.state import as_scheduled
+from app.service.ingest.replay import as_scheduled
 from app.service.schemas import (
     PlanTime,
     Strict,

@@ -13,7 +13,8 @@ from app.events.fields import Name, Tag
 from app.model.summaries import ability, mastery
 from app.schedule.policy import merged, merged_policy
 from app.service.core import Service
-from app.service.ingest.state import rebuild, rebuilding_stale
+from app.service.ingest.state import reschedule
+from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.days import Clock
 from app.service.schemas import (
     Estimate,
@@ -94,7 +95,7 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
         profile = merged(users.read_profile(connection, name), profile_changes)
         users.save_settings(connection, name, policy, profile)
         if policy != user.policy:
-            rebuild(service, connection, [user._replace(policy=policy)])
+            reschedule(service, connection, [user._replace(policy=policy)])
     return describe_user(service, name)
 
 

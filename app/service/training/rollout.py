@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from app.progress import Progress, silent
 from app.service.core import Service, current
-from app.service.ingest.state import bring_up_to_date
+from app.service.ingest.upgrade import bring_up_to_date
 from app.store import users
 
 _GROUP_EVENTS = 20_000
