@@ -13,6 +13,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
 from app.api.middleware.auth import DASHBOARD_PATH, STATIC_PATH, Auth
+from app.api.middleware.multipart import FirstPart
 from app.api.middleware.observe import Observer
 from app.api.openapi import complete_document
 from app.api.problems import Problem, answer_errors_with_problems
@@ -87,14 +88,15 @@ def create_app(service: Service) -> FastAPI:
     for router in routers:
         app.include_router(router)
     app.add_middleware(Shortcut, routers=routers)
+    app.add_middleware(FirstPart)
     app.add_middleware(Auth, service=service)
     if origins := service.settings.allowed_origins:  # outside `Auth`: a preflight has no key
         app.add_middleware(
             CORSMiddleware,
             allow_origins=origins,
             allow_methods=["GET", "POST", "PUT", "DELETE"],
-            allow_headers=["Authorization"],
-            expose_headers=["Retry-After", "X-Request-ID"],
+            allow_headers=["Authorization", "X-Experience-API-Version"],
+            expose_headers=["Retry-After", "X-Request-ID", "X-Experience-API-Version"],
         )
     app.add_middleware(Observer)
     app.mount(DASHBOARD_PATH, DashboardFiles())

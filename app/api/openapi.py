@@ -22,7 +22,6 @@ _PARAMETERS = {
     "tag": "french",
     "id": "answer-1",
     "version": 1,
-    "statementId": "3f2b8c1e-7a54-4d09-9b1e-5c6d2e8f0a47",
 }
 _BODIES: dict[str, Any] = {
     "record_event": {"user": _USER, "item": _ITEM, "result": 1},
@@ -43,7 +42,7 @@ _BODIES: dict[str, Any] = {
     "put_items": {"items": [{"item": _ITEM, "tags": ["french", "nouns"], "group": "sea"}]},
     "issue_token": {"user": _USER, "expires_in": 3600},
     "post_statements": [_STATEMENT],
-    "put_statement": _STATEMENT,
+    "put_statement": {"id": "3f2b8c1e-7a54-4d09-9b1e-5c6d2e8f0a47", **_STATEMENT},
     "start_fit": {"activate": True},
     "put_tag": {"target_recall": 0.95},
     "put_policy": {"target_recall": 0.9},

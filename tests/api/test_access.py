@@ -12,7 +12,7 @@ from app.service.admin.auth import create_key, revoke_key
 from app.store.tables import api_keys
 from tests.support.running import Api
 
-OPEN = {"GET /healthz", "GET /readyz"}
+OPEN = {"GET /healthz", "GET /readyz", "GET /v1/xapi/about"}
 ADMIN = {
     "DELETE /v1/users/{user}",
     "PUT /v1/policy",

@@ -7,8 +7,9 @@ import tincan
 
 from app.files.read import LogFile
 from app.service.ingest.importing import import_events
+from tests.conftest import open_service
 from tests.support.events import START, at
-from tests.support.running import ADMIN_KEY, Api
+from tests.support.running import ADMIN_KEY, Api, serving
 
 PATH = "/v1/xapi/statements"
 VERBS = "http://adlnet.gov/expapi/verbs/"
@@ -202,6 +203,38 @@ def test_a_dump_and_the_api_share_their_statements(fresh_api, service, learner, 
         1,
         0,
     ]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_multipart_as_learning_locker_sends_it(api, learner, quote):
+    boundary = "abcABC0123'()+_,-./:=?"
+    kind = f"multipart/mixed; charset=UTF-8; boundary={quote}{boundary}{quote}"
+    parts = [
+        b"Content-Type:application/json\r\n\r\n" + json.dumps(statement(learner)).encode(),
+        b"Content-Type:image/png\r\nContent-Transfer-Encoding:binary\r\n\r\n\x89\xff",
+    ]
+    line = f"\r\n--{boundary}".encode()
+    body = b"".join(line + b"\r\n" + part for part in parts) + line + b"--"
+    assert api.post(PATH, content=body[:90], headers={"Content-Type": kind}).status_code == 400
+    assert api.post(PATH, content=body, headers={"Content-Type": kind}).status_code == 200
+    assert len(history(api, learner)) == 1
+
+
+def test_a_browser_client_can_connect(tmp_path):
+    origin = {"Origin": "https://app.example.com"}
+    asking = {
+        "Access-Control-Request-Method": "PUT",
+        "Access-Control-Request-Headers": "authorization,content-type,x-experience-api-version",
+    }
+    with (
+        open_service(None, tmp_path, RECALL_CORS_ORIGINS=origin["Origin"]) as service,
+        serving(service) as api,
+        Api(api.port, key=None) as browser,
+    ):
+        assert browser.options(PATH, headers=origin | asking).is_success
+        about = browser.get("/v1/xapi/about", headers=origin)
+    assert about.headers["x-experience-api-version"] in about.json()["version"]
+    assert "X-Experience-API-Version" in about.headers["access-control-expose-headers"]
 
 
 def test_a_password_opens_only_the_xapi_routes(api):

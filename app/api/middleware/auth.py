@@ -20,7 +20,15 @@ DASHBOARD_PATH = "/dashboard"
 _BODY_SECONDS = 60
 # The dashboard's files hold no data: it asks the API for that, with a key.
 _PUBLIC_FOLDERS = (f"{STATIC_PATH}/", f"{DASHBOARD_PATH}/")
-_PUBLIC_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json", DASHBOARD_PATH}
+_PUBLIC_PATHS = {
+    "/",
+    "/healthz",
+    "/readyz",
+    "/docs",
+    "/openapi.json",
+    DASHBOARD_PATH,
+    f"{XAPI_PATH}/about",
+}
 
 
 def is_public(path: str) -> bool:

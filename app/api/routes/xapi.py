@@ -4,13 +4,13 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import APIRouter, Body, Query
-from pydantic import BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from app.api.access import Needs
 from app.api.problems import XAPI_PATH
 from app.api.routing import new_router
 from app.errors import InvalidInputError
-from app.events.xapi import Statement
+from app.events.xapi import VERSIONS, Statement
 from app.service.core import Service
 from app.service.ingest.xapi import record_statements
 from app.service.schemas import MAX_BATCH
@@ -27,8 +27,18 @@ _Statements = Annotated[
 ]
 
 
+class About(BaseModel):
+    version: list[str]
+
+
 def routes(service: Service) -> APIRouter:
     router = new_router(prefix=XAPI_PATH, tags=["xAPI"])
+
+    @router.get("/about")
+    @Needs.NOTHING
+    def get_xapi_about() -> About:
+        """The versions of xAPI that are understood. Clients ask before they send."""
+        return About(version=list(VERSIONS))
 
     @router.post("/statements")
     @Needs.APP_KEY
