@@ -45,6 +45,11 @@ JUDGEMENTS = (
     ([0], [1], 0.43),  # at over a half, their first item would have no half-life
     ([0, 2.5], [1, 1], 0.9),  # one pass lasts a few days
     ([0, 0.002, 14], [0, 1, 1], 0.46),  # experiments find about half of a lesson gone in two weeks
+    # Logs cannot show what long gaps do to ordinary cards, so intervals grow about threefold,
+    ([0, 2.5, 13, 50], [1, 1, 1, 1], 0.9),
+    ([0, 2.5, 13, 50, 160, 460], [1, 1, 1, 1, 1, 1], 0.9),
+    # and a lapse sets them well back.
+    ([0, 2.5, 13, 50, 160, 160.01, 175], [1, 1, 1, 1, 0, 1, 1], 0.9),
 )
 JUDGEMENT_PRECISION = 1e4  # in log-odds
 START = Model({name: bounds.start for name, bounds in RANGES.items()})

@@ -17,9 +17,9 @@ HALF_DAY_ANSWERS = 30.0
 # A repeat after this long counts as half an answer, so cramming earns next to nothing.
 MASSED_DAYS = 30 / 1440
 # The share of the way to the recent values that a full day covers, once the learner is well known.
-DAILY_RATE = 0.15
+DAILY_RATE = 0.2
 # Until about this many full days, the rate is far higher.
-EARLY_DAYS = 10.0
+EARLY_DAYS = 4.5
 # In log-odds. Beyond this, a sitting that is further from the usual moves the learner no further.
 USUAL_LEAD = 0.3
 # Until about this many answers on a tag, its skill lasts at once.
@@ -39,7 +39,7 @@ def count_answer(learner: Record, time_us: int, trace: Record) -> float:
         learner.day_start_us, learner.day_answers = time_us, 0.0
     count = count_of(trace)
     share = count * HALF_DAY_ANSWERS / (HALF_DAY_ANSWERS + learner.day_answers) ** 2
-    rate = share * DAILY_RATE * (1 + (EARLY_DAYS / (1 + learner.full_days)) ** 2)
+    rate = share * DAILY_RATE * (1 + (EARLY_DAYS / (1 + learner.full_days)) ** 3)
     learner.day_answers += count
     learner.full_days += share
     return float(min(rate, count))

@@ -71,12 +71,14 @@ def update_memory(shared: Record, records: EventRecords, answer: Answer, trace: 
     credit = answer.tested * passed * math.exp(shared.ease_quality * quality)
 
     if has_been_seen(memory):
-        stability = _next_stability(shared, records.item, missed, quality, trace)
+        stability = _grown_stability(shared, records.item, quality, trace)
+        lost = missed * math.log(1 + math.exp(lapse(shared, stability, trace))) if missed else 0.0
+        stability -= lost
+        memory.curve.span_days = (memory.curve.span_days + passed * trace.days) * math.exp(-lost)
         spaced = spaced_share(shared, trace.days)
         rise = credit * spaced * (shared.ease_pass + shared.ease_surprise * (1 - trace.recall))
         fall = missed * trace.recall * (shared.ease_miss + shared.ease_spaced_miss * spaced)
         memory.ease += (rise - fall) / (1 + shared.ease_settling * memory.reviews)
-        memory.curve.span_days += trace.days
         memory.reviews += answer.tested * spaced
         memory.passes += answer.tested * passed * spaced
     else:
@@ -90,7 +92,7 @@ def update_memory(shared: Record, records: EventRecords, answer: Answer, trace: 
             memory.reviews = math.log(1 + memory.earlier_gap_days)
             memory.passes += memory.reviews
             memory.ease += EASE_PER_EARLIER_REVIEW * memory.reviews
-            memory.curve.span_days, memory.earlier_gap_days = memory.earlier_gap_days, 0
+            memory.curve.span_days, memory.earlier_gap_days = passed * memory.earlier_gap_days, 0
 
     after_pass = max(memory.last_answer, convincing(shared, answer, quality))
     memory.last_answer = passed * after_pass + missed * shared.answer_miss_keep * memory.last_answer
@@ -109,14 +111,15 @@ def first_stability(shared: Record, answer: Answer, quality: float) -> float:
 
 
 @inner
-def _next_stability(
-    shared: Record, item: Record, missed: float, quality: float, trace: Record
-) -> float:
+def _grown_stability(shared: Record, item: Record, quality: float, trace: Record) -> float:
     """Growth vanishes with the gap, so cramming earns little."""
     stability, spacing = trace.memory.log_stability, math.exp(shared.spacing_power * trace.age) - 1
     growth = shared.growth + quality + shared.growth_item * item.repeat
     stability += math.log(1 + spacing * math.exp(growth - shared.growth_saturation * stability))
-    if missed:
-        lapse = shared.lapse + shared.lapse_stability * stability - shared.lapse_age * trace.age
-        stability -= missed * math.log(1 + math.exp(lapse))
     return float(stability)
+
+
+@inner
+def lapse(shared: Record, stability: float, trace: Record) -> float:
+    """Its softplus is the log of the factor by which a miss cuts the stability and the span."""
+    return float(shared.lapse + shared.lapse_stability * stability - shared.lapse_age * trace.age)

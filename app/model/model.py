@@ -113,7 +113,7 @@ def _from_format_1(
 ) -> tuple[dict[str, float], dict[str, Quiz]]:
     """Format 1 kept a constant in form, and counted the chance of a guess in a type's quality."""
     level = stored["weight.level"] + stored["weight.form"] * stored["form_start"]
-    changed = {"weight.level": level, "slow_span": 0.0, "late_decay": stored["weight.decay"]}
+    changed = {"weight.level": level, "late_decay": stored["weight.decay"]}
     restated = {
         name: quiz._replace(quality=quiz.quality - math.log(1 - quiz.guessing_floor))
         for name, quiz in quizzes.items()

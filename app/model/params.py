@@ -21,11 +21,11 @@ class Range(NamedTuple):
 SCALARS = {
     # The time scales of the fast and the slow decay.
     "log_fast_days": Range(-10, -5, -1),
-    "log_slow_days": Range(1, 2.7, 6),
-    "slow_span": Range(0, 4, 20),
+    "log_slow_days": Range(1, 2.4, 6),
+    "slow_span": Range(3, 5, 20),
     # From some multiple of the stability on, this takes over from each learner's own decay.
-    "late_decay": Range(0.25, 0.45, 1),
-    "log_late_stabilities": Range(0.5, 1.4, 2.5),
+    "late_decay": Range(0.25, 0.35, 0.4),
+    "log_late_stabilities": Range(0.5, 1.4, 2),
     # A decay that no learner's weights can flatten, after a year or two. Few logs reach that far,
     # so the bounds carry what experiments over years have found.
     "far_decay": Range(0.7, 0.9, 2),
@@ -94,7 +94,7 @@ WEIGHTS = {
     Term.FRESHNESS: Range(0, 0.3, 4),
     # Logs made by a scheduler hide forgetting. Without these floors, intervals run to years.
     Term.DECAY: Range(0.15, 0.45, 3),
-    Term.SLOW_DECAY: Range(0.3, 0.4, 3),
+    Term.SLOW_DECAY: Range(0.3, 0.5, 3),
     Term.LEVEL: Range(-8, 0.3, 8),
     Term.EXPERIENCE: Range(-0.5, 0.02, 0.5),
     Term.SKILL: Range(0, 0.8, 3),

@@ -67,7 +67,7 @@ CURVE = np.dtype(
             "time_us",  # of the memory's last event; of the learner's last answer if it is unseen
             "sitting_days",  # from time_us to the end of the learner's latest sitting
             "stability_days",  # 0 if unseen
-            "span_days",  # from the memory's first event to its last
+            "span_days",  # the gaps that it has outlasted, less what misses have cut
             "learner",  # these two shares of the lasting line are only for explanations
             "item",
         ),

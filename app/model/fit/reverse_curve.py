@@ -46,6 +46,7 @@ def decays_back(
     d.shared.log_slow_days += d_onset * math.exp(at.shared.log_slow_days)
     d.shared.slow_span += d_onset * curve.span_days
     d.shared.log_far_days -= d_far * 2 * days**2 / (days**2 + math.exp(2 * at.shared.log_far_days))
+    d_curve.span_days += d_onset * at.shared.slow_span
     stale = days / (near + days)
     d_log_late = (d_early - d_late) * days / (days + late_days(at.shared, curve))
     d.shared.log_late_stabilities += d_log_late

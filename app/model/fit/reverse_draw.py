@@ -33,7 +33,7 @@ def fill_other_terms_back(d_question: Record, at: Frame, d: Frame) -> None:
 def draw_curve_back(
     d_curve: Record, question: Record, d_question: Record, memory: Record, at: Frame, d: Frame
 ) -> None:
-    """Goes back through the terms too. Leaves out `stability_days`, which is only copied."""
+    """Goes back through the terms too. Leaves out the stability and span, which are copied."""
     for line in (RECENT, LASTING):
         _draw_line_back(d_curve.lines[line], line == RECENT, question, d_question, memory, at, d)
     fill_memory_terms_back(d_question.x, memory, d.records.memory)

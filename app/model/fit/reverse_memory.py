@@ -12,6 +12,7 @@ from app.model.memory import (
     LOWEST_LOG_STABILITY,
     convincing,
     first_stability,
+    lapse,
     merit,
     passed_share,
     quality_above_study,
@@ -60,7 +61,7 @@ def update_memory_back(at: Frame, d: Frame, answer: Answer) -> None:
         d.trace.recall += d_fall * penalty - d_rise * spaced * shared.ease_surprise
         d_memory.reviews += d_settling * shared.ease_settling
         d_log_credit = d_rise * spaced * reward
-        d_quality += _next_stability_back(at, d, missed, quality, d_stability)
+        d_quality += _stability_back(at, d, missed, quality, d_stability)
     else:
         if memory.earlier_gap_days > math.exp(first_stability(shared, answer, quality)):
             d_stability *= missed
@@ -92,26 +93,26 @@ def _quality_back(at: Frame, d: Frame, answer: Answer, d_quality: float) -> None
 
 
 @inner
-def _next_stability_back(
-    at: Frame, d: Frame, missed: float, quality: float, d_after: float
-) -> float:
-    """For a repeat. Returns the derivative in the answer's quality."""
+def _stability_back(at: Frame, d: Frame, missed: float, quality: float, d_after: float) -> float:
+    """For a repeat, and through the span too. Returns the derivative in the answer's quality."""
     shared, age, before = at.shared, at.trace.age, at.trace.memory.log_stability
     repeat = at.records.item.repeat
     spacing = math.exp(shared.spacing_power * age) - 1
     growth = shared.growth + quality + shared.growth_item * repeat
     factor = math.exp(growth - shared.growth_saturation * before)
 
-    d_grown = d_after
+    d_grown, d_span = d_after, d.records.memory.curve.span_days
     if missed:
         grown = before + math.log(1 + spacing * factor)
-        lapse = shared.lapse + shared.lapse_stability * grown - shared.lapse_age * age
-        d_lapse = -d_after * missed * sigmoid(lapse)
+        size = lapse(shared, grown, at.trace)
+        d_lapse = -(d_after + d_span * at.records.memory.curve.span_days) * missed * sigmoid(size)
+        d_span *= (1 + math.exp(size)) ** -missed
         d.shared.lapse += d_lapse
         d.shared.lapse_stability += d_lapse * grown
         d.shared.lapse_age -= d_lapse * age
         d.trace.age -= d_lapse * shared.lapse_age
         d_grown += d_lapse * shared.lapse_stability
+    d.trace.curve.span_days += d_span
 
     d_spacing = d_grown * factor / (1 + spacing * factor)
     d_growth = d_spacing * spacing
