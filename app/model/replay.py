@@ -64,16 +64,17 @@ def replay(
     memories: Floats | None = None,
     *,
     hold_learner: bool = False,
+    outputs: Outputs | None = None,
 ) -> Replay:
     """Continue from the given states, or from nothing. The arguments are left unchanged.
 
     With `hold_learner`, as for imagined answers, every event meets the learner as they were given,
-    and only memories move.
+    and only memories move. `outputs` may ask for each row's prediction or curve.
     """
     count = len(log.memories.item)
     memories = new_memories(count) if memories is None else np.array(memories, float, order="C")
     inputs, state, skill_start = _prepare(model, log, learners, memories)
-    _walk_all(log, inputs._replace(hold_learner=hold_learner), state, Outputs())
+    _walk_all(log, inputs._replace(hold_learner=hold_learner), state, outputs or Outputs())
     if hold_learner:
         given = learners or [None] * log.learner_count
         return Replay([blob or model.new_learner for blob in given], memories)

@@ -22,10 +22,11 @@ AHEAD_DAYS = 0.5
 
 
 class Scoring(NamedTuple):
-    """By row: how much a review's loss counts, and the result that it is scored against."""
+    """By row: how much a review's loss counts, and what each prediction is scored against."""
 
     weight: Floats
     target: Floats
+    target_ahead: Floats
 
 
 class Gradients(NamedTuple):
@@ -85,7 +86,8 @@ def _walk_back(
             at = Frame(shared, records, trace)
             d = Frame(gradients.shared[chunk], d_records, d_traces[0])
             skills_noted -= len(records.slots)
-            scoring = gradients.scoring.weight[row], gradients.scoring.target[row]
+            weight, target, target_ahead = gradients.scoring
+            scoring = weight[row], target[row], target_ahead[row]
             loss += _event_back(at, d, answer, tape.skills[skills_noted:], scoring)
         state.memories[memory] = trace.memory
 
@@ -100,17 +102,19 @@ def _walk_back(
 
 @inner
 def _event_back(
-    at: Frame, d: Frame, answer: Answer, skills_before: Records, scoring: tuple[float, float]
+    at: Frame, d: Frame, answer: Answer, skills_before: Records, scoring: tuple[float, ...]
 ) -> float:
-    trace, loss = at.trace, 0.0
+    trace, loss, (weight, target, target_ahead) = at.trace, 0.0, scoring
     if trace.informative:
-        loss, d.trace.recall = _log_loss(trace.recall, scoring)
+        loss, d.trace.recall = _log_loss(trace.recall, target, weight)
     step_back(at, d, answer, skills_before)
 
     if answer.tested and has_been_seen(trace.memory) and trace.days > AHEAD_DAYS:
         curve = trace.memory.curve
         known = chance_known(at.shared, curve, trace.days, at.records.quiz)
-        ahead, d_recall = _log_loss(with_guessing(known, trace.guessing_floor), scoring)
+        ahead, d_recall = _log_loss(
+            with_guessing(known, trace.guessing_floor), target_ahead, weight
+        )
         d_log_odds = recall_back(at, d, answer, known, AHEAD_WEIGHT * d_recall, 0.0)
         log_odds_back(at, d, curve, d.records.memory.curve, d_log_odds)
         loss += AHEAD_WEIGHT * ahead
@@ -118,8 +122,7 @@ def _event_back(
 
 
 @inner
-def _log_loss(recall: float, scoring: tuple[float, float]) -> tuple[float, float]:
+def _log_loss(recall: float, target: float, weight: float) -> tuple[float, float]:
     """The weighted loss, and its derivative in `recall`."""
-    weight, target = scoring
     loss = -target * math.log(recall) - (1 - target) * math.log(1 - recall)
     return weight * loss, weight * (recall - target) / (recall * (1 - recall))

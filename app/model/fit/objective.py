@@ -110,7 +110,7 @@ class Objective:
             np.zeros(chunks, SHARED),
             np.zeros((chunks, columns + 1), QUIZ),
             self._space.column_of_quiz,
-            Scoring(np.ones(len(piece.log)), piece.log.events.result.astype(np.float64)),
+            Scoring(np.ones(len(piece.log)), *[piece.log.events.result.astype(np.float64)] * 2),
         )
         state = piece.new_state(shared)
         d_state = State._make(np.zeros(len(records), records.dtype) for records in state)

@@ -13,7 +13,7 @@ from app.model.kernels.compiled import Record, Records, floats, inlined, inner, 
 from app.model.kernels.skill_slots import SkillSlots
 from app.model.log import Events, Kind
 from app.model.memory import note_reschedule
-from app.model.records import MEMORY, SKILL, TRACE, Term
+from app.model.records import CURVE, MEMORY, SKILL, TRACE, Term
 from app.model.update import step
 
 # For each review: its two predictions, and what the fit of item effects needs.
@@ -47,6 +47,7 @@ class Outputs(NamedTuple):
     predictions: Records = np.empty(0, PREDICTION)  # by row; only reviews are written
     traces: Records = np.empty(0, TRACE)  # from the start of the run
     skills: Records = np.empty(0, SKILL)  # as each step found them
+    curves: Records = np.empty(0, CURVE)  # by row: the one that its prediction was read from
 
 
 @inlined
@@ -86,6 +87,8 @@ def walk(inputs: Inputs, state: State, outputs: Outputs, start: int, stop: int) 
         answer = read_answer(events, row)
         step(shared, records, answer, trace, not inputs.hold_learner)
 
+        if len(outputs.curves):
+            outputs.curves[row] = trace.curve
         if answer.tested and len(outputs.predictions):
             prediction = outputs.predictions[row]
             prediction.recall, prediction.recall_ahead = trace.recall, math.nan
