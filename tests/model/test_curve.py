@@ -73,7 +73,7 @@ def test_quiz_types_start_from_their_priors_and_choices_set_the_floor():
     curves = scheduled_curves(replay(model, history([0], result=0)).memories)
 
     def recall(quiz_type, choices=0):
-        return recall_at(model, curves, microseconds([30]), quiz_type, choices)[0]
+        return recall_at(model, curves, microseconds([1]), quiz_type, choices)[0]
 
     assert recall("multiple_answers") < recall("recall") == recall("novel") < recall("recognition")
     assert recall("recall", 4) == pytest.approx(0.25 + 0.75 * recall("recall"))

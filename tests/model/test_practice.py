@@ -106,7 +106,7 @@ def test_by_default_study_and_a_pass_each_add_plenty():
     events = learner.study(0), Events.of(item=[0], time_us=learner.now_us, result=1)
     blank = None, learner.state[1]
     states = [blank, *(learner.after(blank, event) for event in events)]
-    week, months = np.searchsorted(GAPS, [7, 60])
+    day, months = np.searchsorted(GAPS, [1, 60])
     nothing, studied, passed = (learner.recall(state, 0)[0] for state in states)
-    assert nothing[week] + 0.05 < studied[week] < passed[week] - 0.05
+    assert nothing[day] + 0.05 < studied[day] < passed[day] - 0.05
     assert nothing[months] <= studied[months] < passed[months] - 0.05
