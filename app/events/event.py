@@ -37,6 +37,7 @@ class Event(NamedTuple):
     feedback: bool | None = None
     action: str | None = None
     due_us: int | None = None
+    probe: bool | None = None
     undone: bool = False
     tags: Sequence[str] | None = None
 
@@ -57,6 +58,7 @@ class Event(NamedTuple):
             self.feedback is not False,
             self.action,
             self.due_us,
+            bool(self.probe),
             self.undone,
             self.tags,
         )
@@ -71,6 +73,8 @@ class Event(NamedTuple):
             "action": self.action,
             "due_us": self.due_us,
         }
+        if outcome["result"] is None:
+            outcome["probe"] = False
         if stored.quiz_type == STUDY:
             outcome["quiz_type"] = self.quiz_type or DEFAULT_QUIZ_TYPE
         return stored._replace(**sent | outcome)
@@ -104,13 +108,15 @@ def kind_of(quiz_type: str | None, action: str | None) -> Kind:
 
 @cache
 def mismatch(
-    kind: Kind, *, has_result: bool, has_grade: bool, has_due_at: bool
+    kind: Kind, *, has_result: bool, has_grade: bool, has_due_at: bool, is_probe: bool
 ) -> tuple[str, str] | None:
     """The field and cause, if these fields do not belong together in one event."""
     if kind is Kind.REVIEW and not (has_result or has_grade):
         return "result", "a review needs a result or a grade; use quiz_type 'study' for no test"
     if kind is not Kind.REVIEW and (has_result or has_grade):
         return "result" if has_result else "grade", f"a {kind.name.lower()} event has none"
+    if kind is not Kind.REVIEW and is_probe:
+        return "probe", f"must be an answer with a result, not a {kind.name.lower()} event"
     if kind is Kind.RESCHEDULE and not has_due_at:
         return "due_at", "is required to reschedule"
     if kind is not Kind.RESCHEDULE and has_due_at:

@@ -50,6 +50,7 @@ COLUMNS = {
     "feedback": Column("feedback", pl.Boolean, bool),
     "action": Column("action", pl.String, fields.Action),
     "due_at": Column("due_us", pl.Int64),
+    "probe": Column("probe", pl.Boolean, bool),
     "undone": Column("undone", pl.Boolean, bool),
     "tags": Column("tags", pl.String, _Tags),
     "item_group": Column("item_group", pl.String, fields.Name),
@@ -120,11 +121,18 @@ def _cause(name: str, error: Any) -> str:
 
 
 def _mismatches(rows: pl.DataFrame) -> pl.Expr:
-    shapes = rows.select("quiz_type", "action", pl.col("result", "grade", "due_us").is_not_null())
+    given = pl.col("result", "grade", "due_us").is_not_null()
+    shapes = rows.select("quiz_type", "action", given, pl.col("probe").fill_null(False))
     distinct, faults = shapes.unique(), []
-    for quiz_type, action, has_result, has_grade, has_due_at in distinct.iter_rows():
+    for quiz_type, action, has_result, has_grade, has_due_at, is_probe in distinct.iter_rows():
         kind = kind_of(quiz_type, action)
-        fault = mismatch(kind, has_result=has_result, has_grade=has_grade, has_due_at=has_due_at)
+        fault = mismatch(
+            kind,
+            has_result=has_result,
+            has_grade=has_grade,
+            has_due_at=has_due_at,
+            is_probe=is_probe,
+        )
         faults.append(fault and ": ".join(fault))
     if not any(faults):
         return pl.lit(None, pl.String)

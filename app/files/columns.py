@@ -37,11 +37,13 @@ _ALIASES = {
     "feedback": (),
     "action": (),
     "due_at": (),
+    "probe": (),
     "undone": (),
     "tags": ("tag", "skill skills skill_name skill_id topic topics kc deck"),
     "item_group": ("note_id",),
 }
 _LIKE_A_TYPO = 0.8
+_NEAR_OTHER_WORDS = ("is_study", "probe")  # `problem` and `prob` are no slips
 
 
 def plain(name: str) -> str:
@@ -115,7 +117,7 @@ def note_unused(names: Sequence[str], matched: Mapping[str, str], reading: Readi
     """Say which columns are left out. One that looks like a slip of the keys is refused."""
     told = set(map(plain, reading.options.ignore))
     unused = [name for name in names if name not in matched.values() and plain(name) not in told]
-    absent = {plain(ours): ours for ours in _ALIASES if ours not in (*matched, "is_study")}
+    absent = {plain(ours): ours for ours in _ALIASES if ours not in (*matched, *_NEAR_OTHER_WORDS)}
     for name in unused:
         for near in get_close_matches(plain(name), absent, 1, _LIKE_A_TYPO):
             if near != plain(name):

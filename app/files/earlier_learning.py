@@ -28,7 +28,16 @@ def implied_reschedules(firsts: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         )
     seconds = pl.when(is_known).then(INTERVAL_S).otherwise(ASSUMED_INTERVAL_DAYS * 86_400)
     learnt_us = pl.col("time_us") - seconds.cast(pl.Int64) * MICROSECONDS_PER_SECOND
-    of_the_answer = ("id", "quiz_type", "result", "grade", "duration_ms", "choices", "feedback")
+    of_the_answer = (
+        "id",
+        "quiz_type",
+        "result",
+        "grade",
+        "duration_ms",
+        "choices",
+        "feedback",
+        "probe",
+    )
     return firsts.with_columns(
         *(pl.lit(None, firsts.schema[name]).alias(name) for name in of_the_answer),
         -pl.col(LINE),

@@ -23,6 +23,7 @@ ANSWER = np.dtype(
         ("result", "f8"),  # NaN for study
         ("duration_ms", "f8"),  # NaN if not given
         ("quiz_type", "O"),
+        ("probe", "?"),
     ]
 )
 

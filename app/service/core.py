@@ -12,6 +12,7 @@ from app.model.model import Model, default_model
 from app.schedule.policy import Policy
 from app.schedule.rules import SharedPolicies
 from app.service.edition import STATE_FORMAT, Edition
+from app.service.experiments.members import create_users
 from app.settings import Settings
 from app.store import models, users
 from app.store.database import Database, lock_shared_state
@@ -71,7 +72,7 @@ class Service:
         while True:  # making a user while holding locks could deadlock, so a miss starts afresh
             with self.database.write(patient=wait) as connection:
                 if absent:
-                    users.create_users(connection, absent, current(connection))
+                    create_users(connection, absent)
                 locked = users.lock_users(connection, names, wait=wait)
                 absent = names - {user.name for user in locked}
                 if absent and not wait:

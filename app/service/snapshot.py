@@ -12,6 +12,7 @@ from app.events.times import now_us
 from app.model.replay import MEMORY_SIZE, new_memories
 from app.schedule.due import dues_of
 from app.schedule.memory_table import ItemColumns, MemoryTable
+from app.schedule.policy import merged_policy
 from app.schedule.review_stats import REVIEW_STATS, new_review_stats
 from app.schedule.rules import Learner
 from app.service.core import Service
@@ -41,7 +42,9 @@ def present_us(user: User) -> int:
 
 def as_learner(user: User) -> Learner:
     redraws = user.events_since_redraw, user.redraw_period
-    return Learner(user.learner, user.last_event_us, user.policy, *redraws)
+    # The user's own settings lie over those of their arms.
+    settings = merged_policy(user.arm_policy, user.policy) if user.arms else user.policy
+    return Learner(user.learner, user.last_event_us, settings, *redraws)
 
 
 def with_state(user: User, learner: Learner) -> User:

@@ -15,7 +15,7 @@ EventKey = tuple[str, str]
 """A user and an event id."""
 
 _DETAILS = [events.c[field] for field in Event._fields if field in events.c and field != "id"]
-_details_of = attrgetter(*(column.name for column in _DETAILS))
+_own_columns_of = attrgetter(*(c.name for c in events.c if c.name in Event._fields))
 _KEY = {"user": events.c.user_name, "id": events.c.id}
 
 
@@ -72,7 +72,7 @@ def earliest_times(connection: Connection, keys: Sequence[EventKey]) -> dict[str
 
 
 def stored_row(event: Event, arrival: int, received_us: int, item_id: int | None) -> Sequence[Any]:
-    return (event.user, arrival, received_us, item_id, *_details_of(event), event.id)
+    return (event.user, arrival, received_us, item_id, *_own_columns_of(event))
 
 
 def append_events(connection: Connection, rows: Rows) -> None:

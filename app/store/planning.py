@@ -13,12 +13,12 @@ from app.store.tables import COUNTED_US, events, items, memories, tag_items, use
 from app.store.users import USER_COLUMNS, User
 
 e = events.c
-_ANSWER = [e.arrival, e.item_id, COUNTED_US, e.result, e.duration_ms, e.quiz_type]
+_ANSWER = [e.arrival, e.item_id, COUNTED_US, e.result, e.duration_ms, e.quiz_type, e.probe]
 _IS_ANSWER = and_(~e.undone, e.action.is_(None))
 _AFTER = {"user": e.user_name, "arrival": e.arrival}
 
 Answer = tuple[Any, ...]
-"""A review or study: its arrival, item id, time, result, duration and quiz type."""
+"""A review or study: its arrival, item id, time, result, duration, quiz type and probe mark."""
 
 
 class Revision(NamedTuple):

@@ -49,6 +49,8 @@ users = Table(
     Column("state_format", BigInteger, nullable=False, server_default="0", index=True),
     # Drawn afresh at any change but events added in order, so that copies in memory can be checked.
     Column("generation", BigInteger, nullable=False, server_default="0"),
+    # Their rows of `experiment_users` again, with what each arm sets. Null if there are none.
+    Column("arms", JSON(none_as_null=True)),
     Column("events_since_redraw", BigInteger, nullable=False, server_default="0"),
     Column("redraw_period", BigInteger, nullable=False, server_default="0"),
     # The event count at which their checkpoint is next moved on; 0 until they need one.
@@ -125,6 +127,7 @@ events = Table(
     Column("due_us", BigInteger),
     Column("undone", Boolean, nullable=False),
     Column("id", NAME, nullable=False),
+    Column("probe", Boolean, server_default=false()),
     UniqueConstraint("user_name", "id"),
     # With the index on memories' items, this finds whether anyone still has an item.
     Index(None, "item_id", sqlite_where=text("undone"), postgresql_where=text("undone")),
@@ -211,6 +214,28 @@ fits = Table(
     Column("version", ForeignKey(models.c.version)),
     Column("message", Text),
     sqlite_autoincrement=True,
+)
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("name", NAME, primary_key=True),
+    Column("started_us", BigInteger, nullable=False),
+    Column("seed", BigInteger, nullable=False),
+    Column("cohort", Text),
+    Column("probes_per_day", Integer, nullable=False),
+    Column("arms", JSON, nullable=False),
+    Column("ending", Boolean, nullable=False),  # its members are being taken out
+)
+
+experiment_users = Table(
+    "experiment_users",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("experiment", NAME, primary_key=True, index=True),
+    Column("arm", Text, nullable=False),
+    Column("chance", Double, nullable=False),  # of that arm, by the shares when they joined
+    Column("joined_us", BigInteger, nullable=False),
 )
 
 api_keys = Table(

@@ -1,7 +1,8 @@
 """Queries on users. A user's row is the lock for all of that user's writes."""
 
+import json
 import random
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -21,6 +22,9 @@ from app.store.cohorts import replace_cohorts
 from app.store.sql import Keyed, Upsert
 from app.store.tables import metadata, users
 
+Arms = dict[str, dict[str, Any]]
+"""By experiment: the user's `arm`, its `policy`, and `probes_per_day`."""
+
 
 class User(NamedTuple):
     name: str
@@ -34,6 +38,12 @@ class User(NamedTuple):
     redraw_period: int
     checkpoint_due: int
     policy: dict[str, Any]
+    arms: Arms | None = None
+
+    @property
+    def arm_policy(self) -> dict[str, Any]:
+        """No two of a user's arms set the same thing."""
+        return {k: v for arm in (self.arms or {}).values() for k, v in arm["policy"].items()}
 
     @classmethod
     def new(cls, name: str, edition: int) -> "User":
@@ -53,7 +63,7 @@ class Current(NamedTuple):
 
 
 USER_COLUMNS = [users.c[field] for field in User._fields]
-_STATE = [field for field in User._fields if field != "policy"]
+_STATE = [field for field in User._fields if field not in ("policy", "arms")]
 
 
 def new_generation() -> int:
@@ -73,7 +83,9 @@ _lock_if_free = Keyed(
 _profile = Keyed(
     lambda keys: select(users.c.profile).join(keys, keys.c.name == users.c.name), name=users.c.name
 )
-_create = Upsert(users.c["name", "edition", "state_format", "generation"].values(), key=["name"])
+_ARMS = ["name", "edition", "state_format", "generation", "arms"]
+_create = Upsert([users.c[field] for field in _ARMS], key=["name"])
+_save_arms = Upsert([users.c[field] for field in _ARMS], key=["name"], update=_ARMS[2:])
 _save = Upsert([users.c[field] for field in _STATE], key=["name"], update=_STATE[1:])
 
 
@@ -87,8 +99,17 @@ def lock_users(connection: Connection, names: Iterable[str], *, wait: bool = Tru
     return list(map(User._make, lock(connection, [(name,) for name in names])))
 
 
-def create_users(connection: Connection, names: Collection[str], current: Current) -> None:
-    _create(connection, [(name, *current, new_generation()) for name in sorted(names)])
+def _as_json(arms: Arms | None) -> str | None:
+    return json.dumps(arms) if arms else None
+
+
+def create_users(connection: Connection, arms: Mapping[str, Arms | None], current: Current) -> None:
+    rows = [(name, *current, new_generation(), _as_json(arms[name])) for name in sorted(arms)]
+    _create(connection, rows)
+
+
+def save_arms(connection: Connection, changed: Iterable[User]) -> None:
+    _save_arms(connection, [(*attrgetter(*_ARMS[:-1])(u), _as_json(u.arms)) for u in changed])
 
 
 def save_states(connection: Connection, changed: Iterable[User]) -> None:

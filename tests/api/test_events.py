@@ -21,6 +21,7 @@ def test_an_event_is_stored_whole_and_returned_in_utc(api, user):
         "duration_ms": 1499.6,
         "choices": 4,
         "feedback": False,
+        "probe": True,
         "tags": ["french", "nouns"],
     }
     response = api.post("/v1/events", json=sent)

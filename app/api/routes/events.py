@@ -37,6 +37,7 @@ class EventBody(Strict):
     tags: fields.Tags | None = Field(None, description="Set on the item's first use.")
     action: fields.Action | None = Field(None, description="Instead of an answer.")
     due_at: fields.Time | None = Field(None, description="With the action `reschedule`.")
+    probe: bool | None = Field(None, description="Was it asked as an experiment's probe?")
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
@@ -45,6 +46,7 @@ class EventBody(Strict):
             has_result=self.result is not None,
             has_grade=self.grade is not None,
             has_due_at=self.due_at is not None,
+            is_probe=bool(self.probe),
         ):
             raise FieldError(*fault)
         return self
@@ -124,6 +126,7 @@ class StoredEvent:
     feedback: bool | None
     action: str | None
     due_at: TimeOut | None
+    probe: bool | None
     undone: bool
     tags: tuple[str, ...]
 

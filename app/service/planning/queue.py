@@ -1,6 +1,6 @@
 """What to study now."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -12,6 +12,7 @@ from app.model.predict import recall_at
 from app.schedule.memory_table import MemoryTable
 from app.schedule.queue import EmptyReason, allocate_days, fitting_quiz
 from app.schedule.review_stats import NEVER_US
+from app.service.experiments.probes import probes_to_queue
 from app.service.planning.context import Context
 from app.service.schemas import (
     Minutes,
@@ -21,6 +22,7 @@ from app.service.schemas import (
 )
 
 _EASIER_QUIZ_TYPE = "recognition"
+_KINDS = ["retry", "review", "new", "ahead", "probe"]
 
 
 class QueueQuery(PlanningQuery):
@@ -36,7 +38,7 @@ class QueuedItem:
     label: str | None
     recall: float
     due_at: TimeOut | None
-    kind: Annotated[str, Field(json_schema_extra={"enum": ["retry", "review", "new", "ahead"]})]
+    kind: Annotated[str, Field(json_schema_extra={"enum": _KINDS})]
     quiz_type: Annotated[str, about("The hardest that is likely to be passed; `study` if new.")]
     seconds: Annotated[float, about("Expected, a retry included.")]
 
@@ -64,8 +66,25 @@ def queue(context: Context, query: QueueQuery) -> Queue:
     allocation = allocate_days(table, selection, calendar, query.ahead)
     work, version = allocation.now()[: query.limit], context.learner.edition.version
     items = _entries(context, table.take(work["row"]), work["seconds"].tolist(), query)
+    if context.learner.user.arms:
+        items = _with_probes_first(context, items, query)
     why, next_us = (None, None) if items else allocation.why_empty()
     return Queue(context.at_us, items, allocation.due_count, minutes_left, why, next_us, version)
+
+
+def _with_probes_first(
+    context: Context, items: list[QueuedItem], query: QueueQuery
+) -> list[QueuedItem]:
+    """No budget holds them back and no policy picks how they are asked, so all arms fare alike."""
+    table = context.learner.table.take(probes_to_queue(context, query.tag))
+    usual = table.policies.service
+    quiz_type = min(query.quiz_type or [usual.quiz_type], key=lambda n: (n != usual.quiz_type, n))
+    seconds = [context.learner.pace.costs(usual.costs).pass_seconds] * len(table)
+    probes = {
+        entry.item: replace(entry, kind="probe", quiz_type=quiz_type)
+        for entry in _entries(context, table, seconds, query)
+    }
+    return [*probes.values(), *(item for item in items if item.item not in probes)][: query.limit]
 
 
 def _entries(

@@ -13,6 +13,7 @@ from app.events.fields import Name, Tag
 from app.model.summaries import ability, mastery
 from app.schedule.policy import merged, merged_policy
 from app.service.core import Service
+from app.service.experiments.members import arm_names, follow_experiments
 from app.service.ingest.state import reschedule
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.days import Clock
@@ -58,6 +59,7 @@ class User:
     rollover_hour: int
     cohorts: list[str]
     enrolled_tags: list[str]
+    experiments: Annotated[dict[str, str], about("The user's arm in each that they are in.")]
     model_version: int
 
 
@@ -82,6 +84,7 @@ def describe_user(service: Service, name: str) -> User:
         *Clock.of(profile),
         profile.get("cohorts", []),
         profile.get("enrolled_tags", []),
+        arm_names(user),
         edition.version,
     )
 
@@ -96,6 +99,8 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
         users.save_settings(connection, name, policy, profile)
         if policy != user.policy:
             reschedule(service, connection, [user._replace(policy=policy)])
+        if "cohorts" in changes:
+            follow_experiments(connection, [name])
     return describe_user(service, name)
 
 

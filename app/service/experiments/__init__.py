@@ -1,0 +1,1 @@
+"""Experiments on the service's own learners: their members, probes and reports."""

@@ -1,0 +1,74 @@
+"""Probes: items drawn at random from those that a user has seen, alike in every arm.
+
+Nothing here reads a due time, a prediction or the user's policy.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from app.events.fields import Name
+from app.experiments.draws import shuffle_keys
+from app.schedule.rules import Rows
+from app.service.planning.context import Context
+from app.service.schemas import PlanTime, Strict, about
+
+
+class ProbeQuery(Strict):
+    user: Name
+    at: PlanTime | None = Field(None, description="Default: now.")
+
+
+@dataclass
+class Probe:
+    item: Annotated[str | None, about("Ask it next, and post the answer with `probe: true`.")]
+    label: str | None
+    left_today: Annotated[int, about("This one included.")]
+    empty_reason: Literal["no_experiment", "used_up", "no_items"] | None
+
+
+def _today(context: Context) -> tuple[int, np.ndarray, int]:
+    """When the user's day began, their answers since, and how many more probes it allows."""
+    start_us, answers = (
+        int(context.clock.bounds_us(context.at_us, 1)[0]),
+        context.learner.pace.answers,
+    )
+    answers = answers[answers["time_us"] >= start_us]
+    daily = max(arm["probes_per_day"] for arm in (context.learner.user.arms or {}).values())
+    return start_us, answers, max(0, daily - int(answers["probe"].sum()))
+
+
+def drawn_probes(context: Context) -> Rows:
+    """The rows of a member's table that are still to be probed today, in order."""
+    table, (start_us, answers, left) = context.learner.table, _today(context)
+    if not left:
+        return np.empty(0, np.intp)
+    ids, stats = table.items.id, table.stats
+    may_be_shown = stats["seen"] & ~stats["suspended"] & ~table.items.retired
+    rows = np.flatnonzero(may_be_shown & ~np.isin(ids, answers["item_id"][answers["probe"]]))
+    # Today's new items go last, so that meeting one does not change a probe that is waiting.
+    keys = shuffle_keys(context.learner.user.name, start_us, ids[rows]) >> np.uint64(1)
+    keys[stats["first_event_us"][rows] >= start_us] += np.uint64(2**63)
+    first = np.argpartition(keys, left)[:left] if left < len(rows) else np.arange(len(rows))
+    return rows[first[keys[first].argsort()]]
+
+
+def probes_to_queue(context: Context, tags: list[str]) -> Rows:
+    """Without those answered today as ordinary reviews, or an app that knows nothing of probes
+    would be offered the same item for ever."""
+    table, rows = context.learner.table, drawn_probes(context)
+    if len(rows):
+        start_us, stats = _today(context)[0], table.stats.take(rows)
+        rows = rows[stats["last_event_us"] < np.maximum(stats["first_event_us"] + 1, start_us)]
+    return rows[table.items.take(rows).having(tags)] if tags else rows
+
+
+def next_probe(context: Context, _: ProbeQuery) -> Probe:
+    if not context.learner.user.arms:
+        return Probe(None, None, 0, "no_experiment")
+    items, rows = context.learner.table.items, drawn_probes(context)
+    if not len(rows):
+        return Probe(None, None, 0, "no_items" if _today(context)[2] else "used_up")
+    return Probe(items.name[rows[0]], items.label[rows[0]], len(rows), None)

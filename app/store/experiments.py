@@ -1,0 +1,89 @@
+"""Queries on experiments and their members."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, delete, insert, select, true, update
+
+from app.store.models import CURRENT_EDITION
+from app.store.sql import Keyed, Upsert
+from app.store.tables import cohort_users, experiment_users, experiments
+
+
+class Experiment(NamedTuple):
+    name: str
+    started_us: int
+    seed: int
+    cohort: str | None
+    probes_per_day: int
+    arms: dict[str, dict[str, Any]]  # each with a `share` and a `policy`, which is None if external
+    ending: bool
+
+
+class Member(NamedTuple):
+    user_name: str
+    experiment: str
+    arm: str
+    chance: float
+    joined_us: int
+
+
+m = experiment_users.c
+_edition = select(CURRENT_EDITION.label("edition")).subquery()
+_ALL = (
+    select(_edition, experiments)
+    .outerjoin_from(_edition, experiments, true())
+    .order_by(experiments.c.started_us, experiments.c.name)
+)
+_join = Upsert(list(m), key=["user_name", "experiment"])
+_memberships = Keyed(
+    lambda keys: select(experiment_users).join(keys, keys.c.user == m.user_name), user=m.user_name
+)
+_cohorts = Keyed(
+    lambda keys: select(cohort_users).join(keys, keys.c.user == cohort_users.c.user_name),
+    user=m.user_name,
+)
+
+
+def edition_and_experiments(connection: Connection) -> tuple[int, list[Experiment]]:
+    """All that a new user starts from, in one statement. The oldest experiment is first."""
+    rows = connection.execute(_ALL).all()
+    return rows[0].edition, [Experiment._make(row[1:]) for row in rows if row.name is not None]
+
+
+def all_experiments(connection: Connection) -> dict[str, Experiment]:
+    return {each.name: each for each in edition_and_experiments(connection)[1]}
+
+
+def save_experiment(connection: Connection, experiment: Experiment) -> None:
+    named, values = experiments.c.name == experiment.name, experiment._asdict()
+    if not connection.execute(update(experiments).where(named).values(values)).rowcount:
+        connection.execute(insert(experiments).values(values))
+
+
+def remove_experiment(connection: Connection, name: str) -> None:
+    connection.execute(delete(experiment_users).where(m.experiment == name))
+    connection.execute(delete(experiments).where(experiments.c.name == name))
+
+
+def add_members(connection: Connection, members: Sequence[Member]) -> None:
+    """A user who has an arm keeps it."""
+    _join(connection, sorted(members))
+
+
+def remove_memberships(connection: Connection, user: str, names: Sequence[str]) -> None:
+    connection.execute(delete(experiment_users).where(m.user_name == user, m.experiment.in_(names)))
+
+
+def memberships(connection: Connection, users: Iterable[str]) -> list[Member]:
+    return list(map(Member._make, _memberships(connection, [(user,) for user in users])))
+
+
+def members_of(connection: Connection, name: str) -> list[Member]:
+    query = select(experiment_users).where(m.experiment == name).order_by(m.user_name)
+    return list(map(Member._make, connection.execute(query)))
+
+
+def in_cohorts(connection: Connection, users: Iterable[str]) -> set[tuple[str, str]]:
+    """Each of these users with each of their cohorts."""
+    return set(_cohorts(connection, [(user,) for user in users]))
