@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from hashlib import blake2b
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from app.model.log import AGAIN, Kind
@@ -90,6 +91,7 @@ class Event(NamedTuple):
         ]
 
 
+_after_id = attrgetter(*Event._fields[Event._fields.index("id") + 1 :])
 # Tags are the item's, not the event's, so a retry with other tags is the same event.
 CONTENT = tuple(field for field in Event._fields if field not in {"user", "id", "undone", "tags"})
 PUBLIC_NAMES = {"time_us": "timestamp", "due_us": "due_at"}
@@ -147,4 +149,4 @@ def with_ids(events: Iterable[Event]) -> list[Event]:
         seen[key] += 1
         return derived_id(*key, seen[key] - 1)
 
-    return [e if e.id else e._replace(id=new_id(e)) for e in events]
+    return [e if e.id else Event(e.user, new_id(e), *_after_id(e)) for e in events]

@@ -8,7 +8,6 @@ from functools import lru_cache
 MICROSECONDS_PER_SECOND = 1_000_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_CLOCK_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 LATEST_US = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
@@ -37,6 +36,16 @@ def parse_time(text: object) -> int:
     return time_us
 
 
-@lru_cache(maxsize=1024)  # an answer often holds one time many times
 def format_time(time_us: int) -> str:
-    return (_CLOCK_EPOCH + time_us * _MICROSECOND).isoformat("T", "microseconds") + "Z"
+    minute, microseconds = divmod(time_us, 60 * MICROSECONDS_PER_SECOND)
+    day, minute = divmod(minute, 1440)
+    digits = str(100_000_000 + microseconds)  # which pads them
+    return f"{_date_text(day)}T{_CLOCK_TEXTS[minute]}:{digits[1:3]}.{digits[3:]}Z"
+
+
+_CLOCK_TEXTS = [f"{hour:02}:{minute:02}" for hour in range(24) for minute in range(60)]
+
+
+@lru_cache(maxsize=4096)
+def _date_text(day: int) -> str:
+    return (_EPOCH + timedelta(day)).date().isoformat()

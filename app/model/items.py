@@ -1,9 +1,10 @@
 """What a model knows about items and tags, and how a catalog is looked up in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from hashlib import blake2b
+from itertools import accumulate, chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -34,15 +35,26 @@ def tag_key(name: str) -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
+@lru_cache(maxsize=1 << 16)
+def _tag_keys(names: tuple[str, ...]) -> list[int]:
+    return sorted({tag_key(name) for name in names})
+
+
+def _with_tags(effects: Records, tags: Iterable[tuple[str, ...]]) -> Items:
+    keys = list(map(_tag_keys, tags))
+    start = np.array([0, *accumulate(map(len, keys))], np.int64)
+    return Items(effects, start, np.fromiter(chain.from_iterable(keys), np.int64, start[-1]))
+
+
+def _distinct(tags: Sequence[tuple[str, ...]]) -> tuple[list[tuple[str, ...]], NDArray[np.int64]]:
+    """Items far outnumber their distinct sets of tags, so only those are worked on in Python."""
+    rows = {names: row for row, names in enumerate(dict.fromkeys(tags))}
+    return list(rows), np.fromiter(map(rows.__getitem__, tags), np.int64, len(tags))
+
+
 def pack_items(effects: Records, tags: Sequence[tuple[str, ...]]) -> Items:
-    # Items far outnumber their distinct sets of tags, so only those are worked on in Python.
-    distinct = {names: row for row, names in enumerate(dict.fromkeys(tags))}
-    start, keys = [0], []
-    for names in distinct:
-        keys += sorted({tag_key(name) for name in names})
-        start.append(len(keys))
-    sets = Items(np.zeros(len(distinct), ITEM), np.array(start, np.int64), np.array(keys, np.int64))
-    rows = np.fromiter(map(distinct.__getitem__, tags), np.int64, len(tags))
+    distinct, rows = _distinct(tags)
+    sets = _with_tags(np.zeros(len(distinct), ITEM), distinct)
     return _gather(rows, sets, sets)._replace(effects=effects)
 
 
@@ -63,10 +75,14 @@ class ItemTable:
         rows, unknown = _find(self.ids, np.ascontiguousarray(catalog.ids, np.int64))
         if not len(unknown):
             return _gather(rows, self._packed, self._packed)
-        tags = [catalog.tags[position] for position in unknown.tolist()]
-        effects = {names: self._effects_of_new_item(names) for names in set(tags)}
-        new = pack_items(np.array([effects[names] for names in tags], ITEM), tags)
-        return _gather(rows, self._packed, new) if len(tags) < len(rows) else new
+        distinct, own = _distinct(list(map(catalog.tags.__getitem__, unknown.tolist())))
+        rows[unknown] = -1 - own
+        effects = np.array(list(map(self._remembered_effects, distinct)), ITEM)
+        return _gather(rows, self._packed, _with_tags(effects, distinct))
+
+    @cached_property
+    def _remembered_effects(self) -> Callable[[tuple[str, ...]], tuple[float, ...]]:
+        return lru_cache(maxsize=4096)(self._effects_of_new_item)
 
     @cached_property
     def _packed(self) -> Items:

@@ -1,6 +1,7 @@
 """Questions put to forgetting curves. A curve is a row of floats that needs no other state."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from app.model.draw import EventRecords, present_curve
 from app.model.items import Items
 from app.model.kernels.compiled import Floats, Record, Records, inner, kernel, width
 from app.model.kernels.forward import State
-from app.model.kernels.skill_slots import MOST_SKILLS, SkillSlots, assign_skill_slots
+from app.model.kernels.skill_slots import SkillSlots, assign_skill_slots
 from app.model.log import Catalog, Memories
 from app.model.model import Model
 from app.model.records import CURVE, LASTING, LEARNER, MEMORY, QUESTION, QUIZ, RECENT, TOPIC
@@ -51,18 +52,27 @@ def present_curves(
     model: Model, learner: bytes | None, catalog: Catalog, memories: Floats
 ) -> Floats:
     """The curve of each catalog item, seen or not, under the learner's present state."""
+    return present_curves_of(model, [learner], np.zeros(len(memories), np.int32), catalog, memories)
+
+
+def present_curves_of(
+    model: Model,
+    states: Sequence[bytes | None],
+    owner: NDArray[np.int32],
+    catalog: Catalog,
+    memories: Floats,
+) -> Floats:
+    """The same for several learners. `owner` ascends, and says whose each memory is."""
     count = len(catalog.ids)
-    if len(memories) != count:
-        raise ValueError("there must be one memory for each item of the catalog")
+    if len(memories) != count or (len(states) > 1 and (owner[1:] < owner[:-1]).any()):
+        raise ValueError("there must be one memory for each item of the catalog, in owners' order")
     items, positions = model.items.look_up(catalog), np.arange(count, dtype=np.int32)
-    learners, stored, stored_start = unpack_learners(model, [learner])
-    owned = Memories(positions, np.zeros(count, np.int32), positions)
-    # To ask about a tag takes no room, so an answer does not depend on what else was asked.
-    room = MOST_SKILLS + len(items.tag_keys) * (len(stored) < MOST_SKILLS)
-    skill_slots, skills, _ = assign_skill_slots(owned, items, stored, stored_start, room)
+    learners, stored, stored_start = unpack_learners(model, states)
+    owned = Memories(positions, owner, positions)
+    skill_slots, skills, _ = assign_skill_slots(owned, items, stored, stored_start, asking=True)
     curves = np.empty((count, CURVE_SIZE))
     state = State(learners, as_records(memories, MEMORY), skills)
-    _draw_curves(as_records(curves, CURVE), model.shared, state, items, skill_slots)
+    _draw_curves(as_records(curves, CURVE), model.shared, state, owner, items, skill_slots)
     return curves
 
 
@@ -119,9 +129,14 @@ def _read(
 
 @kernel
 def _draw_curves(
-    curves: Records, shared: Records, state: State, items: Items, skill_slots: SkillSlots
+    curves: Records,
+    shared: Records,
+    state: State,
+    owner: NDArray[np.int32],
+    items: Items,
+    skill_slots: SkillSlots,
 ) -> None:
-    learner, (starts, slots) = state.learners[0], skill_slots
+    starts, slots = skill_slots
     questions, topics, quizzes = np.empty(1, QUESTION), np.empty(1, TOPIC), np.zeros(1, QUIZ)
     for row in range(len(curves)):
         memory, item, own = (
@@ -129,7 +144,9 @@ def _draw_curves(
             items.effects[row],
             slots[starts[row] : starts[row + 1]],
         )
-        records = EventRecords(learner, memory, item, quizzes[0], state.skills, own)
+        records = EventRecords(
+            state.learners[owner[row]], memory, item, quizzes[0], state.skills, own
+        )
         present_curve(curves[row], topics[0], questions[0], shared[0], records)
 
 

@@ -1,7 +1,7 @@
 """Due times: what the policy wants for each memory, within its limits, and the reason."""
 
 from math import isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,11 +33,17 @@ class Due(NamedTuple):
     reason: str
 
 
+def due_columns(stats: ReviewStats) -> tuple[list[Any], list[Any], list[str]]:
+    """The fields of `Due`."""
+    return (
+        [None if due_us == NEVER_US else due_us for due_us in stats["due_us"].tolist()],
+        [None if isnan(recall) else recall for recall in stats["expected_recall"].tolist()],
+        list(map(REASONS.__getitem__, stats["reason"].tolist())),
+    )
+
+
 def dues_of(stats: ReviewStats) -> list[Due]:
-    return [
-        Due(None if due_us == NEVER_US else due_us, None if isnan(recall) else recall, REASONS[why])
-        for due_us, recall, why in zip(*(stats[name].tolist() for name in Due._fields), strict=True)
-    ]
+    return list(map(Due, *due_columns(stats)))
 
 
 class DueTimes(NamedTuple):

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from app.model.kernels.compiled import Floats
 from app.model.log import Catalog
 from app.model.model import Model
-from app.model.predict import days_until, present_curves, recall_at
+from app.model.predict import days_until, present_curves_of, recall_at
 from app.model.replay import new_memories
 from app.schedule.due import due_times
-from app.schedule.review_stats import ReviewStats, new_review_stats
+from app.schedule.review_stats import REVIEW_STATS, ReviewStats, new_review_stats
 from app.schedule.rules import ALL, Learner, Mask, Rows, Rules, SharedPolicies
 
 NO_GROUP = 0
@@ -115,15 +115,13 @@ class MemoryTable:
             np.concatenate([self.owner, other.owner]),
             ItemColumns._make(map(np.concatenate, zip(self.items, other.items, strict=True))),
             np.concatenate([self.states, other.states]),
-            np.concatenate([self.stats, other.stats]),
+            np.concatenate([self.stats, other.stats], dtype=REVIEW_STATS),
         )
 
-    def present_curves(self, rows: slice = ALL) -> Floats:
-        """Of rows that are all one learner's, under that learner's present state."""
-        owners, (ids, tags) = self.owner[rows], (self.items.id[rows], self.items.first_tags[rows])
-        state = self.learners[owners[0]].state if len(owners) else None
-        catalog = Catalog(ids, cast(Sequence[tuple[str, ...]], tags))
-        return present_curves(self.model, state, catalog, self.states[rows])
+    def present_curves(self) -> Floats:
+        """Under the learners' present states. Rows must be in the order of their owners."""
+        states, owner = [learner.state for learner in self.learners], self.owner.astype(np.int32)
+        return present_curves_of(self.model, states, owner, self.items.catalog, self.states)
 
     @cached_property
     def _aims(self) -> list[tuple[str, Rows | slice]]:

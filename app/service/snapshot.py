@@ -1,7 +1,8 @@
 """Between stored rows and the table of memories that everything else works on."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from sqlalchemy import Connection
 from app.errors import StaleStateError
 from app.events.times import now_us
 from app.model.replay import MEMORY_SIZE, new_memories
-from app.schedule.due import dues_of
+from app.schedule.due import due_columns
 from app.schedule.memory_table import ItemColumns, MemoryTable
 from app.schedule.policy import merged_policy
 from app.schedule.review_stats import REVIEW_STATS, new_review_stats
@@ -98,7 +99,12 @@ class Snapshot(NamedTuple):
         return [self.users[owner].name for owner in self.table.owner.tolist()]
 
     def stored_memories(self) -> dict[MemoryKey, Memory]:
-        return {key: memory for key, memory in self._rows().items() if memory}
+        """A memory with no events is not stored."""
+        table, exists = self.table, self.table.stats["has_events"].tolist()
+        packed = _row_bytes(table.states.astype(_STATE, copy=False)), _row_bytes(table.stats)
+        due_us, recall, reason = due_columns(table.stats)
+        rows = map(Memory, *packed, due_us, recall, reason)
+        return dict(compress(zip(self._keys(), rows, strict=True), exists))
 
     def changed_in(self, later: "Snapshot") -> dict[MemoryKey, Memory | None]:
         """The rows that differ in a later state of the same table, as they are in this one."""
@@ -106,19 +112,11 @@ class Snapshot(NamedTuple):
             (_as_bytes(self.table.states) != _as_bytes(later.table.states)).any(axis=1)
             | (_as_bytes(self.table.stats) != _as_bytes(later.table.stats)).any(axis=1)
         )
-        return self._replace(table=self.table.take(rows))._rows()
+        changed = self._replace(table=self.table.take(rows))
+        return dict.fromkeys(changed._keys()) | changed.stored_memories()
 
-    def _rows(self) -> dict[MemoryKey, Memory | None]:
-        """None for a memory with no events, which is not stored."""
-        table, exists = self.table, self.table.stats["has_events"].tolist()
-        keys = zip(self.owner_names(), table.items.id.tolist(), strict=True)
-        packed = _row_bytes(table.states.astype(_STATE, copy=False)), _row_bytes(table.stats)
-        return {
-            key: Memory(state, stats, *due) if is_stored else None
-            for key, is_stored, state, stats, due in zip(
-                keys, exists, *packed, dues_of(table.stats), strict=True
-            )
-        }
+    def _keys(self) -> Iterator[MemoryKey]:
+        return zip(self.owner_names(), self.table.items.id.tolist(), strict=True)
 
 
 def _as_bytes(rows: np.ndarray) -> np.ndarray:
@@ -126,8 +124,8 @@ def _as_bytes(rows: np.ndarray) -> np.ndarray:
 
 
 def _row_bytes(array: np.ndarray) -> list[bytes]:
-    whole, size = array.tobytes(), max(array.strides[0], 1)
-    return [whole[start : start + size] for start in range(0, len(whole), size)]
+    rows: list[bytes] = np.frombuffer(array, f"V{array.strides[0]}").tolist() if len(array) else []
+    return rows
 
 
 def read_snapshots(

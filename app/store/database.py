@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
+from pydantic_core import from_json
 from sqlalchemy import (
     URL,
     Connection,
@@ -151,6 +152,7 @@ def _open_postgresql(url: URL) -> tuple[Engine, ...]:
             pool_timeout=_WAIT_SECONDS,
             pool_use_lifo=True,
             hide_parameters=True,
+            json_deserializer=from_json,
             connect_args={"prepare_threshold": None, **_TIMEOUTS, **url.query},
         )
         if by_index:

@@ -26,19 +26,20 @@ def assign_skill_slots(
     items: Items,
     stored: Records,
     stored_start: NDArray[np.int64],
-    room: int = MOST_SKILLS,
+    asking: bool = False,
 ) -> tuple[SkillSlots, Records, NDArray[np.int64]]:
     """Returns the slots, all skills, and where each learner's skills start.
 
     A learner's stored skills come first and new ones follow in order of first use, until they have
-    `room` of them. So the result is the same however a history is cut into pieces.
+    the most allowed. So the result is the same however a history is cut into pieces. `asking` about
+    a tag takes no room, so that an answer does not depend on what else was asked.
     """
-    return _assign(memories, items, stored, stored_start, room)
+    return _assign(memories, items, stored, stored_start, asking)
 
 
 @kernel
 def _assign(
-    memories: Memories, items: Items, stored: Records, stored_start: NDArray[np.int64], room: int
+    memories: Memories, items: Items, stored: Records, stored_start: NDArray[np.int64], asking: bool
 ) -> tuple[SkillSlots, Records, NDArray[np.int64]]:
     uses = 0
     for item in memories.item:
@@ -55,12 +56,13 @@ def _assign(
             skills[count] = stored[row]
             table[_probe(table, skills, first, stored[row].key)] = count
             count += 1
+        kept = count
         while memory < len(memories.item) and memories.learner[memory] == learner:
             item = memories.item[memory]
             for key in items.tag_keys[items.tag_start[item] : items.tag_start[item + 1]]:
                 cell = _probe(table, skills, first, key)
                 if table[cell] < first:
-                    if count - first >= room:
+                    if (kept if asking else count) - first >= MOST_SKILLS:
                         continue
                     table[cell], new = count, skills[count]
                     new.key = key

@@ -86,7 +86,7 @@ class RecallStudents:
         policies = SharedPolicies(Policy(self.model.quiz_type), {})
         table = MemoryTable.unseen(self.model, policies, [Learner(learner)] * learner_count, items)
         self.state = SimulatedState(table, hold_learners=True)
-        curves = table.present_curves(slice(len(items.id)))
+        curves = table.take(np.arange(len(items.id))).present_curves()
         self.first_recall = self._read(curves, np.zeros_like(items.id))
 
     def recall(self, rows: Rows, time_us: Times) -> Floats:

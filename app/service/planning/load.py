@@ -16,7 +16,7 @@ from sqlalchemy import Connection
 from app.events.times import now_us
 from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.pace import Pace
+from app.schedule.pace import ANSWER, Pace
 from app.service.core import Service
 from app.service.edition import Edition
 from app.service.ingest.replay import checkpoint_before, history
@@ -55,7 +55,7 @@ class LoadedLearner:
         table = self.table.joined(new)
         # Reversed, so that the new row is the one kept.
         rows = len(table) - 1 - np.unique(table.items.id[::-1], return_index=True)[1]
-        answers = np.concatenate([self.pace.answers, Pace.of(update.answers).answers])
+        answers = np.concatenate([self.pace.answers, Pace.of(update.answers).answers], dtype=ANSWER)
         pace = Pace(answers[answers["arrival"] > update.user.event_count - RECENT_EVENTS])
         return replace(self, user=update.user, table=table.take(rows), pace=pace, views={})
 

@@ -52,6 +52,6 @@ def curves_as_of(
             learner, states[touched] = learner._replace(state=after.learners[0]), after.memories
         own, done = np.flatnonzero(ends == end), end
         then = asked.take(own)
-        then.learners, then.states = [learner] * len(asked.learners), states[rows[own]]
+        then.learners, then.states = [learner], states[rows[own]]
         past.curves[own], past.seen[own] = then.present_curves(), is_seen(then.states)
     return past

@@ -36,10 +36,9 @@ def predict(
     with service.database.read() as connection:
         snapshots = read_snapshots(service, connection, wanted)
     for snapshot, positions in snapshots:
-        table, version, present, curves = snapshot.table, snapshot.edition.version, {}, []
+        table, version, present = snapshot.table, snapshot.edition.version, {}
         bounds = pairwise(accumulate((len(names[n]) for n in positions), initial=0))
         for n, user, own in zip(positions, snapshot.users, bounds, strict=True):
-            curves.append(table.present_curves(slice(*own)))
             row_of, now_us = dict(zip(names[n], range(*own), strict=True)), present_us(user)
             questions = enquiries[n].questions
             at_us = [now_us if q.at_us is None else q.at_us for q in questions]
@@ -49,14 +48,15 @@ def predict(
             elif not quick or user.event_count <= QUICK_REPLAY_EVENTS:
                 found[n] = _from_the_past(service, snapshot, asked)
         seen, group = table.stats["seen"].tolist(), list(present.values())
-        answers = _read_together(version, table, np.concatenate(curves), seen, group)
+        answers = _read_together(version, table, table.present_curves(), seen, group)
         found.update(zip(present, answers, strict=True))
     return [found.get(position) for position in range(len(enquiries))]
 
 
 def _from_the_past(service: Service, snapshot: Snapshot, asked: _Asked) -> list[Prediction]:
     table = snapshot.table.take(np.array(asked.rows))
-    user = snapshot.users[table.owner[0]]
+    user, table.learners = snapshot.users[table.owner[0]], [table.learners[table.owner[0]]]
+    table.owner = np.zeros_like(table.owner)
     curves, seen = curves_as_of(service, user, table, np.array(asked.at_us))
     group = [asked._replace(rows=range(len(table)))]
     return next(_read_together(snapshot.edition.version, table, curves, seen.tolist(), group))

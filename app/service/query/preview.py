@@ -21,7 +21,7 @@ from app.events.fields import (
 from app.model.log import Events
 from app.model.predict import scheduled_curves
 from app.schedule.apply import TableEvents, apply_events
-from app.schedule.due import dues_of
+from app.schedule.due import due_columns
 from app.schedule.memory_table import STRENGTH_RECALL
 from app.service.core import Service
 from app.service.ingest.replay import as_scheduled
@@ -104,7 +104,7 @@ def _previews(
         table, TableEvents(events, [answer.quiz_type or DEFAULT_QUIZ_TYPE for answer in answers])
     )
     strengths = table.days_until(scheduled_curves(table.states), STRENGTH_RECALL).tolist()
-    dues, count = zip(*dues_of(table.stats), strict=True), len(GRADES)
+    dues, count = due_columns(table.stats), len(GRADES)
     possible = list(map(PossibleAnswer, cycle(GRADES), cycle(_RESULTS), *dues, strengths))
     return [
         Preview(at_us, possible[count * n : count * (n + 1)], start.edition.version)
