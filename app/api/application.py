@@ -20,6 +20,7 @@ from app.api.problems import Problem, answer_errors_with_problems
 from app.api.routes import (
     dashboard,
     events,
+    experiments,
     health,
     metrics,
     models,
@@ -80,6 +81,7 @@ def create_app(service: Service) -> FastAPI:
         tokens,
         xapi,
         dashboard,
+        experiments,
         models,
         health,
         metrics,

@@ -21,6 +21,7 @@ _PARAMETERS = {
     "item": _ITEM,
     "tag": "french",
     "id": "answer-1",
+    "name": "new-scheduler",
     "version": 1,
 }
 _BODIES: dict[str, Any] = {
@@ -44,6 +45,10 @@ _BODIES: dict[str, Any] = {
     "post_statements": [_STATEMENT],
     "put_statement": {"id": "3f2b8c1e-7a54-4d09-9b1e-5c6d2e8f0a47", **_STATEMENT},
     "start_fit": {"activate": True},
+    "put_experiment": {
+        "arms": {"present": {"external": True}, "ours": {"policy": {}}},
+        "cohort": "pilot",
+    },
     "put_tag": {"target_recall": 0.95},
     "put_policy": {"target_recall": 0.9},
 }

@@ -3,11 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, true, update
+from sqlalchemy import Connection, delete, func, insert, select, true, update
 
 from app.store.models import CURRENT_EDITION
 from app.store.sql import Keyed, Upsert
-from app.store.tables import cohort_users, experiment_users, experiments
+from app.store.tables import (
+    cohort_users,
+    events,
+    experiment_users,
+    experiments,
+    items,
+    memories,
+    users,
+)
 
 
 class Experiment(NamedTuple):
@@ -43,6 +51,24 @@ _cohorts = Keyed(
     lambda keys: select(cohort_users).join(keys, keys.c.user == cohort_users.c.user_name),
     user=m.user_name,
 )
+_probes = Keyed(
+    lambda keys: (
+        select(events.c.user_name, events.c.arrival)
+        .join(keys, keys.c.user == events.c.user_name)
+        .where(events.c.probe)
+    ),
+    user=m.user_name,
+)
+_seen = Keyed(
+    lambda keys: (
+        select(memories.c.user_name, func.count())
+        .join_from(keys, memories, memories.c.user_name == keys.c.user)
+        .join(items, items.c.id == memories.c.item_id)
+        .where(memories.c.expected_recall.is_not(None), ~items.c.retired)
+        .group_by(memories.c.user_name)
+    ),
+    user=m.user_name,
+)
 
 
 def edition_and_experiments(connection: Connection) -> tuple[int, list[Experiment]]:
@@ -75,15 +101,32 @@ def remove_memberships(connection: Connection, user: str, names: Sequence[str]) 
     connection.execute(delete(experiment_users).where(m.user_name == user, m.experiment.in_(names)))
 
 
-def memberships(connection: Connection, users: Iterable[str]) -> list[Member]:
-    return list(map(Member._make, _memberships(connection, [(user,) for user in users])))
+def memberships(connection: Connection, names: Iterable[str]) -> list[Member]:
+    return list(map(Member._make, _memberships(connection, [(name,) for name in names])))
 
 
-def members_of(connection: Connection, name: str) -> list[Member]:
-    query = select(experiment_users).where(m.experiment == name).order_by(m.user_name)
-    return list(map(Member._make, connection.execute(query)))
+def members_of(connection: Connection, name: str) -> list[tuple[Member, int]]:
+    """By name, each with their count of events."""
+    query = select(experiment_users, users.c.event_count).join(users, users.c.name == m.user_name)
+    rows = connection.execute(query.where(m.experiment == name).order_by(m.user_name))
+    return [(Member._make(row[:-1]), row[-1]) for row in rows]
 
 
-def in_cohorts(connection: Connection, users: Iterable[str]) -> set[tuple[str, str]]:
+def member_counts(connection: Connection) -> dict[tuple[str, str], int]:
+    """By experiment and arm."""
+    query = select(m.experiment, m.arm, func.count()).group_by(m.experiment, m.arm)
+    return {(name, arm): count for name, arm, count in connection.execute(query)}
+
+
+def probe_arrivals(connection: Connection, names: Iterable[str]) -> list[tuple[str, int]]:
+    return _probes(connection, [(name,) for name in names])
+
+
+def items_seen(connection: Connection, names: Iterable[str]) -> dict[str, int]:
+    """How many each user has that are neither suspended nor retired."""
+    return dict(_seen(connection, [(name,) for name in names]))
+
+
+def in_cohorts(connection: Connection, names: Iterable[str]) -> set[tuple[str, str]]:
     """Each of these users with each of their cohorts."""
-    return set(_cohorts(connection, [(user,) for user in users]))
+    return set(_cohorts(connection, [(name,) for name in names]))

@@ -16,12 +16,10 @@ from sqlalchemy import MetaData, insert, select
 
 from app.scopes import Scope
 from app.service.admin.auth import create_key
-from app.service.experiments.members import follow_experiments
 from app.service.ingest.state import LONG_HISTORY_EVENTS
 from app.service.training.jobs import fit_now
 from app.service.training.rollout import roll_out
 from app.store.database import set_last_id
-from app.store.experiments import Experiment, save_experiment
 from app.store.migrate import migrate
 from tests.api.test_xapi import statement
 from tests.conftest import open_service
@@ -46,10 +44,8 @@ def fill(api, service):
     api.post(
         "/v1/xapi/statements", json=statement("mailto:learner@example.com", object={"id": "item-1"})
     )
-    with service.database.write() as connection:
-        arms = {name: {"share": 1, "policy": None} for name in "ab"}
-        save_experiment(connection, Experiment("trial", 0, 0, "7b", 2, arms, False))
-        follow_experiments(connection, ["user-1"])
+    arms = {"present": {"external": True}, "ours": {"policy": {}}}
+    api.change("/v1/experiments/trial", arms=arms, cohort="7b")
     api.post("/v1/tokens", json={"user": "user-0"})
     api.delete("/v1/users/leaving")
     api.change("/v1/items/item-0", tags=["moved"], group="g")

@@ -10,6 +10,7 @@ from app.api.access import Needs
 from app.api.batching import TwoLanes
 from app.api.routing import direct, new_router
 from app.service.core import Service
+from app.service.experiments.probes import Probe, ProbeQuery, next_probe
 from app.service.planning.context import Context, PlanningRequest, answer_requests
 from app.service.planning.forecast import Forecast, ForecastQuery, forecast
 from app.service.planning.load import Loader
@@ -40,6 +41,13 @@ def routes(service: Service) -> APIRouter:
     async def get_queue(query: Annotated[QueueQuery, Query()]) -> Queue:
         """What to study now, best first."""
         return await ask(queue, query, query.at)
+
+    @router.get("/probe")
+    @Needs.TOKEN
+    @direct
+    async def get_probe(query: Annotated[ProbeQuery, Query()]) -> Probe:
+        """For a user in an experiment, a seen item drawn at random. Ask it before any other."""
+        return await ask(next_probe, query, query.at)
 
     @router.get("/forecast")
     @Needs.TOKEN

@@ -1,0 +1,113 @@
+"""What a comparison shows, in plain words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from app.experiments.compare import Difference, pair_error_rate
+from app.experiments.tallies import Tallies
+from app.experiments.waiting import Wait, wait_to_measure
+
+SMALLEST_DIFFERENCE = 0.03
+"""Of recall. Arms that are surely closer than this are called alike."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`better` is the arm that beats every other, if one does. While the state is `waiting`,
+    `days_to_wait` is a guess; if a year would not do, `learners_needed` is one instead."""
+
+    state: Literal["waiting", "different", "alike"]
+    better: str | None
+    text: str
+    days_to_wait: int | None = None
+    learners_needed: int | None = None
+
+
+def _is_different(pair: Difference) -> bool:
+    return bool(pair.recall.sign() or pair.items_known.sign())
+
+
+def _is_alike(pair: Difference) -> bool:
+    bounds = pair.recall.low, pair.recall.high
+    return all(bound is not None and abs(bound) <= SMALLEST_DIFFERENCE for bound in bounds)
+
+
+def _leader(pair: Difference) -> int:
+    """Fewer items are easier to recall, so items known come first."""
+    return pair.items_known.sign() or pair.recall.sign()
+
+
+def _winner(pair: Difference) -> str | None:
+    """The leader, unless it leads only by teaching less, or loses more learners."""
+    sign = _leader(pair)
+    teaches_less = not pair.items_known.sign() and pair.items_seen.sign() == -sign
+    if not sign or teaches_less or pair.active.sign() == -sign or pair.probed.sign():
+        return None
+    return pair.arm if sign > 0 else pair.versus
+
+
+def _findings(pair: Difference) -> Iterator[str]:
+    sign = _leader(pair)
+    ahead, behind = (pair.arm, pair.versus)[::sign]
+    found = []
+    for gap, factor, more, less in (
+        (pair.recall, 100, "recall {} points more", "recall {} points less"),
+        (pair.items_known, 1, "know {} more items", "know {} fewer items"),
+        (pair.items_seen, 1, "have seen {} more items", "have seen {} fewer items"),
+        (pair.minutes, 1, "have studied {} minutes more", "have studied {} minutes less"),
+        (pair.active, 100, "are {} points likelier to stay", "are {} points likelier to leave"),
+    ):
+        if gap.sign():
+            value, *bounds = (factor * abs(x or 0) for x in (gap.value, gap.low, gap.high))
+            words = (more if gap.sign() == sign else less).format(f"{value:,.1f}")
+            found.append(f"{words} ({min(bounds):,.1f} to {max(bounds):,.1f})")
+    listed = " and ".join(filter(None, [", ".join(found[:-1]), found[-1]]))
+    yield f"Learners in {ahead!r} {listed}, compared with {behind!r}."
+    if _winner(pair) is None and not pair.probed.sign():
+        yield "So neither is clearly better."
+
+
+def _doubts(pair: Difference) -> Iterator[str]:
+    """Signs that the app does not probe the arms alike."""
+    if sign := pair.probed.sign():
+        fewer = pair.versus if sign > 0 else pair.arm
+        yield f"Fewer learners in {fewer!r} answer probes, so the comparison may be unfair."
+    if sign := pair.probes_after_study.sign():
+        later = pair.arm if sign > 0 else pair.versus
+        yield f"More probes in {later!r} come after other study, which flatters it; ask them first."
+
+
+def _wait(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Wait:
+    """For the pair that will take longest to show the difference seen so far, or to be alike."""
+    waits = [
+        wait_to_measure(
+            tallies[tallies["arm"] == names.index(pair.arm)],
+            tallies[tallies["arm"] == names.index(pair.versus)],
+            max(gap := abs(pair.recall.value or 0), SMALLEST_DIFFERENCE - gap),
+            pair_error_rate(len(names)),
+        )
+        for pair in pairs
+    ]
+    return max(waits, key=lambda wait: (wait == (None, None), wait.learners or 0, wait.days or 0))
+
+
+def verdict(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Verdict:
+    doubts = list(dict.fromkeys(doubt for pair in pairs for doubt in _doubts(pair)))
+    if different := list(filter(_is_different, pairs)):
+        winners = list(map(_winner, different))
+        better = next((name for name in names if winners.count(name) == len(names) - 1), None)
+        findings = [sentence for pair in different for sentence in _findings(pair)]
+        return Verdict("different", better, " ".join(findings + doubts))
+    if not (undecided := [pair for pair in pairs if not _is_alike(pair)]):
+        text = f"The arms' recall is within {100 * SMALLEST_DIFFERENCE:.0f} points of each other."
+        return Verdict("alike", None, " ".join([text, *doubts]))
+    days, learners = _wait(tallies, names, undecided)
+    if days:
+        advice = f"At this pace, look again in about {days} day{'s' * (days > 1)}."
+    elif learners:
+        advice = f"A year at this pace would not tell: it needs about {learners:,} learners."
+    else:
+        advice = "Each arm needs at least two learners who have answered a probe."
+    text = " ".join(["No difference is shown yet.", advice, *doubts])
+    return Verdict("waiting", None, text, days, learners)

@@ -1,0 +1,178 @@
+"""Starting, changing, listing and ending experiments."""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+from sqlalchemy import Connection
+
+from app.errors import ConflictError, NotFoundError
+from app.events.fields import FieldError, Name
+from app.events.times import format_time, now_us
+from app.progress import silent
+from app.schedule.policy import merged
+from app.service.core import Service
+from app.service.experiments.members import contested, follow_experiments
+from app.service.schemas import PolicySettings, Strict, TimeOut, about
+from app.service.training.rollout import user_groups
+from app.store import experiments
+from app.store.experiments import Experiment
+
+MOST_EXPERIMENTS = 100
+_SMALLEST_SHARE = 1e-4
+
+
+class ArmSettings(Strict):
+    """Either a policy, or `external`."""
+
+    policy: PolicySettings | None = Field(None, description="Over the service's and the tags'.")
+    external: bool = Field(False, description="The app schedules these users itself.")
+    share: float | None = Field(
+        None,
+        ge=_SMALLEST_SHARE,
+        le=1e6,
+        description="Of new members, relative to the others. Default: equal.",
+    )
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if self.external == (self.policy is not None):
+            raise FieldError("policy", 'give either a policy, which may be {}, or "external": true')
+        return self
+
+
+class ExperimentSettings(Strict):
+    """Once it has started, only the shares and `probes_per_day` can change."""
+
+    arms: dict[Name, ArmSettings] = Field(min_length=2, max_length=10)
+    cohort: Name | None = Field(None, description="Only its users take part. Default: everyone.")
+    probes_per_day: int = Field(2, ge=0, le=1000)
+
+    def shares(self) -> dict[str, float]:
+        """Arms with none split what the others leave of 1. If they leave nothing, each has 1."""
+        given = [arm.share for arm in self.arms.values() if arm.share]
+        left, lacking = 1 - sum(given), max(len(self.arms) - len(given), 1)
+        usual = left / lacking if left >= _SMALLEST_SHARE else 1.0
+        return {name: arm.share or usual for name, arm in self.arms.items()}
+
+
+@dataclass(frozen=True)
+class Arm:
+    external: bool
+    policy: Annotated[dict[str, Any] | None, about("The settings that the arm makes.")]
+    share: float
+    users: int
+
+
+@dataclass(frozen=True)
+class ExperimentView:
+    name: str
+    started_at: TimeOut
+    cohort: str | None
+    probes_per_day: int
+    arms: dict[str, Arm]
+
+
+@dataclass(frozen=True)
+class Experiments:
+    experiments: Annotated[list[ExperimentView], about("Oldest first.")]
+
+
+def views(connection: Connection, stored: Iterable[Experiment]) -> list[ExperimentView]:
+    counts = experiments.member_counts(connection)
+
+    def arm(experiment: Experiment, name: str) -> Arm:
+        policy, share = experiment.arms[name]["policy"], experiment.arms[name]["share"]
+        if policy and "deadline" in policy:
+            policy = policy | {"deadline": format_time(policy["deadline"])}
+        return Arm(policy is None, policy, share, counts.get((experiment.name, name), 0))
+
+    return [
+        ExperimentView(
+            each.name,
+            each.started_us,
+            each.cohort,
+            each.probes_per_day,
+            {name: arm(each, name) for name in each.arms},
+        )
+        for each in stored
+    ]
+
+
+def find_experiment(connection: Connection, name: str) -> Experiment:
+    if (found := experiments.all_experiments(connection).get(name)) is None:
+        raise NotFoundError("there is no such experiment")
+    return found
+
+
+def list_experiments(service: Service) -> Experiments:
+    with service.database.snapshot() as connection:
+        return Experiments(views(connection, experiments.all_experiments(connection).values()))
+
+
+def _changed(old: Experiment, new: Experiment) -> Experiment:
+    def fixed(each: Experiment) -> object:
+        return each.cohort, {name: arm["policy"] for name, arm in each.arms.items()}
+
+    if old.ending:
+        raise ConflictError("this experiment is being deleted; send the DELETE again to finish")
+    if fixed(old) != fixed(new):
+        raise ConflictError(
+            "an experiment's arms, their policies and its cohort cannot change, since that would"
+            " mix two comparisons; delete it and start another"
+        )
+    arms = {name: new.arms[name] for name in old.arms}
+    return old._replace(arms=arms, probes_per_day=new.probes_per_day)
+
+
+def _require_room(new: Experiment, others: dict[str, Experiment]) -> None:
+    if len(others) >= MOST_EXPERIMENTS:
+        raise ConflictError(f"at most {MOST_EXPERIMENTS} experiments can run; delete one")
+    for other in others.values():
+        if other.cohort in (None, new.cohort) and (settings := contested(new, other)):
+            raise ConflictError(
+                f"the experiment {other.name!r} already varies {' and '.join(sorted(settings))}"
+                " for these users; delete it first"
+            )
+
+
+def _update_users(service: Service) -> None:
+    for group in user_groups(service, "Assigning users", silent):
+        with service.database.write() as connection:
+            follow_experiments(connection, group)
+        service.database.give_way()
+
+
+def put_experiment(service: Service, name: str, settings: ExperimentSettings) -> ExperimentView:
+    """Every user has their arm when this returns. After an interruption, call it again."""
+    shares = settings.shares()
+    arms = {
+        arm: {"share": shares[arm], "policy": own.policy and merged({}, own.policy.given())}
+        for arm, own in settings.arms.items()
+    }
+    seed, probes = secrets.randbits(62), settings.probes_per_day
+    experiment = Experiment(name, now_us(), seed, settings.cohort, probes, arms, ending=False)
+    # Alone, so that each user is either there to be found below, or is made knowing of this.
+    with service.database.write(alone=True) as connection:
+        stored = experiments.all_experiments(connection)
+        if name in stored:
+            experiment = _changed(stored[name], experiment)
+        else:
+            _require_room(experiment, stored)
+        experiments.save_experiment(connection, experiment)
+    _update_users(service)
+    with service.database.read() as connection:
+        return views(connection, [experiment])[0]
+
+
+def delete_experiment(service: Service, name: str) -> None:
+    """Its users go back to their usual policy. Their events stay, probes included."""
+    with service.database.write(alone=True) as connection:
+        ending = find_experiment(connection, name)._replace(ending=True)
+        experiments.save_experiment(connection, ending)
+    _update_users(service)
+    with service.database.write(alone=True) as connection:
+        if experiments.all_experiments(connection).get(name) == ending:  # and not a successor
+            experiments.remove_experiment(connection, name)
