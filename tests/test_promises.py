@@ -74,7 +74,7 @@ def predictions(api, user, items, **defaults):
 def everything_about(api, user):
     profile = api.read(f"/v1/users/{user}")
     return {
-        "memories": api.read("/v1/memories", user=user)["memories"],
+        "memories": api.read("/v1/memories", user=user, at=at(3000))["memories"],
         "future": predictions(api, user, list(TAGS), at=at(60)),
         "past": predictions(api, user, list(TAGS), at=at(1)),
         "learner": [profile[field] for field in ("ability", "mastery", "last_event_at")],

@@ -11,7 +11,7 @@ from app.scopes import Scope
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
 # These change or reveal what other users share.
-_SHARED_FIELDS = ("tags", "cohort", "cohorts", "enrolled_tags")
+_SHARED_FIELDS = ("tags", "cohort", "cohorts", "enrolled_tags", "left_tags")
 
 
 class Needs(Enum):

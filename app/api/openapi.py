@@ -20,6 +20,7 @@ _PARAMETERS = {
     "user": _USER,
     "item": _ITEM,
     "tag": "french",
+    "cohort": "7b",
     "id": "answer-1",
     "name": "new-scheduler",
     "version": 1,

@@ -46,10 +46,16 @@ def audit(
 
 
 def _as_text(result: "Audit") -> str:
+    # An item's name is not broken, so that it can be copied or searched for.
+    wrap = textwrap.TextWrapper(
+        _WIDTH, " " * 3, " " * 5, break_long_words=False, break_on_hyphens=False
+    ).wrap
     lines = []
     for number, check in enumerate(result.checks, 1):
         lines.append(f"{number}. {check.question}")
         for finding in check.findings:
-            text = printable(f"[{finding.status}] {finding.name}. {finding.verdict}")
-            lines += textwrap.wrap(text, _WIDTH, initial_indent=" " * 3, subsequent_indent=" " * 5)
+            advice = f" {finding.advice}" * (finding.status == "warning")
+            lines += wrap(
+                printable(f"[{finding.status}] {finding.name}. {finding.verdict}{advice}")
+            )
     return "\n".join(lines)

@@ -1,9 +1,10 @@
 """The rule for each field, written once for request bodies, query strings and files."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from typing import Annotated, Literal
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 from pydantic_core import ErrorDetails
@@ -72,6 +73,15 @@ def _not_far_ahead(time_us: int) -> int:
     return time_us
 
 
+_zones = cache(available_timezones)
+
+
+def _time_zone(name: str) -> str:
+    if name not in _zones():
+        raise ValueError("must be an IANA time zone, such as Europe/Paris")
+    return name
+
+
 def _distinct(names: list[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
@@ -87,6 +97,7 @@ Time = Annotated[
     int, PlainValidator(parse_time), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 EventTime = Annotated[Time, AfterValidator(_not_far_ahead)]
+TimeZone = Annotated[str, AfterValidator(_time_zone)]
 Result = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 Grade = Annotated[int, PlainValidator(_grade), WithJsonSchema({"enum": [*GRADES, 1, 2, 3, 4]})]
 Duration = Annotated[

@@ -1,15 +1,14 @@
 """Tables of items or of users, with their settings."""
 
-from collections.abc import Callable, Mapping
-from functools import cache, partial
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
-from zoneinfo import available_timezones
+from typing import Any
 
 import polars as pl
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from app.events.fields import Name, Tag, Tags, cause_of, split_tags
+from app.events.fields import Name, Tag, Tags, TimeZone, cause_of, split_tags
 from app.files import columns
 from app.files.containers import read_table
 from app.files.options import Reading, ReadOptions
@@ -20,14 +19,7 @@ from app.files.unpack import unpacked
 Settings = dict[str, dict[str, Any]]
 """By name, with only what the table gives: an empty cell leaves a setting as it is."""
 
-_zones: Callable[[], set[str]] = cache(available_timezones)
 _LISTS = ("tags", "cohorts", "enrolled_tags")
-
-
-def _time_zone(name: str) -> str:
-    if name not in _zones():
-        raise ValueError("must be an IANA time zone, such as Europe/Paris")
-    return name
 
 
 class _Item(BaseModel):
@@ -42,7 +34,7 @@ class _User(BaseModel):
     user: Name
     cohorts: list[Name] | None = Field(None, max_length=100)
     enrolled_tags: list[Tag] | None = Field(None, max_length=1000)
-    timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
+    timezone: TimeZone | None = None
     rollover_hour: int | None = Field(None, ge=0, le=23)
 
 

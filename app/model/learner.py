@@ -8,6 +8,7 @@ from app.model.draw import EventRecords
 from app.model.kernels.algebra import add_outer, multiply
 from app.model.kernels.compiled import Record, inner
 from app.model.lasting import count_answer, skill_rate, steadied_rate
+from app.model.mastery import points_after
 from app.model.params import LOWEST_WEIGHTS
 from app.model.records import TERMS
 
@@ -25,7 +26,10 @@ def update_learner(shared: Record, records: EventRecords, answer: Answer, trace:
     _update_lasting_weights(learner, trace)
     _update_form(shared, learner.form, trace)
     for slot in records.slots:
-        _update_skill(shared, records.skills[slot], trace)
+        skill, was_seen = records.skills[slot], has_been_seen(trace.memory)
+        _update_skill(shared, skill, trace)
+        points = points_after(skill.mastery_points, answer.result, was_seen, trace.days)
+        skill.mastery_points = points
     _update_pace(learner, answer)
     _update_usual_terms(learner, trace)
     learner.time_us = answer.time_us

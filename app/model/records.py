@@ -116,6 +116,7 @@ SKILL = np.dtype(
             "certainty",  # the share of the prior variance that evidence has removed
             "answers",
             "form",
+            "mastery_points",  # see `mastery.py`; no prediction reads it
         ),
     ]
 )

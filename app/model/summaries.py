@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from app.model.items import tag_key
-from app.model.kernels.compiled import Floats, Record
+from app.model.kernels.compiled import Floats, Record, Records
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
+from app.model.mastery import is_mastered
 from app.model.model import Model
 from app.model.predict import explain, present_curves
 from app.model.records import SKILL, Term
@@ -48,12 +49,20 @@ def ability(model: Model, learner: bytes | None) -> Estimate:
 
 def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Estimate]:
     """The same as ability, had the reference item just one of these tags."""
+    record, skills = _skills_on(model, learner, tags)
+    doubt = model.parameters["skill_variance"] * (1 - skills["certainty"])
+    return _learner_estimates(model, record, skills["level"], doubt)
+
+
+def mastered(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[bool]:
+    return list(is_mastered(_skills_on(model, learner, tags)[1]["mastery_points"]).tolist())
+
+
+def _skills_on(model: Model, learner: bytes | None, tags: Sequence[str]) -> tuple[Record, Records]:
     learners, stored, _ = unpack_learners(model, [learner])
     rows = {key: row for row, key in enumerate(stored["key"].tolist())}
     with_blank = np.concatenate([stored, np.zeros(1, SKILL)])
-    skills = with_blank[[rows.get(tag_key(tag), -1) for tag in tags]]
-    doubt = model.parameters["skill_variance"] * (1 - skills["certainty"])
-    return _learner_estimates(model, learners[0], skills["level"], doubt)
+    return learners[0], with_blank[[rows.get(tag_key(tag), -1) for tag in tags]]
 
 
 def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:

@@ -3,8 +3,7 @@
 from sqlalchemy import Connection, func, select
 
 from app.model.log import MICROSECONDS_PER_DAY
-from app.store.tables import BY_ITEM, events, items, memories, users
-from app.store.users import USER_COLUMNS, User
+from app.store.tables import events, items, users
 
 
 def latest_event_us(connection: Connection) -> int | None:
@@ -36,18 +35,5 @@ def recent_users(connection: Connection, since_us: int, limit: int) -> list[tupl
     return [(name, count) for name, count in rows]
 
 
-def users_page(connection: Connection, search: str, offset: int, limit: int) -> list[User]:
-    query = select(*USER_COLUMNS).where(users.c.name.icontains(search, autoescape=True))
-    rows = connection.execute(query.order_by(users.c.name).offset(offset).limit(limit))
-    return list(map(User._make, rows))
-
-
 def count_items(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(items)).scalar_one()
-
-
-def learner_counts(connection: Connection, item_ids: list[int]) -> dict[int, int]:
-    query = select(memories.c.item_id, func.count()).where(
-        memories.c.item_id.in_(item_ids), BY_ITEM
-    )
-    return dict(connection.execute(query.group_by("item_id")).all())

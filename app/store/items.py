@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, exists, func, insert, or_, select, text, true, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, text, true, update
 
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store.sql import Keyed, Upsert
@@ -58,12 +58,6 @@ def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
 
 def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
     return {row[0]: item_of(row) for row in _by_id(connection, [(item_id,) for item_id in ids])}
-
-
-def search_items(connection: Connection, text: str) -> list[Item]:
-    """Those with this text in their name or tags."""
-    found = (column.icontains(text, autoescape=True) for column in (items.c.name, items.c.tags))
-    return list(map(item_of, connection.execute(select(*ITEM_COLUMNS).where(or_(*found)))))
 
 
 def items_with_tags(

@@ -100,6 +100,17 @@ earlier_tags = Table(
     Column("tags", Text, nullable=False),
 )
 
+# Those that looked broken at the latest fit.
+suspect_items = Table(
+    "suspect_items",
+    metadata,
+    Column("item_id", ForeignKey(items.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("fault", Text, nullable=False),
+    Column("answers", Integer, nullable=False),
+    Column("pass_rate", Double, nullable=False),
+    Column("discrimination", Double),
+)
+
 # The profiles' cohorts again, for finding users by cohort.
 cohort_users = Table(
     "cohort_users",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, delete, select, union_all
+from sqlalchemy import Connection, delete, exists, select, union_all
 
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store.sql import Keyed, Upsert, insert_rows
@@ -56,3 +56,17 @@ def items_under(connection: Connection, tags: Sequence[str], edition: int, limit
     tagged = select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))
     retagged = select(earlier_tags.c.item_id).where(earlier_tags.c.last_edition >= edition)
     return list(connection.scalars(union_all(tagged, retagged).limit(limit)))
+
+
+_in_use = Keyed(
+    lambda keys: select(keys.c.tag).where(exists().where(tag_items.c.tag == keys.c.tag)),
+    tag=tag_items.c.tag,
+)
+
+
+def tags_in_use(connection: Connection, tags: Iterable[str]) -> set[str]:
+    return {tag for [tag] in _in_use(connection, [(tag,) for tag in tags])}
+
+
+def some_tags(connection: Connection, limit: int) -> list[str]:
+    return list(connection.scalars(select(tag_items.c.tag).distinct().order_by("tag").limit(limit)))

@@ -142,7 +142,7 @@ def test_users_with_reviews_waiting_are_listed_by_cursor(fresh_api):
         ("forecast", {"days": 367}, "days"),
         ("curve", {"item": "a", "from": at(2), "to": at(1)}, "to"),
         ("preview", {"item": "a", "quiz_type": "study"}, "quiz_type"),
-        ("readiness", {}, "tag"),
+        ("readiness", {"item": "a", "tag": "t"}, "tag"),
         ("readiness", {"item": "a", "cohort": "c"}, "user"),
         ("readiness", {"item": "a", "at": "2999-01-01T00:00:00Z", "plan": True}, "plan"),
         ("due", {"cursor": "00"}, "cursor"),
@@ -181,6 +181,8 @@ def test_the_spread_is_the_same_for_any_user_and_order_of_posting(api, user):
     api.record_all([review(item, day, 1, user) for item, day in reversed(history)])
     for item, day in history:
         api.record(**review(item, day, 1, f"{user}-twin"))
-    first, twin = (api.read("/v1/memories", user=u)["memories"] for u in (user, f"{user}-twin"))
+    first, twin = (
+        api.read("/v1/memories", user=u, at=at(20))["memories"] for u in (user, f"{user}-twin")
+    )
     assert first == twin
     assert "spread" in {memory["reason"] for memory in first}

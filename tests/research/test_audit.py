@@ -123,9 +123,21 @@ def test_a_cohort_is_promised_too_much(random, planted):
     log_odds = np.full(item.shape, 3.0) - 2.5 * planted * is_minority * (np.arange(8) >= 2)
     cohorts = [("few",) if own else ("many",) for own in is_minority[:, 0]]
     log = log_of(item, answers(random, log_odds), [("a",)] * 20)
-    for finding in check_fairness(evidence_of(log, cohorts)).findings:
-        assert ("cohort few" in finding.figures["flagged"]) == planted
-        assert finding.status == expected(planted)
+    finding, _ = check_fairness(evidence_of(log, cohorts)).findings
+    assert ("cohort few" in finding.figures["flagged"]) == planted
+    assert finding.status == expected(planted)
+
+
+@planted_and_absent
+def test_a_cohort_is_declared_masters_too_early(random, planted):
+    """Planted, a third of the learners start well and then fall off."""
+    item, is_minority = shuffled_items(random, 300, 20, 12), np.arange(300)[:, None] % 3 == 0
+    log_odds = np.full(item.shape, 3.0) - 3 * planted * is_minority * (np.arange(12) >= 9)
+    cohorts = [("few",) if own else ("many",) for own in is_minority[:, 0]]
+    log = log_of(item, answers(random, log_odds), [("a",)] * 20)
+    _, finding = check_fairness(evidence_of(log, cohorts)).findings
+    assert ("cohort few" in finding.figures["flagged"]) == planted
+    assert finding.status == expected(planted)
 
 
 @planted_and_absent
@@ -152,6 +164,7 @@ def test_broken_items(random, planted):
     assert {row["item"]: row["fault"] for row in finding.figures["broken"]} == (
         faults if planted else {}
     )
+    assert ("<item 3> (stronger" in finding.verdict) == ("retire" in finding.advice) == planted
 
 
 def test_the_page_needs_no_other_file_and_keeps_text_as_text(random):

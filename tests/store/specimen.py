@@ -21,6 +21,7 @@ from app.service.training.jobs import fit_now
 from app.service.training.rollout import roll_out
 from app.store.database import set_last_id
 from app.store.migrate import migrate
+from app.store.suspects import Suspect, replace_suspects
 from tests.api.test_xapi import statement
 from tests.conftest import open_service
 from tests.support.events import at, classroom, review
@@ -50,6 +51,8 @@ def fill(api, service):
     api.delete("/v1/users/leaving")
     api.change("/v1/items/item-0", tags=["moved"], group="g")
     api.post("/v1/models/1/activate")
+    with service.writing_shared() as connection:
+        replace_suspects(connection, {1: Suspect("almost nobody passes", 20, 0.0, None)})
     return create_key(service, "kept", Scope.ADMIN)[1]
 
 
@@ -63,7 +66,7 @@ def answers(port, key, users=("user-0", "user-1")):
             found[user] = [
                 api.read(f"/v1/users/{user}"),
                 api.read("/v1/events", user=user),
-                api.read("/v1/memories", user=user),
+                api.read("/v1/memories", user=user, at=at(3000)),
                 *(api.read("/v1/recall", user=user, item="item-1", at=at(day)) for day in (2, 99)),
             ]
     return dict(_leaves(found, ""))

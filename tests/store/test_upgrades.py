@@ -81,7 +81,9 @@ FIRST_CALLS = {
     "preview": lambda api: api.read("/v1/preview", **ASKED),
     "curve": lambda api: api.read("/v1/curve", user="u", item="a", to=at(50)),
     "queue": lambda api: api.read("/v1/queue", user="u", at=at(50)),
-    "memories": lambda api: api.read("/v1/memories", user="u"),
+    "memories": lambda api: api.read("/v1/memories", user="u", at=at(50)),
+    "activity": lambda api: api.read("/v1/activity", user="u", at=at(50)),
+    "class": lambda api: api.read("/v1/cohorts/c")["members"][0]["items_seen"],
     "cohort": lambda api: api.read(
         "/v1/readiness", cohort="c", item="a", at="2999-01-01T00:00:00Z"
     ),

@@ -6,7 +6,14 @@ from fastapi import APIRouter, Query
 
 from app.api.access import Needs
 from app.api.routing import new_router
-from app.service.admin.lists import ItemList, ListQuery, UserList, hardest_items, users_by_name
+from app.service.admin.lists import (
+    ItemList,
+    ItemListQuery,
+    UserList,
+    UserListQuery,
+    hardest_items,
+    users_by_name,
+)
 from app.service.admin.monitoring import OverviewQuery, ServiceOverview, overview
 from app.service.core import Service
 
@@ -22,13 +29,13 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/users")
     @Needs.ADMIN_KEY
-    def list_users(query: Annotated[ListQuery, Query()]) -> UserList:
+    def list_users(query: Annotated[UserListQuery, Query()]) -> UserList:
         """Users by name."""
         return users_by_name(service, query)
 
     @router.get("/items")
     @Needs.ADMIN_KEY
-    def list_items(query: Annotated[ListQuery, Query()]) -> ItemList:
+    def list_items(query: Annotated[ItemListQuery, Query()]) -> ItemList:
         """Items, hardest first."""
         return hardest_items(service, query)
 

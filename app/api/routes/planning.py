@@ -11,14 +11,14 @@ from app.api.batching import TwoLanes
 from app.api.routing import direct, new_router
 from app.service.core import Service
 from app.service.experiments.probes import Probe, ProbeQuery, next_probe
+from app.service.planning.activity import Activity, ActivityQuery, activity
 from app.service.planning.context import Context, PlanningRequest, answer_requests
 from app.service.planning.forecast import Forecast, ForecastQuery, forecast
 from app.service.planning.load import Loader
-from app.service.planning.memories import Memories, list_memories
+from app.service.planning.memories import Memories, MemoriesQuery, list_memories
 from app.service.planning.queue import Queue, QueueQuery, queue
 from app.service.planning.readiness import Readiness, ReadinessQuery, cohort_readiness, readiness
 from app.service.planning.reminders import DueQuery, DueUsers, users_with_due
-from app.service.schemas import Page
 
 _Answer = TypeVar("_Answer")
 _TOO_LONG = {"description": "The address is over 64 KiB.", "content": {"text/plain": {}}}
@@ -59,9 +59,16 @@ def routes(service: Service) -> APIRouter:
     @router.get("/memories")
     @Needs.TOKEN
     @direct
-    async def list_user_memories(query: Annotated[Page, Query()]) -> Memories:
-        """Every memory of a user, with its due time."""
-        return await ask(list_memories, query)
+    async def list_user_memories(query: Annotated[MemoriesQuery, Query()]) -> Memories:
+        """Every memory of a user, with its recall and due time."""
+        return await ask(list_memories, query, query.at)
+
+    @router.get("/activity")
+    @Needs.TOKEN
+    @direct
+    async def get_activity(query: Annotated[ActivityQuery, Query()]) -> Activity:
+        """Reviews, minutes and pass rate for each of a user's days, and their streak."""
+        return await ask(activity, query)
 
     @router.get("/readiness", responses={400: _TOO_LONG})
     @Needs.TOKEN
@@ -69,7 +76,7 @@ def routes(service: Service) -> APIRouter:
     async def get_readiness(
         query: Annotated[ReadinessQuery, Query()], request: Request
     ) -> Readiness:
-        """The expected score on tags or on listed items at a date. Unseen items count."""
+        """The expected score at a date, on tags, items or all of a user's. Unseen ones count."""
         if query.user is None:
             return await run_in_threadpool(cohort_readiness, service, loader, query)
         found = await ask(readiness, query)

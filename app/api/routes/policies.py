@@ -9,11 +9,18 @@ from app.api.access import Needs
 from app.api.routing import new_router
 from app.events.fields import Tag
 from app.service.core import Service
+from app.service.query.warnings import Warnings, about_policy, about_tags
 from app.service.schemas import PolicySettings, PolicyView
 from app.service.training import versions
 
 
-class TagPolicy(PolicyView):
+class ChangedPolicy(PolicyView):
+    """Every setting, as it now applies."""
+
+    warnings: Warnings = Field(default_factory=list)
+
+
+class TagPolicy(ChangedPolicy):
     """The tag's settings over the service's."""
 
     tag: str
@@ -31,9 +38,10 @@ def routes(service: Service) -> APIRouter:
 
     @router.put("/policy", status_code=202)
     @Needs.ADMIN_KEY
-    def put_policy(body: PolicySettings) -> PolicyView:
+    def put_policy(body: PolicySettings) -> ChangedPolicy:
         """Change the service's policy."""
-        return PolicyView.model_validate(versions.change_policy(service, body.given()))
+        policy = versions.change_policy(service, body.given())
+        return ChangedPolicy(**asdict(policy), warnings=about_policy(service, body.given()))
 
     @router.get("/tags/{tag:name}")
     @Needs.APP_KEY
@@ -47,6 +55,7 @@ def routes(service: Service) -> APIRouter:
     def put_tag(tag: Tag, body: PolicySettings) -> TagPolicy:
         """Change a tag's policy. Among an item's tags the earliest due time wins."""
         versions.change_tag_policy(service, tag, body.given())
-        return get_tag(tag)
+        found = about_tags(service, "tag", [tag]) + about_policy(service, body.given())
+        return get_tag(tag).model_copy(update={"warnings": found})
 
     return router

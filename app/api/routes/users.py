@@ -1,12 +1,14 @@
 """Users and items."""
 
+from dataclasses import replace
+
 from fastapi import APIRouter
 
 from app.api.access import Needs
 from app.api.routing import new_router
 from app.events.fields import Name
 from app.service.core import Service
-from app.service.query import items, users
+from app.service.query import items, users, warnings
 from app.service.query.items import Item, ItemBatch, ItemChanges, ItemsChanged
 from app.service.query.users import User, UserChanges
 
@@ -24,7 +26,9 @@ def routes(service: Service) -> APIRouter:
     @Needs.TOKEN
     def put_user(user: Name, body: UserChanges) -> User:
         """Make or change a user. A new policy moves their due times before this answers."""
-        return users.change_user(service, user, body.model_dump(exclude_unset=True))
+        changes = body.model_dump(exclude_unset=True)
+        changed = users.change_user(service, user, changes)
+        return replace(changed, warnings=warnings.about_user(service, changed.user, changes))
 
     @router.delete("/users/{user:name}", status_code=204)
     @Needs.ADMIN_KEY

@@ -65,7 +65,7 @@ def _assign(
                     if (kept if asking else count) - first >= MOST_SKILLS:
                         continue
                     table[cell], new = count, skills[count]
-                    new.key = key
+                    new.key, new.mastery_points = key, 0.0
                     new.level = new.lasting_level = new.certainty = new.answers = new.form = 0.0
                     count += 1
                 slots[used] = table[cell]

@@ -12,12 +12,11 @@ from app.evaluation.split import has_many_learners, history_shares, learner_rank
 from app.evaluation.trial import Trial, without_unused_items
 from app.model.fit.fitter import fit
 from app.model.kernels.compiled import Floats
-from app.model.log import Kind, Log
+from app.model.log import Log
 from app.model.model import Model
 from app.model.replay import predict_log
+from app.research.audit.suspects import answers_of, audited_part
 from app.research.models.encounters import Encounters
-
-_MOST_EVENTS = 1_000_000
 
 
 class Fold(NamedTuple):
@@ -31,9 +30,7 @@ class Evidence:
 
     @cached_property
     def log(self) -> Log:
-        """Of a large log, a sample of whole learners."""
-        log = self.trial.log
-        return log.take(learner_ranks(log) < _MOST_EVENTS / len(log))
+        return audited_part(self.trial.log)
 
     @cached_property
     def met(self) -> Encounters:
@@ -65,16 +62,7 @@ class Evidence:
 
     @cached_property
     def answers(self) -> pl.DataFrame:
-        """`edge` is the result less the item's mean, which says how a learner compares."""
-        events = self.log.events
-        columns = {
-            "learner": events.learner,
-            "item": events.item,
-            "result": events.result.astype(np.float64),
-            "choices": events.choices,
-        }
-        rows = pl.DataFrame(columns).with_row_index("row").filter(events.kind == Kind.REVIEW)
-        return rows.with_columns(edge=pl.col("result") - pl.col("result").mean().over("item"))
+        return answers_of(self.log)
 
     @cached_property
     def predicted(self) -> pl.DataFrame:

@@ -9,6 +9,7 @@ import polars as pl
 
 from app.evaluation.plotting import MODEL, OBSERVED, as_svg, new_axes
 from app.evaluation.scores import mean_by_learners
+from app.model.mastery import MASTERY_RECALL
 from app.research.audit.evidence import Evidence, independent_units
 from app.research.audit.findings import (
     Check,
@@ -19,7 +20,7 @@ from app.research.audit.findings import (
     is_clear,
     status_of,
 )
-from app.research.mastery.rules import MASTERY_RECALL, RUN, first_declared, recall_holds
+from app.research.mastery.rules import first_declared, served_rule
 
 _FEWEST_LEARNERS = 6
 _FEWEST_ANSWERS = 30
@@ -43,13 +44,16 @@ class Group(NamedTuple):
 
 def check_fairness(evidence: Evidence) -> Check:
     met = evidence.met
-    first = first_declared(met, recall_holds(met, evidence.recall))
+    first = first_declared(met, served_rule(met))
     answers = evidence.predicted.with_columns(declared=pl.col("row").is_in(met.row[first].tolist()))
     members = _by_pace(evidence.answers, answers) | _by_cohort(evidence, answers)
     if not members:
         why = f"There are no cohorts, and fewer than {_FEWEST_LEARNERS} learners to compare."
         return Check("Is it fair?", [cannot_tell("Calibration", why)])
-    at_mastery = {name: rows.filter("declared") for name, rows in members.items()}
+    at_mastery = {
+        name: rows.filter("declared").with_columns(recall=MASTERY_RECALL)
+        for name, rows in members.items()
+    }
     has_cohorts = bool(evidence.trial.cohorts)
     return Check("Is it fair?", [_calibration(members, has_cohorts), _mastery(at_mastery)])
 
@@ -138,10 +142,7 @@ def _mastery(members: dict[str, pl.DataFrame]) -> Finding:
     if unmeasured := len(members) - len(groups):
         verdict += f" Of {len(members)} groups, {unmeasured} reached it too seldom to tell."
     advice = "Ask that group for more evidence before they move on." if short else "Nothing to do."
-    caption = (
-        f"A tag is mastered once predicted recall is {MASTERY_RECALL:.0%} or more on {RUN} of its"
-        " questions running. The last of them is scored."
-    )
+    caption = "Scored on each learner's next question on a tag, once the API first says `mastered`."
     return _finding(name, groups, short, verdict, advice, caption)
 
 

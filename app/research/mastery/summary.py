@@ -10,6 +10,7 @@ from app.errors import MissingExtraError
 from app.evaluation.pages import render_page
 from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
 from app.model.log import Kind, Log
+from app.model.mastery import MASTERED_POINTS, MASTERY_RECALL, MISS_POINTS
 from app.progress import Progress
 from app.research.mastery.experiment import (
     PILOT_QUESTIONS,
@@ -18,7 +19,7 @@ from app.research.mastery.experiment import (
     fitted_kinds,
     run_mastery,
 )
-from app.research.mastery.rules import MASTERY_RECALL, RULES, RUN
+from app.research.mastery.rules import RULES
 
 _FEWEST_REVIEWS = 200
 _COLOURS = (MODEL, OBSERVED, "#1d4ed8", "#64748b")
@@ -52,8 +53,8 @@ class Mastery(NamedTuple):
             result=self,
             charts={kind: _chart(list(outcomes)) for kind, outcomes in by_kind},
             pilot_questions=PILOT_QUESTIONS,
-            target=MASTERY_RECALL,
-            run=RUN,
+            miss_points=round(MISS_POINTS),
+            mastered_points=round(MASTERED_POINTS),
         )
 
 

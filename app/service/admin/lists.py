@@ -1,34 +1,49 @@
-"""Users and items, a page at a time."""
+"""Users, items, tags and cohorts, a page at a time."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from app.events.fields import Name
+from app.events.fields import Name, Tag
 from app.model.log import Catalog
 from app.model.summaries import ability, difficulty
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
-from app.service.schemas import (
-    Estimate,
-    Strict,
-    TimeOut,
-)
+from app.service.query.items import Suspicion, suspicions
+from app.service.schemas import Estimate, Strict, TimeOut, about
 from app.service.snapshot import require_current
-from app.store import activity, items
+from app.store import lists
+
+Total = Annotated[int, about("On all pages.")]
 
 
 class ListQuery(Strict):
-    search: Name | None = Field(None, description="Part of a name, or of an item's tag.")
+    search: Name | None = Field(None, description="Part of a name, in any case.")
     offset: int = Field(0, ge=0, lt=2**31)
     limit: int = Field(50, ge=1, le=1000)
+
+    @property
+    def window(self) -> lists.Window:
+        return lists.Window(self.search, self.offset, self.limit)
+
+
+class UserListQuery(ListQuery):
+    cohort: Name | None = None
+
+
+class ItemListQuery(ListQuery):
+    search: Name | None = Field(None, description="Part of a name, label or tag, in any case.")
+    tag: list[Tag] = Field([], max_length=100, description="Only items that have one of them.")
+    retired: bool | None = None
+    suspect: bool | None = Field(None, description="Whether it looked broken at the latest fit.")
 
 
 @dataclass
 class ListedUser:
     user: str
-    ability: Estimate
+    ability: Annotated[Estimate, about("With no events, it is what is assumed of anyone new.")]
     events: int
     last_event_at: TimeOut | None
 
@@ -36,45 +51,93 @@ class ListedUser:
 @dataclass
 class UserList:
     users: list[ListedUser]
+    total: Total
 
 
 @dataclass
 class ListedItem:
     item: str
-    difficulty: Estimate
+    label: str | None
+    retired: bool
     tags: list[str]
+    difficulty: Estimate
     learners: int
+    suspect: Suspicion | None
 
 
 @dataclass
 class ItemList:
     items: list[ListedItem]
+    total: Total
+
+
+@dataclass
+class ListedTag:
+    tag: str
+    items: int
+
+
+@dataclass
+class TagList:
+    tags: list[ListedTag]
+    total: Total
+
+
+@dataclass
+class ListedCohort:
+    cohort: str
+    users: int
+
+
+@dataclass
+class CohortList:
+    cohorts: list[ListedCohort]
+    total: Total
 
 
 @rebuilding_stale
-def users_by_name(service: Service, query: ListQuery) -> UserList:
-    with service.database.read() as connection:
-        page = activity.users_page(connection, query.search or "", query.offset, query.limit)
+def users_by_name(service: Service, query: UserListQuery) -> UserList:
+    with service.database.snapshot() as connection:
+        page, total = lists.users_page(connection, query.window, query.cohort)
         require_current(page)
         found = []
         for user in page:
-            skill = Estimate(
-                *ability(service.edition(connection, user.edition).model, user.learner)
+            skill = ability(service.edition(connection, user.edition).model, user.learner)
+            found.append(
+                ListedUser(user.name, Estimate(*skill), user.event_count, user.last_event_us)
             )
-            found.append(ListedUser(user.name, skill, user.event_count, user.last_event_us))
-    return UserList(found)
+    return UserList(found, total)
 
 
-def hardest_items(service: Service, query: ListQuery) -> ItemList:
+def hardest_items(service: Service, query: ItemListQuery) -> ItemList:
+    wanted = lists.ItemFilter(query.search, query.tag, query.retired, query.suspect)
     with service.database.snapshot() as connection:
-        found = items.search_items(connection, query.search or "")
+        found = lists.matching_items(connection, wanted)
         catalog = Catalog(
             np.array([item.id for item in found], np.int64), [i.first_tags for i in found]
         )
         estimates = difficulty(service.current_edition(connection).model, catalog)
         ranked = sorted(zip(found, estimates, strict=True), key=lambda e: (-e[1].value, e[0].name))
         page = ranked[query.offset : query.offset + query.limit]
-        learners = activity.learner_counts(connection, [item.id for item, _ in page])
-    return ItemList(
-        [ListedItem(i.name, Estimate(*e), [*i.tags], learners.get(i.id, 0)) for i, e in page]
-    )
+        ids = [item.id for item, _ in page]
+        learners, suspects = lists.learner_counts(connection, ids), suspicions(connection, ids)
+    listed = [
+        ListedItem(
+            *(item.name, item.label, item.retired, [*item.tags]),
+            *(Estimate(*estimate), learners.get(item.id, 0), suspects.get(item.id)),
+        )
+        for item, estimate in page
+    ]
+    return ItemList(listed, len(found))
+
+
+def tags_by_name(service: Service, query: ListQuery) -> TagList:
+    with service.database.snapshot() as connection:
+        page, total = lists.tags_page(connection, query.window)
+    return TagList([ListedTag(*row) for row in page], total)
+
+
+def cohorts_by_name(service: Service, query: ListQuery) -> CohortList:
+    with service.database.snapshot() as connection:
+        page, total = lists.cohorts_page(connection, query.window)
+    return CohortList([ListedCohort(*row) for row in page], total)

@@ -11,6 +11,7 @@ from app.schedule.memory_table import ItemColumns, MemoryTable
 from app.schedule.new_items import next_new_items
 from app.schedule.queue import Selection
 from app.service.ingest.state import QUICK_REPLAY_EVENTS
+from app.service.planning.courses import still_studied
 from app.service.planning.days import Clock
 from app.service.planning.load import QUICK_ROWS, LoadedLearner, Loader, read_learner
 from app.service.snapshot import present_us
@@ -82,6 +83,7 @@ class Context(NamedTuple):
                 course = self.course([enrolled, tags] if tags else [enrolled], MOST_COURSE_ITEMS)
                 table = self.with_items(course.take(next_new_items(table, course, days)))
             wanted = table.items.having(tags) if tags else np.ones(len(table), bool)
+            wanted &= still_studied(table.items, self.learner.profile)
             return table, Selection(wanted, table.items.having(enrolled))
 
         return self.view("to study", (*tags, days), make)

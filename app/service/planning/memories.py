@@ -2,25 +2,36 @@
 
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any, cast
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
+from pydantic import Field
 
-from app.schedule.due import dues_of
-from app.schedule.memory_table import HALF, STRENGTH_RECALL
+from app.events.fields import Tag
+from app.schedule.due import due_columns
+from app.schedule.memory_table import HALF, STRENGTH_RECALL, MemoryTable
+from app.schedule.rules import Rows
 from app.service.planning.context import Context
-from app.service.schemas import (
-    Page,
-    TimeOut,
-)
+from app.service.planning.courses import still_studied
+from app.service.schemas import Page, PlanTime, TimeOut, about
+
+
+class MemoriesQuery(Page):
+    tag: list[Tag] = Field([], max_length=100, description="Only items that have one of them.")
+    sort: Literal["weakest", "strongest"] | None = Field(
+        None, description="By recall. Default: the oldest items first."
+    )
+    at: PlanTime | None = Field(None, description="Default: now.")
 
 
 @dataclass
 class Memory:
     item: str
     label: str | None
+    retired: bool
+    recall: Annotated[float, about("Now, or at `at`.")]
     due_at: TimeOut | None
-    expected_recall: float | None
+    expected_recall: Annotated[float | None, about("At `due_at`.")]
     reason: str
     strength_days: float
     half_life_days: float
@@ -34,18 +45,42 @@ class Memory:
 class Memories:
     memories: list[Memory]
     next_cursor: str | None
+    total: Annotated[int, about("On all pages.")]
 
 
-def list_memories(context: Context, page: Page) -> Memories:
-    """By item id."""
-    table, version = context.learner.table, context.learner.edition.version
-    start = int(table.items.id.searchsorted(page.cursor, side="right"))
-    table = table.take(np.arange(start, min(start + page.limit, len(table))))
-    curves, stats = table.present_curves(), table.stats
-    names = table.items.name.tolist(), table.items.label.tolist()
+def list_memories(context: Context, query: MemoriesQuery) -> Memories:
+    table = context.learner.table
+    rows = np.flatnonzero(table.items.having(query.tag)) if query.tag else np.arange(len(table))
+    if query.sort:  # the cursor is then a place in the order
+        page = _by_recall(context, rows, query)[query.cursor :][: query.limit]
+        cursor = query.cursor + len(page)
+    else:
+        page = rows[table.items.id[rows] > query.cursor][: query.limit]
+        cursor = int(table.items.id[page].max(initial=0))
+    memories = _described(context, table.take(page))
+    return Memories(memories, str(cursor) if len(page) == query.limit else None, len(rows))
+
+
+def _by_recall(context: Context, rows: Rows, query: MemoriesQuery) -> Rows:
+    """Those that are unseen, retired or left behind come last: nobody is working on them."""
+    table = context.learner.table.take(rows)
+    recall = table.recall(table.present_curves(), context.at_us)
+    is_studied = table.stats["seen"] & still_studied(table.items, context.learner.profile)
+    return rows[np.lexsort((recall if query.sort == "weakest" else -recall, ~is_studied))]
+
+
+def _described(context: Context, table: MemoryTable) -> list[Memory]:
+    curves, items, stats = table.present_curves(), table.items, table.stats
+    first = items.name, items.label, items.retired, table.recall(curves, context.at_us)
     days = table.days_until(curves, STRENGTH_RECALL), table.days_until(curves, HALF)
     last_us = np.where(stats["seen"], stats["last_event_us"].astype(object), cast(Any, None))
-    rest = (column.tolist() for column in (*days, last_us, stats["reviews"], stats["misses"]))
-    dues = zip(*dues_of(stats), strict=True)
-    memories = list(map(Memory, *names, *dues, *rest, repeat(version)))
-    return Memories(memories, str(table.items.id[-1]) if len(table) == page.limit else None)
+    rest = *days, last_us, stats["reviews"], stats["misses"]
+    return list(
+        map(
+            Memory,
+            *(column.tolist() for column in first),
+            *due_columns(stats),
+            *(column.tolist() for column in rest),
+            repeat(context.learner.edition.version),
+        )
+    )

@@ -19,7 +19,8 @@ from app.schedule.queue import Selection
 from app.schedule.rules import Mask, Rows
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
-from app.service.planning.context import Context
+from app.service.planning.context import MOST_COURSE_ITEMS, Context
+from app.service.planning.courses import still_studied
 from app.service.planning.load import QUICK_ROWS, Loader, read_learner
 from app.service.schemas import (
     Estimate,
@@ -43,7 +44,7 @@ _ITEMS_TO_EVEN_OUT, _WORK_ON_REPEATS, _MOST_REPEATS = 200, 120, 4
 
 
 class ReadinessQuery(Strict):
-    """Give `user` or `cohort`, and `tag` or `item`."""
+    """Give `user` or `cohort`, and `tag` or `item`. A user alone means all of their items."""
 
     user: Name | None = None
     cohort: Name | None = None
@@ -57,9 +58,10 @@ class ReadinessQuery(Strict):
 
     @model_validator(mode="after")
     def _names_who_and_what(self) -> Self:
-        for field, other in (("user", "cohort"), ("tag", "item")):
-            if bool(getattr(self, field)) == bool(getattr(self, other)):
-                raise FieldError(field, f"give either this or `{other}`")
+        if bool(self.user) == bool(self.cohort):
+            raise FieldError("user", "give either this or `cohort`")
+        if (self.tag and self.item) or (self.cohort and not self.tag and not self.item):
+            raise FieldError("tag", "give either this or `item`")
         return self
 
 
@@ -76,6 +78,7 @@ class UserScore:
     user: str
     without_study: Estimate
     with_plan: Estimate | None
+    seen_count: Annotated[int, about("With none, the score is only what is assumed of anyone.")]
 
 
 @dataclass
@@ -144,14 +147,33 @@ def _items(context: Context, query: ReadinessQuery) -> ItemColumns:
             raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
         context.require_time(len(items.id) > QUICK_ROWS)
         return items
+    if not query.item:
+        return _own_items(context)
     with context.loader.service.database.read() as connection:
         known = find_items(connection, set(query.item))
     unknown = sorted({*query.item} - {*known})
     found = [Item(n - len(unknown), name, (), ()) for n, name in enumerate(unknown)]
-    found += sorted(item for item in known.values() if not item.retired)
+    found += sorted({item for item in known.values() if not item.retired})
     if not found:
         raise NotFoundError("item: all of them are retired")
     return ItemColumns.of(found)
+
+
+def _own_items(context: Context) -> ItemColumns:
+    """All that their queue could offer: what they have begun, and the rest of their courses."""
+    table, enrolled = context.learner.table, context.enrolled_tags
+    is_begun = table.stats["seen"] | table.stats["pinned"]
+    items = table.items.take(np.flatnonzero(is_begun))
+    if enrolled:
+        course = context.course([enrolled], MOST_COURSE_ITEMS)
+        items = ItemColumns._make(map(np.concatenate, zip(items, course, strict=True)))
+        items = items.take(np.unique(items.id, return_index=True)[1])
+    is_suspended = np.isin(items.id, table.items.id[table.stats["suspended"]])
+    rows = np.flatnonzero(still_studied(items, context.learner.profile) & ~is_suspended)
+    if not len(rows):
+        raise NotFoundError("user: has no items; name some with `tag` or `item`")
+    context.require_time(len(rows) > QUICK_ROWS)
+    return items.take(rows)
 
 
 def _date(context: Context, query: ReadinessQuery) -> int:
@@ -178,15 +200,17 @@ def _prospect(
     def recall_of(table: MemoryTable) -> Floats:
         return table.recall(table.present_curves(), at_us, query.quiz_type, query.choices or 0)
 
-    table, rows = _with_exam_items(context, items)
-    asked, user = table.take(rows), context.learner.user
+    table, rows, asked = context.view(
+        "exam", (items.id.tobytes(), *query.item), lambda: _with_exam_items(context, items)
+    )
+    user = context.learner.user
     recall, skill = recall_of(asked), ability(table.model, user.learner)
     prospect = Prospect(user.name, recall, asked.stats["seen"], expected_score(recall, skill))
     if not is_planned or not days:
         return prospect._replace(with_plan=prospect.without_study if is_planned else None)
 
     wanted = np.zeros(len(table), bool)
-    wanted[rows] = True
+    wanted[rows] = still_studied(asked.items, context.learner.profile)
     selection = Selection(wanted, table.items.having(context.enrolled_tags))
     calendar, exam = context.calendar(table, days), Exam(at_us, recall_of)
     repeats = min(_ITEMS_TO_EVEN_OUT // len(rows), _WORK_ON_REPEATS // days, _MOST_REPEATS)
@@ -197,13 +221,14 @@ def _prospect(
     return prospect._replace(with_plan=expected_score(planned, skill), plan_minutes=minutes)
 
 
-def _with_exam_items(context: Context, items: ItemColumns) -> tuple[MemoryTable, Rows]:
-    """The learner's table with a row for each of these items, and those rows."""
+def _with_exam_items(context: Context, items: ItemColumns) -> tuple[MemoryTable, Rows, MemoryTable]:
+    """The learner's table with a row for each of these items, those rows, and them alone."""
     held = context.learner.table.items.id
     rows = held.searchsorted(items.id)
     is_new = np.append(held, 0)[rows] != items.id
     rows[is_new] = len(held) + np.arange(np.count_nonzero(is_new))
-    return context.with_items(items.take(np.flatnonzero(is_new))), rows
+    table = context.with_items(items.take(np.flatnonzero(is_new)))
+    return table, rows, table.take(rows)
 
 
 def _summary(items: ItemColumns, at_us: int, users: list[Prospect], weakest: int) -> Readiness:
@@ -222,8 +247,8 @@ def _summary(items: ItemColumns, at_us: int, users: list[Prospect], weakest: int
         sum(each.plan_minutes for each in users) / len(users) if is_planned else None,
         list(map(WeakItem, *(column.tolist() for column in columns))),
         [
-            UserScore(name, _estimate([idle]), _estimate([planned]) if planned else None)
-            for name, _, _, idle, planned, _ in users
+            UserScore(name, _estimate([idle]), _estimate([plan]) if plan else None, int(met.sum()))
+            for name, _, met, idle, plan, _ in users
         ],
     )
 

@@ -94,6 +94,8 @@ def _may_differ(stored: DueCount, edition: Edition, at_us: int) -> bool:
     user, policies = stored.user, edition.policies
     if is_stale(user) or at_us < (user.last_event_us or 0) or stored.with_siblings:
         return True
+    if stored.due and stored.profile.get("left_tags"):
+        return True
     learner = as_learner(user)
     return any(
         policy.daily_minutes is not None and (stored.due or policy.deadline_after(at_us))

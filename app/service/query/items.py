@@ -1,10 +1,11 @@
 """Items: their difficulties and their settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
+from sqlalchemy import Connection
 
 from app.errors import NotFoundError
 from app.events.fields import Name, Tags
@@ -18,6 +19,7 @@ from app.service.schemas import (
     Strict,
 )
 from app.store import items
+from app.store.suspects import find_suspects
 
 
 class ItemChanges(Strict):
@@ -43,6 +45,16 @@ class ItemsChanged:
 
 
 @dataclass
+class Suspicion:
+    """Why an item looked broken at the latest fit."""
+
+    fault: str
+    answers: int
+    pass_rate: float
+    discrimination: float | None
+
+
+@dataclass
 class Item:
     item: str
     difficulty: Estimate
@@ -50,18 +62,25 @@ class Item:
     group: str | None
     label: str | None
     retired: bool
+    suspect: Suspicion | None
     model_version: int
+
+
+def suspicions(connection: Connection, item_ids: Collection[int]) -> dict[int, Suspicion]:
+    return {
+        item_id: Suspicion(*row) for item_id, row in find_suspects(connection, item_ids).items()
+    }
 
 
 def describe_item(service: Service, name: str) -> Item:
     with service.database.read() as connection:
         item = items.find_items(connection, [name]).get(name)
-        edition = service.current_edition(connection)
-    if item is None:
-        raise NotFoundError("there is no such item")
+        if item is None:
+            raise NotFoundError("there is no such item")
+        edition, suspects = service.current_edition(connection), suspicions(connection, [item.id])
     [estimate] = difficulty(edition.model, Catalog(np.array([item.id]), [item.first_tags]))
-    settings = [*item.tags], item.group, item.label, item.retired
-    return Item(name, Estimate(*estimate), *settings, edition.version)
+    settings = [*item.tags], item.group, item.label, item.retired, suspects.get(item.id)
+    return Item(item.name, Estimate(*estimate), *settings, edition.version)
 
 
 def change_items(

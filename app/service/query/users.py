@@ -1,22 +1,23 @@
 """Users: their summaries and their settings."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
-from typing import Annotated, Any
-from zoneinfo import available_timezones
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import Field, model_validator
 
 from app.errors import NotFoundError
-from app.events.fields import Name, Tag
-from app.model.summaries import ability, mastery
+from app.events.fields import FieldError, Name, Tag, TimeZone
+from app.model.model import Model
+from app.model.summaries import ability, mastered, mastery
 from app.schedule.policy import merged, merged_policy
 from app.service.core import Service
 from app.service.experiments.members import arm_names, follow_experiments
 from app.service.ingest.state import reschedule
 from app.service.ingest.upgrade import rebuilding_stale
+from app.service.planning.courses import with_courses_settled
 from app.service.planning.days import Clock
+from app.service.query.warnings import Warnings
 from app.service.schemas import (
     Estimate,
     PolicySettings,
@@ -28,30 +29,41 @@ from app.service.schemas import (
 from app.service.snapshot import as_learner, require_current
 from app.store import items, users
 
-_zones = cache(available_timezones)
-
-
-def _time_zone(name: str) -> str:
-    if name not in _zones():
-        raise ValueError("must be an IANA time zone, such as Europe/Paris")
-    return name
-
 
 class UserChanges(Strict):
     """Fields that are left out stay as they are; null goes back to the default."""
 
     policy: PolicySettings | None = None
-    timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
+    timezone: TimeZone | None = None
     rollover_hour: int | None = Field(None, ge=0, le=23, description="When the user's day starts.")
     cohorts: list[Name] | None = Field(None, max_length=100)
     enrolled_tags: list[Tag] | None = Field(None, max_length=1000)
+    left_tags: list[Tag] | None = Field(
+        None, max_length=1000, description="Their items leave the queue, unless also enrolled."
+    )
+
+    @model_validator(mode="after")
+    def _lists_agree(self) -> Self:
+        if {*(self.left_tags or ())} & {*(self.enrolled_tags or ())}:
+            raise FieldError("left_tags", "must not have a tag that is in `enrolled_tags`")
+        return self
+
+
+@dataclass
+class TagMastery(Estimate):
+    mastered: Annotated[bool, about("Their latest answers on it show about 85% right or more.")]
+
+
+def tag_mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> dict[str, TagMastery]:
+    found = zip(tags, mastery(model, learner, tags), mastered(model, learner, tags), strict=True)
+    return {tag: TagMastery(*estimate, is_mastered) for tag, estimate, is_mastered in found}
 
 
 @dataclass
 class User:
     user: str
     ability: Estimate
-    mastery: Annotated[dict[str, Estimate], about("For each tag that the user has met.")]
+    mastery: Annotated[dict[str, TagMastery], about("For each tag that the user has met.")]
     events: Annotated[int, about("All that are stored, undone ones included.")]
     last_event_at: TimeOut | None
     policy: Annotated[PolicyView, about("As it applies: the user's settings over the service's.")]
@@ -59,8 +71,10 @@ class User:
     rollover_hour: int
     cohorts: list[str]
     enrolled_tags: list[str]
+    left_tags: list[str]
     experiments: Annotated[dict[str, str], about("The user's arm in each that they are in.")]
     model_version: int
+    warnings: Warnings = field(default_factory=list)
 
 
 @rebuilding_stale
@@ -73,17 +87,17 @@ def describe_user(service: Service, name: str) -> User:
         [user] = found
         edition = service.edition(connection, user.edition)
         profile, tags = users.read_profile(connection, name), items.tags_met_by(connection, name)
-    skills = mastery(edition.model, user.learner, tags)
     return User(
         name,
         Estimate(*ability(edition.model, user.learner)),
-        {tag: Estimate(*skill) for tag, skill in zip(tags, skills, strict=True)},
+        tag_mastery(edition.model, user.learner, tags),
         user.event_count,
         user.last_event_us,
         PolicyView.model_validate(edition.policies.policy(as_learner(user))),
         *Clock.of(profile),
         profile.get("cohorts", []),
         profile.get("enrolled_tags", []),
+        profile.get("left_tags", []),
         arm_names(user),
         edition.version,
     )
@@ -96,7 +110,7 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
     with service.writing_to({name}) as (connection, [user]):
         policy = {} if policy_changes is None else merged_policy(user.policy, policy_changes)
         profile = merged(users.read_profile(connection, name), profile_changes)
-        users.save_settings(connection, name, policy, profile)
+        users.save_settings(connection, name, policy, with_courses_settled(profile, changes))
         if policy != user.policy:
             reschedule(service, connection, [user._replace(policy=policy)])
         if "cohorts" in changes:

@@ -1,0 +1,62 @@
+"""Many learners' memories, a few learners at a time, for a class's view and for exports."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from app.schedule.memory_table import ItemColumns
+from app.service.core import Service
+from app.service.snapshot import Snapshot
+from app.store.bulk import packed_memories
+from app.store.items import items_by_id
+from app.store.users import User
+
+_GROUP_EVENTS = 20_000
+_MOST_KEPT_ITEMS = 100_000
+
+
+class BulkReader:
+    """It keeps the items that it has read, since learners mostly share them."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._items = service, ItemColumns.of([])
+
+    def snapshots(self, connection: Connection, users: Sequence[User]) -> Iterator[Snapshot]:
+        """Each learner's rows lie together, in no order."""
+        by_edition, events = defaultdict[int, list[User]](list), 0
+        for count, user in enumerate(users, 1):
+            by_edition[user.edition].append(user)
+            events += user.event_count
+            if events >= _GROUP_EVENTS or count == len(users):
+                yield from (self._read(connection, own) for own in by_edition.values())
+                by_edition, events = defaultdict(list), 0
+
+    def _read(self, connection: Connection, users: list[User]) -> Snapshot:
+        blank = Snapshot.of(self._service.edition(connection, users[0].edition), users, [])
+        ids, states, standings = zip(
+            *(packed_memories(connection, user.name) for user in users), strict=True
+        )
+        empty = blank.table
+        table = replace(
+            empty,
+            owner=np.repeat(np.arange(len(users)), list(map(len, ids))),
+            items=self._items_of(connection, np.concatenate(ids)),
+            states=np.frombuffer(bytearray().join(states), empty.states.dtype).reshape(
+                -1, empty.states.shape[1]
+            ),
+            stats=np.frombuffer(bytearray().join(standings), empty.stats.dtype),
+        )
+        return blank._replace(table=table)
+
+    def _items_of(self, connection: Connection, ids: NDArray[np.int64]) -> ItemColumns:
+        if len(self._items.id) > _MOST_KEPT_ITEMS:
+            self._items = ItemColumns.of([])
+        if missing := np.unique(ids[~np.isin(ids, self._items.id)]).tolist():
+            new = ItemColumns.of(list(items_by_id(connection, missing).values()))
+            both = ItemColumns._make(map(np.concatenate, zip(self._items, new, strict=True)))
+            self._items = both.take(both.id.argsort(kind="stable"))
+        return self._items.take(self._items.id.searchsorted(ids))

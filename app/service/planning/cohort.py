@@ -1,0 +1,130 @@
+"""A class as its teacher sees it: who needs help, and with what."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from app.errors import FieldRefusedError, NotFoundError
+from app.events.fields import Tag
+from app.events.times import now_us
+from app.schedule.memory_table import ItemColumns
+from app.service.core import Service
+from app.service.ingest.upgrade import rebuilding_stale
+from app.service.planning.bulk import BulkReader
+from app.service.planning.courses import still_studied
+from app.service.planning.risk import LATE_US, Norms, Progress, Risk, risks, weak_tags
+from app.service.query.users import TagMastery, tag_mastery
+from app.service.schemas import Strict, TimeOut, about
+from app.service.snapshot import Snapshot, require_current
+from app.store import cohorts
+from app.store.users import find_users
+
+MOST_MEMBERS = 5000
+MOST_TAGS = 100
+
+
+class CohortQuery(Strict):
+    tag: list[Tag] = Field([], max_length=100, description="Only items that have one of them.")
+
+
+@dataclass
+class Member:
+    user: str
+    last_event_at: Annotated[TimeOut | None, about("Their last review or study.")]
+    items_seen: int
+    items_known: Annotated[float, about("The sum of recall now over the items seen.")]
+    mean_recall: Annotated[float | None, about("Over the items seen; null if there are none.")]
+    overdue: int
+    mastery: Annotated[dict[str, TagMastery], about("For each of `tags` that they have met.")]
+    at_risk: Annotated[list[Risk], about("Empty if there is no reason to worry.")]
+    weak_tags: Annotated[list[str], about("Weakest first.")]
+
+
+@dataclass
+class CohortTag:
+    tag: str
+    users: Annotated[int, about("How many have met it.")]
+    mastery: Annotated[float, about("Their median.")]
+    mastered: Annotated[int, about("How many have mastered it.")]
+    weak: Annotated[int, about("How many are weak on it.")]
+
+
+@dataclass
+class Cohort:
+    cohort: str
+    at: TimeOut
+    members: Annotated[list[Member], about("Those who know the most items first.")]
+    tags: Annotated[list[CohortTag], about("The 100 that most members have met, weakest first.")]
+
+
+@rebuilding_stale
+def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
+    with service.database.snapshot(by_index=True) as connection:
+        profiles = cohorts.profiles_in(connection, name, MOST_MEMBERS + 1)
+        if not profiles:
+            raise NotFoundError("cohort: no user is in it")
+        if len(profiles) > MOST_MEMBERS:
+            raise FieldRefusedError("cohort", f"must not have over {MOST_MEMBERS:,} users")
+        require_current(users := find_users(connection, profiles))
+        at_us = now_us()
+        members = [
+            member
+            for snapshot in BulkReader(service).snapshots(connection, users)
+            for member in _progress(snapshot, profiles, query.tag, at_us)
+        ]
+    return _summary(name, at_us, members)
+
+
+def _progress(
+    snapshot: Snapshot, profiles: Mapping[str, Mapping[str, Any]], tags: Sequence[str], at_us: int
+) -> Iterator[Progress]:
+    _, users, table = snapshot
+    recall = table.recall(table.present_curves(), at_us)
+    starts = table.owner.searchsorted(np.arange(len(users) + 1)).tolist()
+    for user, rows in zip(users, map(slice, starts, starts[1:]), strict=True):
+        items, stats = ItemColumns._make(column[rows] for column in table.items), table.stats[rows]
+        wanted = items.having(tags) if tags else np.ones(len(stats), bool)
+        times_us = stats["last_event_us"][wanted & stats["seen"]]
+        wanted &= still_studied(items, profiles[user.name])
+        seen, due_us = wanted & stats["seen"], stats["due_us"][wanted & ~stats["suspended"]]
+        met = sorted(set[str]().union(*set(items.tags[seen].tolist())))
+        yield Progress(
+            user.name,
+            at_us - int(times_us.max()) if len(times_us) else None,
+            int(np.count_nonzero(seen)),
+            float(recall[rows][seen].sum()),
+            int(np.count_nonzero(due_us <= at_us)),
+            int(np.count_nonzero(due_us <= at_us - LATE_US)),
+            tag_mastery(table.model, user.learner, met),
+        )
+
+
+def _summary(name: str, at_us: int, members: list[Progress]) -> Cohort:
+    members.sort(key=lambda member: (-member.known, member.user))
+    norms = Norms.of(members)
+    met = Counter(tag for member in members for tag in member.mastery)
+    shown = set(sorted(met, key=lambda tag: (-met[tag], tag))[:MOST_TAGS])
+    listed = []
+    for member in members:
+        weak = weak_tags(member, norms)
+        listed.append(
+            Member(
+                member.user,
+                None if member.idle_us is None else at_us - member.idle_us,
+                member.seen,
+                member.known,
+                member.known / member.seen if member.seen else None,
+                member.overdue,
+                {tag: own for tag, own in member.mastery.items() if tag in shown},
+                risks(member, norms, bool(weak)),
+                weak[:MOST_TAGS],
+            )
+        )
+    mastered = Counter(tag for each in listed for tag, own in each.mastery.items() if own.mastered)
+    weak_count = Counter(tag for each in listed for tag in each.weak_tags)
+    tags = [CohortTag(t, met[t], norms.mastery[t], mastered[t], weak_count[t]) for t in shown]
+    return Cohort(name, at_us, listed, sorted(tags, key=lambda tag: (tag.mastery, tag.tag)))

@@ -1,0 +1,53 @@
+"""Settings that are valid but name nothing. They are stored, since the items may be yet to come."""
+
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from operator import not_
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from app.events.event import DEFAULT_QUIZ_TYPE
+from app.service.core import Service
+from app.store import lists, tags
+
+Warnings = Annotated[
+    list[str], Field(description="Only after a change that may hold a mistake.", exclude_if=not_)
+]
+
+_MOST_NAMED = 5
+_MOST_COMPARED = 5000
+
+
+def about_tags(service: Service, field: str, sent: Collection[str]) -> list[str]:
+    if not sent:
+        return []
+    with service.database.read() as connection:
+        unknown = sorted({*sent} - tags.tags_in_use(connection, sent))
+        known = tags.some_tags(connection, _MOST_COMPARED) if unknown else []
+    by_folded, found = {tag.casefold(): tag for tag in known}, []
+    for n, tag in enumerate(unknown):
+        close = get_close_matches(tag.casefold()[:40], by_folded, 1) if n < _MOST_NAMED else []
+        hint = "".join(f"; did you mean '{by_folded[folded]}'?" for folded in close)
+        found.append(f"{field}: no item has the tag '{tag}'{hint}")
+    return found
+
+
+def about_policy(
+    service: Service, settings: Mapping[str, Any], prefix: str = "", user: str | None = None
+) -> list[str]:
+    """A type that no fit has met is looked for among some users' latest events."""
+    if (name := settings.get("quiz_type")) in (None, DEFAULT_QUIZ_TYPE):
+        return []
+    with service.database.read() as connection:
+        is_fitted = name in service.current_edition(connection).model.quizzes
+        if is_fitted or lists.was_lately_tested(connection, name, user):
+            return []
+    return [f"{prefix}quiz_type: neither the model nor recent reviews have the type '{name}'"]
+
+
+def about_user(service: Service, user: str, changes: Mapping[str, Any]) -> list[str]:
+    found = about_policy(service, changes.get("policy") or {}, "policy.", user)
+    for field in ("enrolled_tags", "left_tags"):
+        found += about_tags(service, field, changes.get(field) or ())
+    return found
