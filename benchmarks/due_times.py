@@ -1,8 +1,9 @@
 """Do due times agree with predictions, and hold steady? python benchmarks/due_times.py LOG
 
 Each learner of LOG is replayed with all curves redrawn at checkpoints, as the service does. At ten
-moments of each history, due times still to come are compared with the prediction for them. Then a
-twin of the learner has one bad sitting, and the other cards' intervals are compared.
+moments of each history, due times still to come are compared with the prediction for them. Two
+thirds of the way through, a twin of the learner misses 30 answers in a row, and the intervals of
+other cards are compared: at once, and when both have gone on as the log does for ten days.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from real_logs import read_log
 
 from app.model.fit.fitter import fit
@@ -32,7 +34,7 @@ from app.schedule.apply import FEWEST_EVENTS_BETWEEN_REDRAWS, MEMORIES_REDRAWN_P
 
 TARGET, TOLERANCE = 0.9, 0.03
 MOMENTS = 10
-BAD_ANSWERS = 30
+BAD_ANSWERS, DAYS_ON = 30, (0, 10)
 SHORTEST_DAYS, LONGEST_DAYS = 1, 3650  # intervals outside these are set by a policy's limits
 
 
@@ -61,11 +63,18 @@ class Learner(NamedTuple):
         return np.where((days > SHORTEST_DAYS) & (days < LONGEST_DAYS), days, np.nan)
 
 
+def newcomer(model: Model, log: Log) -> Learner:
+    return Learner(model, log, None, new_memories(len(log.catalog.ids)), 0)
+
+
+def sitting_ends(log: Log) -> NDArray[np.intp]:
+    return np.flatnonzero(np.diff(log.events.time_us, append=2**62) > MICROSECONDS_PER_DAY / 24) + 1
+
+
 def moments(model: Model, log: Log) -> Iterator[Learner]:
     """At the ends of sittings, spread evenly over the history."""
-    ends = np.flatnonzero(np.diff(log.events.time_us, append=2**62) > MICROSECONDS_PER_DAY / 24) + 1
-    evenly = np.linspace(0, len(log), MOMENTS + 1)[1:]
-    learner, checkpoint = Learner(model, log, None, new_memories(len(log.catalog.ids)), 0), 0
+    ends, evenly = sitting_ends(log), np.linspace(0, len(log), MOMENTS + 1)[1:]
+    learner, checkpoint = newcomer(model, log), 0
     for end in np.unique(ends[np.searchsorted(ends, evenly)]):
         while checkpoint <= end:
             learner = learner.until(checkpoint).redrawn()
@@ -85,37 +94,39 @@ def misses_of_target(learner: Learner) -> Floats:
     return recall - TARGET
 
 
-def moves_by_a_bad_sitting(learner: Learner) -> Floats:
-    """The next day, they miss some cards drawn at random."""
-    seen, last = np.flatnonzero(is_seen(learner.memories)), learner.done - 1
-    missed = np.random.default_rng(0).permutation(seen)[:BAD_ANSWERS]
-    times_us = learner.log.events.time_us[last] + MICROSECONDS_PER_DAY
-    times_us += 10**7 * np.arange(len(missed))
-    sitting = Events.of(item=missed, time_us=times_us, result=0)
-    ratio = learner.after(sitting).redrawn().intervals() / learner.redrawn().intervals()
-    ratio[missed] = np.nan
-    return np.asarray(np.abs(ratio[~np.isnan(ratio)] - 1))
+def moves_by_a_bad_sitting(model: Model, log: Log) -> list[float]:
+    """The median change in the other cards' intervals, at each of `DAYS_ON`."""
+    ends, time_us = sitting_ends(log), log.events.time_us
+    start = ends[len(ends) * 2 // 3 - 1]
+    bad, result = slice(start, start + BAD_ANSWERS), log.events.result.copy()
+    result[bad] = 0
+    twins = log, replace(log, events=log.events._replace(result=result))
+    moves = []
+    for days in DAYS_ON:
+        end = max(bad.stop, np.searchsorted(time_us, time_us[start] + days * MICROSECONDS_PER_DAY))
+        usual, after = (newcomer(model, twin).until(end).redrawn().intervals() for twin in twins)
+        moves.append(
+            float(np.nanmedian(np.abs(np.delete(after / usual, log.events.item[bad]) - 1)))
+        )
+    return moves
 
 
 def report(model: Model, log: Log) -> None:
-    misses, moves = [], []
+    within, moves = [], []
     for run in log.runs(1):
         own = log.part(*run)
         items, positions = np.unique(own.events.item, return_inverse=True)
         catalog = replace(own.catalog, ids=own.catalog.ids[items])
         catalog = replace(catalog, tags=[own.catalog.tags[item] for item in items])
         own = replace(own, events=own.events._replace(item=positions), catalog=catalog)
-        learners = list(moments(model, own))
-        misses.append(np.concatenate([misses_of_target(learner) for learner in learners]))
-        moves.append(moves_by_a_bad_sitting(learners[-1]))
-    for title, errors, limit in (
-        ("due times within 3 points of the target", misses, TOLERANCE),
-        ("intervals moved under a tenth by a bad sitting", moves, 0.1),
-    ):
-        within = [np.abs(own) < limit for own in errors if len(own)]
-        by_learner = " ".join(f"{own.mean():.0%}" for own in within)
-        print(f"  {title}: {np.concatenate(within).mean():.1%} (by learner: {by_learner})")
-    print("  median move by learner:", " ".join(f"{np.median(m):.1%}" for m in moves if len(m)))
+        misses = np.concatenate([misses_of_target(learner) for learner in moments(model, own)])
+        within.append(np.abs(misses) < TOLERANCE)
+        moves.append(moves_by_a_bad_sitting(model, own))
+    by_learner = " ".join(f"{own.mean():.0%}" for own in within)
+    print(f"  within 3 points: {np.concatenate(within).mean():.1%}; by learner: {by_learner}")
+    for days, column in zip(DAYS_ON, np.transpose(moves), strict=True):
+        by_learner = " ".join(f"{move:.0%}" for move in column)
+        print(f"  moved {days} days after a bad sitting: {np.median(column):.1%}; {by_learner}")
 
 
 if __name__ == "__main__":

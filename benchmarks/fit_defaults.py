@@ -42,13 +42,15 @@ HELD_FAST = 1e6
 # Judgements about a new learner, which the logs leave loose: the days of one item's reviews, their
 # results, and the recall expected at the last of them.
 JUDGEMENTS = (
-    ([0], [1], 0.43),  # at over a half, their first item would have no half-life
-    ([0, 2.5], [1, 1], 0.9),  # one pass lasts a few days
-    ([0, 0.002, 14], [0, 1, 1], 0.46),  # experiments find about half of a lesson gone in two weeks
-    # Logs cannot show what long gaps do to ordinary cards, so intervals grow about threefold,
+    # Were an unseen item at over a half, their first item would have no half-life.
+    ([0], [1], 0.43),
+    # In experiments, half of a lesson is gone in two weeks, or in a month once it is relearnt.
+    ([0, 0.002, 14], [0, 1, 1], 0.47),
+    ([0, 0.002, 7, 7.002, 37], [0, 1, 0, 1, 1], 0.47),
+    # A first pass lasts a few days, intervals grow about threefold, and a lapse sets them back.
+    ([0, 2.5], [1, 1], 0.9),
     ([0, 2.5, 13, 50], [1, 1, 1, 1], 0.9),
     ([0, 2.5, 13, 50, 160, 460], [1, 1, 1, 1, 1, 1], 0.9),
-    # and a lapse sets them well back.
     ([0, 2.5, 13, 50, 160, 160.01, 175], [1, 1, 1, 1, 0, 1, 1], 0.9),
 )
 JUDGEMENT_PRECISION = 1e4  # in log-odds

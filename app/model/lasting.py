@@ -6,7 +6,7 @@ The constants are not fitted, since they are a promise of steadiness and no fit 
 
 import math
 
-from app.model.curve import has_been_seen
+from app.model.curve import has_been_seen, recent_left
 from app.model.kernels.compiled import Record, inner
 from app.model.log import MICROSECONDS_PER_DAY
 
@@ -59,3 +59,10 @@ def early_share(skill: Record, trace: Record) -> float:
 def skill_rate(skill: Record, trace: Record) -> float:
     early = early_share(skill, trace)
     return early + (1 - early) * steadied_rate(trace)
+
+
+@inner
+def pull_back(shared: Record, trace: Record) -> float:
+    """The share of an unusual sitting that is forgotten by the next, or it would last after all."""
+    unusual = trace.recent_lead**2 / (1 + trace.recent_lead**2)
+    return float(shared.pull_back * unusual * (1 - recent_left(trace.pause_days)))

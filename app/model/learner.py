@@ -7,7 +7,7 @@ from app.model.curve import has_been_seen, recent_left
 from app.model.draw import EventRecords
 from app.model.kernels.algebra import add_outer, multiply
 from app.model.kernels.compiled import Record, inner
-from app.model.lasting import count_answer, skill_rate, steadied_rate
+from app.model.lasting import count_answer, pull_back, skill_rate, steadied_rate
 from app.model.mastery import points_after
 from app.model.params import LOWEST_WEIGHTS
 from app.model.records import TERMS
@@ -22,6 +22,7 @@ DRIFT_LIMIT = 1.0
 def update_learner(shared: Record, records: EventRecords, answer: Answer, trace: Record) -> None:
     learner = records.learner
     trace.form, trace.lasting_rate = learner.form, count_answer(learner, answer.time_us, trace)
+    trace.pull_back = pull_back(shared, trace)
     _update_weights(shared, learner, trace)
     _update_lasting_weights(learner, trace)
     _update_form(shared, learner.form, trace)
@@ -61,6 +62,7 @@ def _update_weights(shared: Record, learner: Record, trace: Record) -> None:
         trace.weights[i] = learner.weights[i]
         moved = learner.weights[i] + direction[i] * trace.score * trace.damping
         moved += shared.reversion * (shared.weight[i] - moved)
+        moved += trace.pull_back * (learner.lasting_weights[i] - moved)
         learner.weights[i] = max(moved, LOWEST_WEIGHTS[i])
     add_outer(covariance, -trace.information * trace.damping, direction, direction)
 
@@ -99,6 +101,7 @@ def _update_skill(shared: Record, skill: Record, trace: Record) -> None:
     share = trace.topic.share
     gain = shared.skill_variance * (1 - skill.certainty) * share * trace.damping
     skill.level += gain * trace.score
+    skill.level += trace.pull_back * (skill.lasting_level - skill.level)
     skill.lasting_level += skill_rate(skill, trace) * (skill.level - skill.lasting_level)
     skill.certainty += (1 - skill.certainty) * gain * share * trace.information
     skill.certainty *= 1 - shared.skill_drift

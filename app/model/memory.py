@@ -11,8 +11,8 @@ from app.model.log import EASY, HARD, MICROSECONDS_PER_DAY, PASS_MARK
 LOWEST_LOG_STABILITY, HIGHEST_LOG_STABILITY = -9.0, 12.0
 # For an item learnt elsewhere whose interval there is not known.
 USUAL_EARLIER_GAP_DAYS = 7.0
-# The ease of such an item, for each review that it must have had.
-EASE_PER_EARLIER_REVIEW = 0.25
+# The ease of such an item after one review. Later ones add less, as they do here.
+EARLIER_EASE = 0.55
 
 
 @inner
@@ -91,7 +91,7 @@ def update_memory(shared: Record, records: EventRecords, answer: Answer, trace: 
             # Intervals grow about threefold, so their log counts the reviews that led to this one.
             memory.reviews = math.log(1 + memory.earlier_gap_days)
             memory.passes += memory.reviews
-            memory.ease += EASE_PER_EARLIER_REVIEW * memory.reviews
+            memory.ease += EARLIER_EASE * math.sqrt(memory.reviews)
             memory.curve.span_days, memory.earlier_gap_days = passed * memory.earlier_gap_days, 0
 
     after_pass = max(memory.last_answer, convincing(shared, answer, quality))

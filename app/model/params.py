@@ -66,6 +66,7 @@ SCALARS = {
     # How the learner's weights move between answers.
     "drift_away": Range(0, 25, 300),
     "reversion": Range(0, 0.0003, 0.02),
+    "pull_back": Range(0.3, 0.7, 1),  # to the lasting ones, after a sitting far from the usual
     # Form.
     "form_carry": Range(0, 0.25, 1),
     "form_keep": Range(0, 0.8, 1),

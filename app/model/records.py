@@ -151,7 +151,7 @@ TRACE = np.dtype(
         *floats("days", "pause_days", "age", "guessing_floor", "known", "recall", "slowness"),
         *floats("score", "information", "surprise", "spread", "damping"),
         *floats("informative", "current", "unpractised"),  # each 0 or 1
-        *floats("recent_lead", "lasting_rate"),
+        *floats("recent_lead", "lasting_rate", "pull_back"),
         ("memory", MEMORY),
         ("curve", CURVE),
         ("curve_before_learning", CURVE),  # of the new memory, under the learner as they were

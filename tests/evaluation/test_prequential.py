@@ -82,6 +82,16 @@ def test_each_grouping_covers_every_review_once(trial_of):
         assert sum(band.reviews for band in bands) == len(result.reviews)
 
 
+def test_early_predictions_are_scored_on_the_reviews_whose_gap_allows_them(trial_of):
+    train = [review(item) for item in "abcd"]
+    test = [review("a", 0.5), review("b", 2), review("c", 40, 0), review("e", 50)]
+    day, month = walked(trial_of(train, test)).early()
+    assert (day.days_before, day.reviews, day.observed) == (1, 2, 0.5)
+    assert (month.days_before, month.reviews, month.observed) == (30, 1, 0)
+    assert month.log_loss == pytest.approx(-math.log(1 - month.predicted))
+    assert "Predicted days before" in render_report(walked(trial_of(train, test)), "")
+
+
 def test_a_test_part_with_no_reviews_is_refused(trial_of):
     with pytest.raises(InvalidInputError, match="no reviews"):
         walked(trial_of([review()]))

@@ -80,3 +80,24 @@ def test_other_parameters_are_matched_by_name_and_kept_within_bounds(fitted):
 
     changed = {"growth": default_model().parameters["growth"], "ease_pass": 0.0}
     assert edited(fitted, from_another_release).parameters == fitted.parameters | changed
+
+
+def test_a_model_of_format_1_keeps_what_its_level_and_quiz_types_meant():
+    def as_format_1(data):
+        for name in (
+            "late_decay",
+            "log_late_stabilities",
+            "slow_span",
+            "far_decay",
+            "log_far_days",
+        ):
+            del data["parameters"][name]
+        data["format"] = 1
+        data["parameters"]["form_start"] = 0.5
+        data["parameters"]["weight.level"] -= 0.5 * data["parameters"]["weight.form"]
+        data["quizzes"] = {"recognition": {"guessing_floor": 0.25, "quality": np.log(0.75)}}
+
+    read, shipped = edited(default_model(), as_format_1), default_model()
+    assert read.parameters == pytest.approx(shipped.parameters | {"late_decay": 0.4})
+    assert read.quizzes["recognition"] == pytest.approx(shipped.quizzes["recognition"])
+    assert read.quizzes.keys() == shipped.quizzes.keys()

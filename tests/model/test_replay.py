@@ -3,11 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.model.log import Catalog, Events, Kind, Log
+from app.model.kernels.skill_slots import MOST_SKILLS
+from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
 from app.model.model import default_model
 from app.model.predict import present_curves, recall_at, scheduled_curves
-from app.model.records import LEARNER
-from app.model.replay import is_seen, new_memories, predict_log, replay
+from app.model.records import LEARNER, SKILL
+from app.model.replay import is_seen, new_memories, predict_early, predict_log, replay
 from tests.model.histories import history, messy_log
 
 
@@ -93,7 +94,7 @@ def test_the_pause_since_the_learners_last_answer_is_not_read_within_a_sitting()
     assert last_prediction(1 / 86400) == pytest.approx(last_prediction(120 / 86400), abs=1e-5)
 
 
-def test_schedule_actions_change_nothing():
+def test_schedule_actions_change_nothing_once_an_item_is_seen():
     model, log = default_model(), history([0, 1, 2], tags=("a",))
     kinds = [Kind.REVIEW, Kind.SUSPEND, Kind.REVIEW, Kind.RESUME, Kind.REVIEW, Kind.RESCHEDULE]
     steered = replay(model, history([0, 0.5, 1, 1.5, 2, 3], tags=("a",), kind=kinds))
@@ -117,6 +118,46 @@ def test_a_tag_that_no_fit_has_seen_still_gains_skill():
     curves = present_curves(model, replay(model, log).learners[0], catalog, new_memories(2))
     strong, weak = recall_at(model, curves, log.events.time_us[-2:] + 10**12, "recall")
     assert strong > weak + 0.05
+
+
+def test_a_held_learner_is_left_alone_and_meets_each_item_the_same():
+    model, before = default_model(), replay(default_model(), history([0, 1], tags=("a",))).learners
+    log = history([2, 2, 2], result=[1, 0, 1], item=[0, 1, 2], tags=("a", "b"))
+    learners, (first, missed, last) = replay(model, log, before, hold_learner=True)
+    assert learners == before
+    assert np.array_equal(first, last)
+    assert not np.array_equal(first, missed)
+
+
+def test_a_learner_keeps_skills_on_only_so_many_tags_however_their_history_is_cut():
+    model, turns = default_model(), np.arange(MOST_SKILLS + 50)
+    log = history(turns, turns % 2, item=turns)
+    log = replace(log, catalog=Catalog(turns, [("all", str(n)) for n in turns]))
+    whole, blob = replay(model, log).learners[0], None
+    for rows in np.split(turns, [MOST_SKILLS - 10, MOST_SKILLS + 10]):
+        blob = replay(model, alone(log, rows)[0], [blob]).learners[0]
+    assert blob == whole
+    assert len(whole) == LEARNER.itemsize + MOST_SKILLS * SKILL.itemsize
+
+
+def test_an_early_prediction_is_what_serving_gave_that_long_before(fitted):
+    log, days_before = messy_log(0), [1, 30]
+    early, events = predict_early(fitted, log, days_before), log.events
+    assert (~np.isnan(early)).sum(axis=0).min() > 20
+    for row, column in np.ndindex(early.shape):
+        then_us = events.time_us[row] - days_before[column] * MICROSECONDS_PER_DAY
+        earlier = (events.learner == events.learner[row]) & (np.arange(len(log)) < row)
+        own = earlier & (events.item == events.item[row]) & (events.kind <= Kind.RESET)
+        settled = own.any() and events.time_us[own][-1] <= then_us
+        if not settled or events.kind[row] != Kind.REVIEW or events.kind[own][-1] == Kind.RESET:
+            assert np.isnan(early[row, column])
+        elif row % 4 == 0:
+            past, items = alone(log, np.flatnonzero(earlier & (events.time_us <= then_us)))
+            state, (asked, item) = replay(fitted, past), alone(log, [row])
+            memory = state.memories[items[past.memories.item] == item]
+            curve = present_curves(fitted, state.learners[0], asked.catalog, memory)
+            question = events.time_us[row], log.quiz_types[events.quiz[row]], events.choices[row]
+            assert recall_at(fitted, curve, *question) == early[row, column]
 
 
 def test_a_weight_that_is_never_tested_does_not_grow_ever_more_uncertain():

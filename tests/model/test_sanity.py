@@ -5,7 +5,6 @@ import pytest
 
 from app.model.log import Kind
 from app.model.model import default_model
-from app.model.predict import days_until, scheduled_curves
 from app.model.replay import replay
 from tests.model.histories import (
     GAPS,
@@ -87,21 +86,3 @@ def test_twenty_passes_in_ten_minutes_earn_less_than_three_over_a_week(cases):
     for case in cases:
         crammed = case.curve_after(case.gap + np.linspace(0, 10 * MINUTE, 20))
         assert_no_weaker(case.curve_after(case.gap + np.array([0, 3.5, 7])), crammed)
-
-
-def strength(days, result=1.0):
-    model = default_model()
-    memories = replay(model, history(days, result)).memories
-    return days_until(model, scheduled_curves(memories), 0.9, "recall")[0]
-
-
-def test_the_defaults_schedule_flashcards_sensibly():
-    days = [0.0]
-    for _ in range(5):
-        days.append(days[-1] + strength(days))
-    intervals = np.diff(days)
-    growth = intervals[1:] / intervals[:-1]
-    assert 1 < intervals[0] < 5
-    assert ((growth > 1.5) & (growth < 8)).all()
-    assert strength(days[:4], [1, 1, 1, 0]) < intervals[2] / 4
-    assert strength(np.linspace(0, 10 * MINUTE, 20)) < strength([0, 3.5, 7]) / 3

@@ -20,6 +20,9 @@ def update_learner_back(at: Frame, d: Frame, skills_before: Records) -> None:
     d.trace.recent_lead -= d_rate * steadied_rate(at.trace) * lead / (USUAL_LEAD**2 + lead**2)
     _update_form_back(at, d)
     _update_weights_back(at, d)
+    d_unusual = d.trace.pull_back * (1 - recent_left(at.trace.pause_days))
+    d.shared.pull_back += d_unusual * lead**2 / (1 + lead**2)
+    d.trace.recent_lead += d_unusual * at.shared.pull_back * 2 * lead / (1 + lead**2) ** 2
 
 
 @inner
@@ -48,6 +51,10 @@ def _update_weights_back(at: Frame, d: Frame) -> None:
         d_moved = d_learner.weights[i] * (learner.weights[i] > LOWEST_WEIGHTS[i])
         learner.weights[i] = trace.weights[i]
         moved = trace.weights[i] + direction[i] * stride
+        reverted = moved + shared.reversion * (shared.weight[i] - moved)
+        d.trace.pull_back += d_moved * (learner.lasting_weights[i] - reverted)
+        d_learner.lasting_weights[i] += d_moved * trace.pull_back
+        d_moved *= 1 - trace.pull_back
         d.shared.reversion += d_moved * (shared.weight[i] - moved)
         d.shared.weight[i] += d_moved * shared.reversion
         d_learner.weights[i] = d_moved = d_moved * (1 - shared.reversion)
@@ -119,9 +126,13 @@ def _update_skill_back(at: Frame, d: Frame, skill: Record, d_skill: Record) -> f
     d_skill.form *= shared.skill_form_keep
 
     rate = skill_rate(skill, trace)
-    d_rate = d_skill.lasting_level * (skill.level + gain * trace.score - skill.lasting_level)
+    ahead = skill.level + gain * trace.score - skill.lasting_level
+    d_rate = d_skill.lasting_level * ahead * (1 - trace.pull_back)
     d_skill.level += d_skill.lasting_level * rate
     d_skill.lasting_level *= 1 - rate
+    d.trace.pull_back -= d_skill.level * ahead
+    d_skill.lasting_level += d_skill.level * trace.pull_back
+    d_skill.level *= 1 - trace.pull_back
 
     removed = gain * share * trace.information
     d.shared.skill_drift -= d_skill.certainty * (skill.certainty + doubt * removed)
