@@ -23,7 +23,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Calibration(Agreement):
+class ProbeCalibration(Agreement):
     """Over all probes, and in `bins` for each tenth of predicted recall that has any."""
 
     bins: list[Agreement]
@@ -37,9 +37,9 @@ def _agreement(probes: NDArray[np.void]) -> Agreement:
     return Agreement(len(probes), float(predicted.mean()), float(result.mean()), error)
 
 
-def calibration(probes: NDArray[np.void]) -> Calibration | None:
+def calibration(probes: NDArray[np.void]) -> ProbeCalibration | None:
     if not len(probes):
         return None
     tenth = np.minimum(probes["predicted"] * _BINS, _BINS - 1).astype(int)
     bins = [_agreement(probes[tenth == each]) for each in np.unique(tenth)]
-    return Calibration(**vars(_agreement(probes)), bins=bins)
+    return ProbeCalibration(**vars(_agreement(probes)), bins=bins)

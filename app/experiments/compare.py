@@ -16,7 +16,7 @@ from app.experiments.sequences import Floats, Interval, Mean, interval, ratio
 from app.experiments.tallies import Tallies
 
 ERROR_RATE = 0.05
-_DECIDING_MEASURES = 2  # recall and items known
+_DECIDING_MEASURES = 3  # items known, recall, and items known per hour
 _SHARES = {"recall", "active", "probed", "probes_after_study"}
 
 

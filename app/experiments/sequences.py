@@ -44,6 +44,10 @@ class Mean(NamedTuple):
         variance, freedom = self.variance + other.variance, min(self.freedom, other.freedom)
         if 0 < variance < math.inf:
             freedom = 1 / sum((m.variance / variance) ** 2 / m.freedom for m in (self, other))
+            # Counts are skewed, so a small arm that is low by luck also looks too sure of itself.
+            sizes = np.array([self.freedom, other.freedom]) + 1
+            pooled = np.average(sizes * (self.variance, other.variance), weights=sizes)
+            variance = max(variance, float(pooled * np.sum(1 / sizes)))
         return Mean(self.value - other.value, variance, freedom)
 
 

@@ -24,8 +24,8 @@ class Verdict:
     learners_needed: int | None = None
 
 
-def _is_different(pair: Difference) -> bool:
-    return bool(pair.recall.sign() or pair.items_known.sign())
+def is_different(pair: Difference) -> bool:
+    return bool(_leader(pair))
 
 
 def _is_alike(pair: Difference) -> bool:
@@ -34,15 +34,19 @@ def _is_alike(pair: Difference) -> bool:
 
 
 def _leader(pair: Difference) -> int:
-    """Fewer items are easier to recall, so items known come first."""
-    return pair.items_known.sign() or pair.recall.sign()
+    """Fewer items are easier to recall and quicker to keep, so items known come first."""
+    return pair.items_known.sign() or pair.recall.sign() or pair.items_known_per_hour.sign()
 
 
 def _winner(pair: Difference) -> str | None:
-    """The leader, unless it leads only by teaching less, or loses more learners."""
+    """The leader, unless its lead may come from teaching less or from who is left to be probed."""
     sign = _leader(pair)
-    teaches_less = not pair.items_known.sign() and pair.items_seen.sign() == -sign
-    if not sign or teaches_less or pair.active.sign() == -sign or pair.probed.sign():
+    worst_recall = min(sign * (bound or 0) for bound in (pair.recall.low, pair.recall.high))
+    teaches_less = not pair.items_known.sign() and (
+        pair.items_seen.sign() == -sign or worst_recall < -SMALLEST_DIFFERENCE
+    )
+    stay, probed = sign * pair.active.sign(), sign * pair.probed.sign()
+    if teaches_less or stay < 0 or probed not in (0, stay):
         return None
     return pair.arm if sign > 0 else pair.versus
 
@@ -56,6 +60,7 @@ def _findings(pair: Difference) -> Iterator[str]:
         (pair.items_known, 1, "know {} more items", "know {} fewer items"),
         (pair.items_seen, 1, "have seen {} more items", "have seen {} fewer items"),
         (pair.minutes, 1, "have studied {} minutes more", "have studied {} minutes less"),
+        (pair.items_known_per_hour, 1, "know {} more per hour", "know {} fewer per hour"),
         (pair.active, 100, "are {} points likelier to stay", "are {} points likelier to leave"),
     ):
         if gap.sign():
@@ -64,8 +69,8 @@ def _findings(pair: Difference) -> Iterator[str]:
             found.append(f"{words} ({min(bounds):,.1f} to {max(bounds):,.1f})")
     listed = " and ".join(filter(None, [", ".join(found[:-1]), found[-1]]))
     yield f"Learners in {ahead!r} {listed}, compared with {behind!r}."
-    if _winner(pair) is None and not pair.probed.sign():
-        yield "So neither is clearly better."
+    if _winner(pair) is None:
+        yield "That does not show either to be better."
 
 
 def _doubts(pair: Difference) -> Iterator[str]:
@@ -79,12 +84,13 @@ def _doubts(pair: Difference) -> Iterator[str]:
 
 
 def _wait(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Wait:
-    """For the pair that will take longest to show the difference seen so far, or to be alike."""
+    """For the pair that will take longest."""
     waits = [
         wait_to_measure(
             tallies[tallies["arm"] == names.index(pair.arm)],
             tallies[tallies["arm"] == names.index(pair.versus)],
-            max(gap := abs(pair.recall.value or 0), SMALLEST_DIFFERENCE - gap),
+            pair.recall.value or 0,
+            SMALLEST_DIFFERENCE,
             pair_error_rate(len(names)),
         )
         for pair in pairs
@@ -94,7 +100,7 @@ def _wait(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -
 
 def verdict(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Verdict:
     doubts = list(dict.fromkeys(doubt for pair in pairs for doubt in _doubts(pair)))
-    if different := list(filter(_is_different, pairs)):
+    if different := list(filter(is_different, pairs)):
         winners = list(map(_winner, different))
         better = next((name for name in names if winners.count(name) == len(names) - 1), None)
         findings = [sentence for pair in different for sentence in _findings(pair)]

@@ -12,8 +12,6 @@ from app.store.tables import (
     events,
     experiment_users,
     experiments,
-    items,
-    memories,
     users,
 )
 
@@ -59,15 +57,9 @@ _probes = Keyed(
     ),
     user=m.user_name,
 )
-_seen = Keyed(
-    lambda keys: (
-        select(memories.c.user_name, func.count())
-        .join_from(keys, memories, memories.c.user_name == keys.c.user)
-        .join(items, items.c.id == memories.c.item_id)
-        .where(memories.c.expected_recall.is_not(None), ~items.c.retired)
-        .group_by(memories.c.user_name)
-    ),
-    user=m.user_name,
+_profiles = Keyed(
+    lambda keys: select(users.c.name, users.c.profile).join(keys, keys.c.name == users.c.name),
+    name=users.c.name,
 )
 
 
@@ -122,9 +114,8 @@ def probe_arrivals(connection: Connection, names: Iterable[str]) -> list[tuple[s
     return _probes(connection, [(name,) for name in names])
 
 
-def items_seen(connection: Connection, names: Iterable[str]) -> dict[str, int]:
-    """How many each user has that are neither suspended nor retired."""
-    return dict(_seen(connection, [(name,) for name in names]))
+def profiles(connection: Connection, names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    return dict(_profiles(connection, [(name,) for name in names]))
 
 
 def in_cohorts(connection: Connection, names: Iterable[str]) -> set[tuple[str, str]]:

@@ -158,6 +158,8 @@ def test_probes_are_even_over_seen_items_whatever_the_schedule(fresh_api):
     api.record(user="u", item="unseen", action="reschedule", due_at=at(5), timestamp=at(4))
     api.record(user="u", item="s", action="suspend", timestamp=at(4))
     api.change("/v1/items/r", retired=True)
+    api.record(**review("of a course left", tags=["left"]))
+    api.change("/v1/users/u", left_tags=["left"])
 
     def draws():
         return [probe(api, at=at(day))["item"] for day in range(5, 165)]

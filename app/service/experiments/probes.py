@@ -3,16 +3,19 @@
 Nothing here reads a due time, a prediction or the user's policy.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from app.events.fields import Name
 from app.experiments.draws import shuffle_keys
-from app.schedule.rules import Rows
+from app.schedule.memory_table import MemoryTable
+from app.schedule.rules import Mask, Rows
 from app.service.planning.context import Context
+from app.service.planning.courses import still_studied
 from app.service.schemas import PlanTime, Strict, about
 
 
@@ -27,6 +30,12 @@ class Probe:
     label: str | None
     left_today: Annotated[int, about("This one included.")]
     empty_reason: Literal["no_experiment", "used_up", "no_items"] | None
+
+
+def may_be_probed(table: MemoryTable, profile: Mapping[str, Any]) -> Mask:
+    """All that one user has seen, but for what the app may no longer be able to show them."""
+    seen: Mask = table.stats["seen"] & ~table.stats["suspended"]
+    return seen & still_studied(table.items, profile)
 
 
 def _today(context: Context) -> tuple[int, np.ndarray, int]:
@@ -46,8 +55,8 @@ def drawn_probes(context: Context) -> Rows:
     if not left:
         return np.empty(0, np.intp)
     ids, stats = table.items.id, table.stats
-    may_be_shown = stats["seen"] & ~stats["suspended"] & ~table.items.retired
-    rows = np.flatnonzero(may_be_shown & ~np.isin(ids, answers["item_id"][answers["probe"]]))
+    pool = may_be_probed(table, context.learner.profile)
+    rows = np.flatnonzero(pool & ~np.isin(ids, answers["item_id"][answers["probe"]]))
     # Today's new items go last, so that meeting one does not change a probe that is waiting.
     keys = shuffle_keys(context.learner.user.name, start_us, ids[rows]) >> np.uint64(1)
     keys[stats["first_event_us"][rows] >= start_us] += np.uint64(2**63)
@@ -56,8 +65,10 @@ def drawn_probes(context: Context) -> Rows:
 
 
 def probes_to_queue(context: Context, tags: list[str]) -> Rows:
-    """Without those answered today as ordinary reviews, or an app that knows nothing of probes
-    would be offered the same item for ever."""
+    """Less those that were answered today as ordinary reviews.
+
+    Otherwise an app that knows nothing of probes would be offered the same item for ever.
+    """
     table, rows = context.learner.table, drawn_probes(context)
     if len(rows):
         start_us, stats = _today(context)[0], table.stats.take(rows)

@@ -1,0 +1,90 @@
+"""Can an experiment's verdict be trusted? python benchmarks/experiments.py [--classes N]
+
+Each simulated class is looked at on every one of 60 days, and counts as called different if it ever
+is. For comparison, so is an ordinary 95% test that takes every probe as independent.
+"""
+
+import argparse
+
+import numpy as np
+
+from app.experiments.verdict import is_different, verdict
+from tests.support.probed_classes import Design, arm_names, daily_differences, true_gaps
+
+EQUAL = {
+    "20 learners": Design(learners=20),
+    "200 learners": Design(),
+    "200 learners of one ability": Design(ability_spread=0.0),
+    "1,000 who join over 60 days": Design(learners=1000, joining_days=60),
+    "200, one in ten in the first arm": Design(first_share=(0.1, 0.1)),
+    "400, shares changed as abler learners come": Design(
+        learners=400, joining_days=40, first_share=(0.8, 0.3), later_ability=1.0
+    ),
+    "300 in three arms": Design(learners=300, gains=(0, 0, 0)),
+}
+PLANTED = {
+    "200 learners": Design(gains=(0, 0.6)),
+    "1,000 learners": Design(learners=1000, gains=(0, 0.3)),
+    "4,000 learners": Design(learners=4000, gains=(0, 0.15)),
+}
+_ASKED_ON_DAY = 2
+
+
+def _ordinary_test_differs(tallies: np.ndarray) -> bool:
+    probes, passed = (np.bincount(tallies["arm"], tallies[n], 2)[:2] for n in ("probes", "passed"))
+    if not probes.all():
+        return False
+    pooled = passed.sum() / probes.sum()
+    gap = abs(np.diff(passed / probes)[0])
+    return bool(gap > 1.96 * np.sqrt(pooled * (1 - pooled) * np.sum(1 / probes)))
+
+
+def equal_arms(design: Design, classes: int, random: np.random.Generator) -> str:
+    ours, ordinary = np.zeros((2, classes), bool)
+    for n in range(classes):
+        for tallies, pairs in daily_differences(design, random):
+            ours[n] |= any(map(is_different, pairs))
+            ordinary[n] |= _ordinary_test_differs(tallies)
+    return f"{ours.mean():.1%} | {ordinary.mean():.0%}"
+
+
+def planted(design: Design, classes: int, random: np.random.Generator) -> str:
+    truth, rows = true_gaps(design, random), []
+    for _ in range(classes):
+        found_on, told, covered = np.inf, np.inf, True
+        for day, (tallies, [pair]) in enumerate(daily_differences(design, random)):
+            covered &= pair.recall.low <= truth[day] <= pair.recall.high
+            if pair.recall.sign() > 0:
+                found_on = min(found_on, day + 1)
+            if day + 1 == _ASKED_ON_DAY:
+                said = verdict(tallies, arm_names(design), [pair])
+                told = (
+                    np.nan if said.state != "waiting" else day + 1 + (said.days_to_wait or np.inf)
+                )
+        rows.append((pair.recall.value, covered, found_on, told))
+    value, covered, found_on, told = np.array(rows).T
+    waiting = ~np.isnan(told)
+    return (
+        f"{100 * truth[-1]:.1f} | {100 * value.mean():.1f} | {covered.mean():.1%}"
+        f" | {np.isfinite(found_on).mean():.0%}"
+        f" | {np.median(told[waiting]):.0f} | {np.median(found_on[waiting]):.0f}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--classes", type=int, default=400)
+    classes, random = parser.parse_args().classes, np.random.default_rng(0)
+    print("| Equal arms | Ever called different | By the ordinary test |\n|---|---|---|")
+    for name, design in EQUAL.items():
+        print(f"| {name} | {equal_arms(design, classes, random)} |", flush=True)
+    print(
+        "\n| Planted | True points | Mean estimate | Covered on every day | Found"
+        f" | Day foretold on day {_ASKED_ON_DAY} | Day found |\n|---|---|---|---|---|---|---|"
+    )
+    for name, design in PLANTED.items():
+        print(f"| {name} | {planted(design, classes // 2, random)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
