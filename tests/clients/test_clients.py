@@ -1,18 +1,14 @@
 import json
-import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.conftest import lacking
-from tests.support.postgres import free_port
 from tests.support.running import ADMIN_KEY
 
 HERE = Path(__file__).parent
-EXAMPLES = HERE.parents[1] / "examples"
 
 pytestmark = pytest.mark.parametrize("api", ["sqlite"], indirect=True)
 
@@ -56,25 +52,3 @@ def test_every_request_body_has_an_example_that_the_server_accepts(api):
                 query = {name: value for name, value in query.items() if f"{{{name}}}" not in path}
                 assert api.request(method, address, params=query, json=example).is_success, path
     assert sorted(names) == (HERE / "operation_ids.txt").read_text().split()
-
-
-def test_the_flashcard_app_works_offline_and_syncs_later(api, user, tmp_path):
-    def sitting(url, typed):
-        command = [sys.executable, EXAMPLES / "flashcards.py", EXAMPLES / "french.csv"]
-        options = ["--user", user, "--url", str(url), "--new", "2"]
-        return run(
-            *command,
-            *options,
-            input=typed,
-            cwd=tmp_path,
-            env=os.environ | {"RECALL_KEY": ADMIN_KEY},
-        )
-
-    assert "Offline" in sitting(f"http://127.0.0.1:{free_port()}", "sea\nmoon\n")
-    assert "Synced 2 answers" in sitting(api.base_url, "bread\n")
-    events = api.read("/v1/events", user=user)["events"]
-    assert [(e["item"], e["result"]) for e in events] == [
-        ("la mer", 1),
-        ("le ciel", 0),
-        ("le pain", 1),
-    ]

@@ -89,10 +89,12 @@ def test_probes_that_come_later_in_one_arm_are_pointed_out(random):
 
 
 def test_the_wait_is_shorter_for_a_larger_class_and_a_small_one_needs_learners(random):
-    tallies = last_day(Design(30, 3), random)
-    tallies = np.concatenate([tallies, tallies])
-    tallies["arm"] = np.repeat([0, 1], 30)  # two arms that are exactly alike
-    small, medium, large = (judged(np.tile(tallies, copies)) for copies in (1, 60, 90))
+    def twins(learners):
+        tallies = np.tile(last_day(Design(learners, 3), random), 2)
+        tallies["arm"] = np.repeat([0, 1], learners)
+        return tallies
+
+    small, medium, large = (judged(twins(learners)) for learners in (30, 1400, 2000))
     assert (small.state, small.days_to_wait) == ("waiting", None)
     assert 700 < small.learners_needed < 3000  # about 1,500, at a spread of 15 points
     assert large.days_to_wait < medium.days_to_wait

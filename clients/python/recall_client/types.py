@@ -1,0 +1,861 @@
+"""The shapes of requests and answers.
+
+Written by `make client` from the OpenAPI document. Do not edit.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, NotRequired, TypedDict
+
+
+class Fault(TypedDict):
+    field: str
+    cause: str
+
+
+class Explanation(TypedDict):
+    """recall = guessing_floor + (1 - guessing_floor) * sigmoid(the sum of the other parts)"""
+
+    memory: float
+    time: float
+    learner: float
+    item: float
+    quiz_type: float
+    guessing_floor: float
+
+
+class Prediction(TypedDict):
+    item: str
+    at: str
+    quiz_type: str
+    recall: float
+    strength_days: float
+    """From the last event until recall falls to 90%."""
+    half_life_days: float
+    """From the last event until recall falls to 50%."""
+    seen: bool
+    model_version: int
+    explanation: Explanation | None
+    """Only with `explain`."""
+
+
+class AskedItem(TypedDict):
+    at: NotRequired[datetime | str | None]
+    """Default: now."""
+    quiz_type: NotRequired[str | int | None]
+    """Default: the policy's."""
+    choices: NotRequired[int | None]
+    """Options to guess among."""
+    item: str | int
+
+
+class RecallBatch(TypedDict):
+    """An entry of `items` is a name, or an object whose own settings beat the batch's."""
+
+    at: NotRequired[datetime | str | None]
+    """Default: now."""
+    quiz_type: NotRequired[str | int | None]
+    """Default: the policy's."""
+    choices: NotRequired[int | None]
+    """Options to guess among."""
+    user: str | int
+    items: Sequence[str | int | AskedItem]
+    times: NotRequired[Sequence[datetime | str] | None]
+    """Ask about every item at each."""
+    explain: NotRequired[bool]
+
+
+class Predictions(TypedDict):
+    predictions: list[Prediction]
+    """In the order of `items`, and then of `times`."""
+
+
+class NextReview(TypedDict):
+    due_at: str | None
+    """Null if the item is new or suspended."""
+    expected_recall: float | None
+    reason: str
+    """The last rule that moved it: target, efficient, out_of_reach, growth_limit, spread,
+    deadline, retry, min_interval, max_interval, rescheduled, suspended, new.
+    """
+    quiz_type: str
+    model_version: int
+
+
+class PossibleAnswer(TypedDict):
+    grade: str
+    result: float
+    due_at: str | None
+    expected_recall: float | None
+    reason: str
+    strength_days: float
+
+
+class Preview(TypedDict):
+    at: str
+    answers: list[PossibleAnswer]
+    model_version: int
+
+
+class Point(TypedDict):
+    at: str
+    recall: float
+
+
+class CurveEvent(TypedDict):
+    at: str
+    result: float | None
+    quiz_type: str
+    action: str | None
+
+
+class Curve(TypedDict):
+    points: list[Point]
+    events: list[CurveEvent]
+    """Reviews, study and resets; the latest 1,000."""
+    due_at: str | None
+    quiz_type: str
+    model_version: int
+
+
+class EventBody(TypedDict):
+    user: str | int
+    item: str | int
+    id: NotRequired[str | int | None]
+    """Unique for the user. It makes a retry harmless."""
+    timestamp: NotRequired[datetime | str | None]
+    """Default: now."""
+    quiz_type: NotRequired[str | int | None]
+    """Default: `recall`. `study` has no test."""
+    result: NotRequired[float | None]
+    """1 is right; 0.5 is partly right."""
+    grade: NotRequired[Literal["again", "hard", "good", "easy", 1, 2, 3, 4] | None]
+    """Gives `result` if that is absent."""
+    duration_ms: NotRequired[float | None]
+    """Time taken to answer."""
+    choices: NotRequired[int | None]
+    """Options to guess among."""
+    feedback: NotRequired[bool | None]
+    """Was the answer shown? Default: true."""
+    tags: NotRequired[Sequence[str | int] | None]
+    """Set on the item's first use."""
+    action: NotRequired[Literal["suspend", "resume", "reset", "reschedule"] | None]
+    """Instead of an answer."""
+    due_at: NotRequired[datetime | str | None]
+    """With the action `reschedule`."""
+    probe: NotRequired[bool | None]
+    """Was it asked as an experiment's probe?"""
+
+
+class Recorded(TypedDict):
+    id: str
+    due_at: str | None
+    expected_recall: float | None
+    reason: str
+    strength_days: float
+    model_version: int
+    undone: bool
+
+
+class StoredEvent(TypedDict):
+    """An undo that came before its event has only a user, an id and `undone`."""
+
+    user: str
+    id: str
+    item: str | None
+    timestamp: str | None
+    quiz_type: str | None
+    result: float | None
+    grade: int | None
+    duration_ms: int | None
+    choices: int | None
+    feedback: bool | None
+    action: str | None
+    due_at: str | None
+    probe: bool | None
+    undone: bool
+    tags: list[str]
+
+
+class History(TypedDict):
+    events: list[StoredEvent]
+    next_cursor: str | None
+
+
+class Undone(TypedDict):
+    id: str
+    undone: bool
+
+
+class BatchBody(TypedDict):
+    events: Sequence[Mapping[str, Any]]
+
+
+class EventStatus(TypedDict):
+    id: str | None
+    status: Literal["created", "duplicate", "conflict", "invalid"]
+    errors: list[Fault]
+
+
+class TouchedMemory(TypedDict):
+    user: str
+    item: str
+    due_at: str | None
+
+
+class BatchRecorded(TypedDict):
+    created: int
+    duplicates: int
+    rejected: int
+    results: list[EventStatus]
+    """One for each event, in order."""
+    memories: list[TouchedMemory]
+
+
+class QueuedItem(TypedDict):
+    item: str
+    label: str | None
+    recall: float
+    due_at: str | None
+    kind: Literal["retry", "review", "new", "ahead", "probe"]
+    quiz_type: str
+    """The hardest that is likely to be passed; `study` if new."""
+    seconds: float
+    """Expected, a retry included."""
+
+
+class Queue(TypedDict):
+    at: str
+    items: list[QueuedItem]
+    """Best first."""
+    due_count: int
+    """All that are due, listed or not."""
+    minutes_left_today: float | None
+    """Of the policy's `daily_minutes`."""
+    empty_reason: (
+        Literal["no_items", "nothing_due", "budget_spent", "siblings_wait", "new_limit"] | None
+    )
+    """Why there are no items, if so."""
+    next_at: str | None
+    """If there are none, when the next one comes."""
+    model_version: int
+
+
+class Probe(TypedDict):
+    item: str | None
+    """Ask it next, and post the answer with `probe: true`."""
+    label: str | None
+    left_today: int
+    """This one included."""
+    empty_reason: Literal["no_experiment", "used_up", "no_items"] | None
+
+
+class Day(TypedDict):
+    date: str
+    starts_at: str
+    reviews: int
+    new_items: int
+    minutes: float
+
+
+class Forecast(TypedDict):
+    days: list[Day]
+    """From today, which takes in what is overdue."""
+    overdue: int
+    timezone: str
+    rollover_hour: int
+    model_version: int
+
+
+class Memory(TypedDict):
+    item: str
+    label: str | None
+    retired: bool
+    recall: float
+    """Now, or at `at`."""
+    due_at: str | None
+    expected_recall: float | None
+    """At `due_at`."""
+    reason: str
+    strength_days: float
+    half_life_days: float
+    last_event_at: str | None
+    reviews: int
+    misses: int
+    model_version: int
+
+
+class Memories(TypedDict):
+    memories: list[Memory]
+    next_cursor: str | None
+    total: int
+    """On all pages."""
+
+
+class ActiveDay(TypedDict):
+    date: str
+    reviews: int
+    studies: int
+    """Study events, which have no test."""
+    minutes: float
+    """As the queue counts them against `daily_minutes`."""
+    pass_rate: float | None
+    """The mean result; null with no reviews."""
+
+
+class Activity(TypedDict):
+    days: list[ActiveDay]
+    """Oldest first, and today last."""
+    streak: int
+    """Days running with a review or study, up to today or yesterday."""
+    longest_streak: int
+    timezone: str
+    rollover_hour: int
+
+
+class Estimate(TypedDict):
+    """A value with its 90% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class WeakItem(TypedDict):
+    item: str
+    label: str | None
+    recall: float
+    seen: bool
+    """In a cohort, by anyone."""
+
+
+class UserScore(TypedDict):
+    user: str
+    without_study: Estimate
+    with_plan: Estimate | None
+    seen_count: int
+    """With none, the score is only what is assumed of anyone."""
+
+
+class Readiness(TypedDict):
+    """A score is the share of right answers. A cohort's figures are means over its users."""
+
+    at: str
+    item_count: int
+    unseen_count: float
+    without_study: Estimate
+    with_plan: Estimate | None
+    """If the queue is cleared once a day until then."""
+    plan_minutes: float | None
+    weakest: list[WeakItem]
+    """With no more study."""
+    users: list[UserScore]
+
+
+class DueUser(TypedDict):
+    user: str
+    count: int
+    """The reviews that their queue offers."""
+    due_count: int
+    """All that are due, whether or not the day has room."""
+    timezone: str
+    rollover_hour: int
+    last_event_at: str
+
+
+class DueUsers(TypedDict):
+    users: list[DueUser]
+    next_cursor: str | None
+    """Go on until it is null: a page may be short."""
+
+
+class PolicyView(TypedDict):
+    """Every setting, as it applies."""
+
+    quiz_type: str
+    mode: Literal["target", "efficient"]
+    target_recall: float
+    minute_price_days: float
+    deadline: str | None
+    min_interval_days: float
+    max_interval_days: float
+    growth_limit: float | None
+    spread: float
+    pass_seconds: float
+    miss_seconds: float
+    daily_minutes: float | None
+    new_per_day: int
+
+
+class PolicySettings(TypedDict):
+    """Settings that are left out stay as they are; null goes back to the default."""
+
+    quiz_type: NotRequired[str | int | None]
+    """What due times and strength aim at."""
+    mode: NotRequired[Literal["target", "efficient"] | None]
+    """Setting one mode's dial alone selects it too."""
+    target_recall: NotRequired[float | None]
+    minute_price_days: NotRequired[float | None]
+    """The efficient mode's dial: the days of recall that a minute of study must buy. Higher
+    means less study.
+    """
+    deadline: NotRequired[datetime | str | None]
+    """Until then, aim at recall on that date."""
+    min_interval_days: NotRequired[float | None]
+    max_interval_days: NotRequired[float | None]
+    growth_limit: NotRequired[float | None]
+    """An interval is at most this many times the longest gap passed since the last miss, or this
+    many days if that is more. Default: 5, or a quarter of the efficient mode's price if that
+    is more.
+    """
+    spread: NotRequired[float | None]
+    """The most that an interval moves, as a share, to part items studied together."""
+    pass_seconds: NotRequired[float | None]
+    miss_seconds: NotRequired[float | None]
+    daily_minutes: NotRequired[float | None]
+    """The queue's budget for a day."""
+    new_per_day: NotRequired[int | None]
+    """The queue's cap on new items."""
+
+
+class ChangedPolicy(TypedDict):
+    """Every setting, as it now applies."""
+
+    quiz_type: str
+    mode: Literal["target", "efficient"]
+    target_recall: float
+    minute_price_days: float
+    deadline: str | None
+    min_interval_days: float
+    max_interval_days: float
+    growth_limit: float | None
+    spread: float
+    pass_seconds: float
+    miss_seconds: float
+    daily_minutes: float | None
+    new_per_day: int
+    warnings: list[str]
+    """Only after a change that may hold a mistake."""
+
+
+class TagPolicy(TypedDict):
+    """The tag's settings over the service's."""
+
+    quiz_type: str
+    mode: Literal["target", "efficient"]
+    target_recall: float
+    minute_price_days: float
+    deadline: str | None
+    min_interval_days: float
+    max_interval_days: float
+    growth_limit: float | None
+    spread: float
+    pass_seconds: float
+    miss_seconds: float
+    daily_minutes: float | None
+    new_per_day: int
+    warnings: list[str]
+    """Only after a change that may hold a mistake."""
+    tag: str
+    own_settings: list[str]
+    """The names of those that the tag sets."""
+
+
+class TagMastery(TypedDict):
+    value: float
+    low: float
+    high: float
+    mastered: bool
+    """Their latest answers on it show about 85% right or more."""
+
+
+class User(TypedDict):
+    user: str
+    ability: Estimate
+    mastery: dict[str, TagMastery]
+    """For each tag that the user has met."""
+    events: int
+    """All that are stored, undone ones included."""
+    last_event_at: str | None
+    policy: PolicyView
+    """As it applies: the user's settings over the service's."""
+    timezone: str
+    rollover_hour: int
+    cohorts: list[str]
+    enrolled_tags: list[str]
+    left_tags: list[str]
+    experiments: dict[str, str]
+    """The user's arm in each that they are in."""
+    model_version: int
+    warnings: list[str]
+    """Only after a change that may hold a mistake."""
+
+
+class UserChanges(TypedDict):
+    """Fields that are left out stay as they are; null goes back to the default."""
+
+    policy: NotRequired[PolicySettings | None]
+    timezone: NotRequired[str | None]
+    rollover_hour: NotRequired[int | None]
+    """When the user's day starts."""
+    cohorts: NotRequired[Sequence[str | int] | None]
+    enrolled_tags: NotRequired[Sequence[str | int] | None]
+    left_tags: NotRequired[Sequence[str | int] | None]
+    """Their items leave the queue, unless also enrolled."""
+
+
+class Suspicion(TypedDict):
+    """Why an item looked broken at the latest fit."""
+
+    fault: str
+    answers: int
+    pass_rate: float
+    discrimination: float | None
+
+
+class Item(TypedDict):
+    item: str
+    difficulty: Estimate
+    tags: list[str]
+    group: str | None
+    label: str | None
+    retired: bool
+    suspect: Suspicion | None
+    model_version: int
+
+
+class ItemChanges(TypedDict):
+    """Fields that are left out stay as they are; null clears one."""
+
+    tags: NotRequired[Sequence[str | int] | None]
+    """Predictions follow with the next fit."""
+    group: NotRequired[str | int | None]
+    label: NotRequired[str | int | None]
+    """For people to read."""
+    retired: NotRequired[bool | None]
+    """Leaves every queue; its history stays."""
+
+
+class NamedItemChanges(TypedDict):
+    tags: NotRequired[Sequence[str | int] | None]
+    """Predictions follow with the next fit."""
+    group: NotRequired[str | int | None]
+    label: NotRequired[str | int | None]
+    """For people to read."""
+    retired: NotRequired[bool | None]
+    """Leaves every queue; its history stays."""
+    item: str | int
+
+
+class ItemBatch(TypedDict):
+    items: Sequence[NamedItemChanges]
+
+
+class ItemsChanged(TypedDict):
+    items: int
+
+
+class ListedItem(TypedDict):
+    item: str
+    label: str | None
+    retired: bool
+    tags: list[str]
+    difficulty: Estimate
+    learners: int
+    suspect: Suspicion | None
+
+
+class ItemList(TypedDict):
+    items: list[ListedItem]
+    total: int
+    """On all pages."""
+
+
+class ListedTag(TypedDict):
+    tag: str
+    items: int
+
+
+class TagList(TypedDict):
+    tags: list[ListedTag]
+    total: int
+    """On all pages."""
+
+
+class ListedCohort(TypedDict):
+    cohort: str
+    users: int
+
+
+class CohortList(TypedDict):
+    cohorts: list[ListedCohort]
+    total: int
+    """On all pages."""
+
+
+class Member(TypedDict):
+    user: str
+    last_event_at: str | None
+    """Their last review or study."""
+    items_seen: int
+    items_known: float
+    """The sum of recall now over the items seen."""
+    mean_recall: float | None
+    """Over the items seen; null if there are none."""
+    overdue: int
+    mastery: dict[str, TagMastery]
+    """For each of `tags` that they have met."""
+    at_risk: list[Literal["not_started", "inactive", "falling_behind", "weak_on_tag"]]
+    """Empty if there is no reason to worry."""
+    weak_tags: list[str]
+    """Weakest first."""
+
+
+class CohortTag(TypedDict):
+    tag: str
+    users: int
+    """How many have met it."""
+    mastery: float
+    """Their median."""
+    mastered: int
+    """How many have mastered it."""
+    weak: int
+    """How many are weak on it."""
+
+
+class Cohort(TypedDict):
+    cohort: str
+    at: str
+    members: list[Member]
+    """Those who know the most items first."""
+    tags: list[CohortTag]
+    """The 100 that most members have met, weakest first."""
+
+
+class TokenRequest(TypedDict):
+    user: str | int
+    expires_in: NotRequired[int]
+    """Seconds."""
+
+
+class Token(TypedDict):
+    token: str
+    """Send it as `Authorization: Bearer TOKEN`."""
+    user: str
+    expires_at: str
+
+
+class About(TypedDict):
+    version: list[str]
+
+
+class Comparison(TypedDict):
+    reviews: int
+    predicted: float
+    observed: Estimate
+    """With a 95% interval."""
+
+
+class ActivityDay(TypedDict):
+    date: str
+    events: int
+    learners: int
+    promise: Comparison | None
+    """Recall as the active model predicts it at scheduling time, and as observed."""
+
+
+class Calibration(TypedDict):
+    """On the most recently active learners, up to about 200,000 events."""
+
+    reviews: int
+    unseen_reviews: int
+    """How many came after the model was fitted."""
+    error: float
+    bins: list[Comparison]
+
+
+class ServiceOverview(TypedDict):
+    users: int
+    items: int
+    events: int
+    model_version: int
+    days: list[ActivityDay]
+    calibration: Calibration | None
+
+
+class ListedUser(TypedDict):
+    user: str
+    ability: Estimate
+    """With no events, it is what is assumed of anyone new."""
+    events: int
+    last_event_at: str | None
+
+
+class UserList(TypedDict):
+    users: list[ListedUser]
+    total: int
+    """On all pages."""
+
+
+class Arm(TypedDict):
+    external: bool
+    policy: dict[str, Any] | None
+    """The settings that the arm makes."""
+    share: float
+    users: int
+
+
+class ExperimentView(TypedDict):
+    name: str
+    started_at: str
+    cohort: str | None
+    probes_per_day: int
+    arms: dict[str, Arm]
+
+
+class Experiments(TypedDict):
+    experiments: list[ExperimentView]
+    """Oldest first."""
+
+
+class ArmSettings(TypedDict):
+    """Either a policy, or `external`."""
+
+    policy: NotRequired[PolicySettings | None]
+    """Over the service's and the tags'."""
+    external: NotRequired[bool]
+    """The app schedules these users itself."""
+    share: NotRequired[float | None]
+    """Of new members, relative to the others. Default: equal."""
+
+
+class ExperimentSettings(TypedDict):
+    """Once it has started, only the shares and `probes_per_day` can change."""
+
+    arms: Mapping[str, ArmSettings]
+    cohort: NotRequired[str | int | None]
+    """Only its users take part. Default: everyone."""
+    probes_per_day: NotRequired[int]
+
+
+class Verdict(TypedDict):
+    """`better` is the arm that beats every other, if one does. While the state is `waiting`,
+    `days_to_wait` is a guess; if a year would not do, `learners_needed` is one instead.
+    """
+
+    state: Literal["waiting", "different", "alike"]
+    better: str | None
+    text: str
+    days_to_wait: int | None
+    learners_needed: int | None
+
+
+class Interval(TypedDict):
+    """A value with bounds that hold at every look. Each is null while there is too little data."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+class ArmReport(TypedDict):
+    external: bool
+    policy: dict[str, Any] | None
+    """The settings that the arm makes."""
+    share: float
+    users: int
+    recall: Interval
+    items_seen: Interval
+    items_known: Interval
+    minutes: Interval
+    items_known_per_hour: Interval
+    active: Interval
+    probed: Interval
+    probes_after_study: Interval
+    active_users: int
+    """Who answered in the last 7 days."""
+    probed_users: int
+    probes: int
+
+
+class Difference(TypedDict):
+    """Each measure in `arm`, less the same in `versus`."""
+
+    recall: Interval
+    items_seen: Interval
+    items_known: Interval
+    minutes: Interval
+    items_known_per_hour: Interval
+    active: Interval
+    probed: Interval
+    probes_after_study: Interval
+    arm: str
+    versus: str
+
+
+class Agreement(TypedDict):
+    """`error` is predicted less observed recall, so above 0 the model is too hopeful."""
+
+    probes: int
+    predicted: float
+    observed: float
+    error: Interval
+
+
+class ProbeCalibration(TypedDict):
+    """Over all probes, and in `bins` for each tenth of predicted recall that has any."""
+
+    probes: int
+    predicted: float
+    observed: float
+    error: Interval
+    bins: list[Agreement]
+
+
+class ExperimentReport(TypedDict):
+    name: str
+    started_at: str
+    cohort: str | None
+    probes_per_day: int
+    verdict: Verdict
+    arms: dict[str, ArmReport]
+    differences: list[Difference]
+    """One for each pair of arms."""
+    calibration: ProbeCalibration | None
+    """Of the model, on the probes."""
+    model_version: int
+
+
+class VersionView(TypedDict):
+    version: int
+    active: bool
+    created_at: str
+    events: int
+    scores: dict[str, Any]
+
+
+class FitView(TypedDict):
+    id: int
+    state: str
+    requested_at: str
+    version: int | None
+    message: str | None
+
+
+class Overview(TypedDict):
+    """Model versions, as both the API and the command line show them."""
+
+    active_version: int
+    rollback_holds: bool
+    users_waiting: int
+    models: list[VersionView]
+    fits: list[FitView]
+
+
+class FitRequest(TypedDict):
+    activate: NotRequired[bool]
+    """Unless it is clearly worse, or a rollback holds."""
+
+
+class Health(TypedDict):
+    status: str
