@@ -126,6 +126,9 @@ def verify(
         text += f": {len(differing):,} users differ ({names}). {advice}"
     else:
         text += ": no differences."
+    if behind := verdict.live_items_behind:
+        fate = "were published afresh" if repair else "are waiting for a worker"
+        text += f" The live effects of {behind:,} items {fate}."
     show(as_json, {**verdict._asdict(), "differences": len(differing), "repaired": repair}, text)
     if differing and not repair:
         raise typer.Exit(1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.common import Json, open_service, progress_bars, show, table
+from app.cli.common import Json, open_service, printable, progress_bars, show, table
 from app.cli.reading import CohortsFile, ItemsFile, read_trial, reads_files, with_cohorts
 from app.cli.writing import check_outputs, source_of, write_page
 from app.errors import InvalidInputError
@@ -35,6 +35,9 @@ def evaluate(
         list[str] | None, typer.Option(help=_MODEL_HELP, metavar="NAME", show_default="recall")
     ] = None,
     version: Annotated[int | None, typer.Option(help="Use a stored version; fit nothing.")] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Play TRAIN into an empty install, refits and all.")
+    ] = False,
     predictions: Annotated[
         Path | None, typer.Option(help="Write a CSV row for each test row.")
     ] = None,
@@ -47,6 +50,8 @@ def evaluate(
         raise InvalidInputError("give --model or --version, not both")
     if predictions and len(names) > 1:
         raise InvalidInputError("--predictions holds one model's; give a single --model")
+    if live and (train is None or test or version is not None or names != ["recall"]):
+        raise InvalidInputError("--live takes one file, and neither --model nor --version")
     check_outputs([predictions, report], inputs=[train, test, items, cohorts])
 
     from app.evaluation.prequential import Served, walk
@@ -59,6 +64,9 @@ def evaluate(
         if stored:
             forecast = Served(stored).predict(trial.log)
             walks = {f"version {version}": walk(forecast, trial.log, trial.is_test)}
+        elif live:
+            trial = trial.all_tested()
+            walks = {"live": _walk_live(trial, progress)}
         else:
             walks = _walk_models(names, with_cohorts(trial, cohorts, options), progress)
     ranking = rank(walks)
@@ -108,6 +116,20 @@ def _walk_models(
     return walks
 
 
+def _walk_live(trial: "Trial", progress: Progress) -> "Evaluation":
+    from app.evaluation.live import play
+    from app.evaluation.prequential import require_test_reviews, walk
+    from app.settings import load_settings
+
+    require_test_reviews(trial.log, trial.is_test)
+    played = play(trial.log, load_settings().refit_events, progress)
+    for objection in played.objections:
+        typer.echo(printable(f"A fit was not activated: {objection}."), err=True)
+    activated = played.fits - len(played.objections)
+    typer.echo(f"Fits: {played.fits}, of which {activated} were activated.", err=True)
+    return walk(played.forecast, trial.log, trial.is_test)
+
+
 def _as_data(place: "Place") -> dict[str, object]:
     scores = {
         view: {name: row._asdict() for name, row in rows.items()}
@@ -124,11 +146,13 @@ def _show_ranking(ranking: Sequence["Place"], as_json: bool) -> None:
 
 
 def _show(walk: "Evaluation", place: "Place", as_json: bool) -> None:
+    from app.evaluation.prequential import EARLY_TITLES
     from app.evaluation.scores import SCORE_TITLES
 
-    scores, calibration = place.scores, walk.calibration()
+    scores, calibration, early = place.scores, walk.calibration(), walk.early()
     result = _as_data(place) | {
         "calibration": {by: [b._asdict() for b in bands] for by, bands in calibration.items()},
+        "early": [row._asdict() for row in early],
     }
     columns = [(view, name) for view, rows in scores.items() for name in rows]
     overall = table(
@@ -146,4 +170,5 @@ def _show(walk: "Evaluation", place: "Place", as_json: bool) -> None:
             for n, band in enumerate(bands)
         ),
     )
-    show(as_json, result, f"{overall}\n\n{by_group}")
+    by_lead = [table(EARLY_TITLES, early)] if early else []
+    show(as_json, result, "\n\n".join([overall, *by_lead, by_group]))

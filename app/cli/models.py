@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from app.service.core import Service
     from app.service.training.versions import VersionView
 
+_LEARNERS_SHIFT = "x{ratio_median:.2f} ({ratio_p10:.2f} to {ratio_p90:.2f})"
+_REFERENCE_SHIFT = "x{reference_ratio_min:.2f} to x{reference_ratio_max:.2f}"
+
 commands = typer.Typer(help="List model versions, activate one, or roll back.")
 
 
 def fit(
-    activate: Annotated[bool, typer.Option(help="Unless it is clearly worse.")] = True,
+    activate: Annotated[bool, typer.Option(help="If it passes the checks.")] = True,
     as_json: Json = False,
 ) -> None:
     """Fit a model to the stored events, activate it, and update all users."""
@@ -101,15 +104,18 @@ def _show_overview(service: "Service", as_json: bool) -> None:
 
 def _table(models: "list[VersionView]") -> str:
     def row(model: "VersionView") -> list[object]:
-        held_out, shift = model.scores.get("held_out"), model.scores.get("due_shift")
+        held_out, shift = model.scores.get("held_out"), model.scores.get("due_shift") or {}
+        rival = model.scores.get("compared_with")
         return [
-            f"{model.version}{' (active)' if model.active else ''}",
+            f"{model.version}{' (active)' * model.active}{' (pruned)' * model.pruned}",
             model.created_at[:16].replace("T", " "),
-            model.events or "defaults",
+            model.events if model.scores else "defaults",
             held_out and held_out["log_loss"],
-            held_out and f"{held_out['active_log_loss']:.4f} (v{model.scores['compared_with']})",
-            shift and "x{ratio_median:.2f} ({ratio_p10:.2f} to {ratio_p90:.2f})".format(**shift),
+            held_out
+            and f"{held_out['active_log_loss']:.4f} ({f'v{rival}' if rival else 'defaults'})",
+            _LEARNERS_SHIFT.format(**shift) if shift else None,
+            _REFERENCE_SHIFT.format(**shift) if "reference_ratio_min" in shift else None,
         ]
 
-    header = ["Version", "Made (UTC)", "Events", "Log loss", "Against", "Intervals"]
+    header = ["Version", "Made (UTC)", "Events", "Log loss", "Against", "Intervals", "Of new cards"]
     return table(header, map(row, models))

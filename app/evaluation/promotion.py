@@ -6,17 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.evaluation.scores import review_losses
-from app.model.log import Kind, Log
+from app.model.fit.weights import learner_weights
+from app.model.histories import gap_days
+from app.model.kernels.compiled import Floats
+from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
 from app.model.model import Model
 from app.model.replay import predict_log
 
+FEWEST_REVIEWS = 30  # below this, a standard error says little
 _PART_EVENTS = 1_000_000
-_FEWEST_REVIEWS = 30  # below this, a standard error says little
 _NEGLIGIBLE_LOSS = 0.002
 
 
 class Comparison(NamedTuple):
+    """Losses are weighted as in a fit, so that no learner decides it alone."""
+
     reviews: int
+    learners: int
     log_loss: float
     active_log_loss: float
     standard_error: float  # of the difference
@@ -27,22 +33,45 @@ class Comparison(NamedTuple):
         return self.log_loss - self.active_log_loss > margin
 
 
-def compare(
-    candidate: Model, active: Model, log: Log, held_out: NDArray[np.bool_]
-) -> Comparison | None:
-    """None if too few reviews are held out to tell."""
-    scored = held_out & (log.events.kind == Kind.REVIEW)
-    if (reviews := int(scored.sum())) < _FEWEST_REVIEWS:
-        return None
+class Contest(NamedTuple):
+    """A column for each held-out review."""
 
-    def losses(model: Model) -> NDArray[np.float64]:
-        parts = []
-        for run in log.runs(_PART_EVENTS):
-            part, rows = log.part(*run), slice(*run)
-            recall, _ = predict_log(model, part)
-            parts.append(review_losses(recall[scored[rows]], part.events.result[scored[rows]]))
-        return np.concatenate(parts)
+    learner: NDArray[np.int32]
+    day: NDArray[np.int64]
+    gap_days: Floats
+    weight: Floats
+    loss: Floats
+    active_loss: Floats
 
-    ours, theirs = losses(candidate), losses(active)
-    standard_error = float(np.std(ours - theirs, ddof=1) / np.sqrt(reviews))
-    return Comparison(reviews, float(ours.mean()), float(theirs.mean()), standard_error)
+    def compare(self, rows: NDArray[np.bool_] | slice = slice(None)) -> Comparison | None:
+        """None if these reviews are too few to tell."""
+        learner, day, _, weight, loss, active_loss = (column[rows] for column in self)
+        if len(loss) < FEWEST_REVIEWS:
+            return None
+        shares, excess = weight / weight.sum(), loss - active_loss
+        deviations = shares * (excess - np.sum(shares * excess))
+        # One learner's answers are alike, so the error counts learners. With only one learner it
+        # counts their days, and with only one day their reviews.
+        units = next(unit for unit in (learner, day, np.arange(len(loss))) if np.ptp(unit))
+        sums = np.bincount(np.unique(units, return_inverse=True)[1], deviations)
+        return Comparison(
+            len(loss),
+            len(np.unique(learner)),
+            float(np.sum(shares * loss)),
+            float(np.sum(shares * active_loss)),
+            float(np.sqrt(np.sum(sums**2) * len(sums) / (len(sums) - 1))),
+        )
+
+
+def hold_contest(candidate: Model, active: Model, log: Log, held_out: NDArray[np.bool_]) -> Contest:
+    scored, parts = held_out & (log.events.kind == Kind.REVIEW), []
+    weights = learner_weights(log)
+    for run in log.runs(_PART_EVENTS):
+        part, rows = log.part(*run), scored[slice(*run)]
+        losses = (
+            review_losses(predict_log(model, part)[0][rows], part.events.result[rows])
+            for model in (candidate, active)
+        )
+        parts.append((gap_days(part)[rows], weights[slice(*run)][rows], *losses))
+    day = log.events.time_us[scored] // MICROSECONDS_PER_DAY
+    return Contest(log.events.learner[scored], day, *map(np.concatenate, zip(*parts, strict=True)))

@@ -33,10 +33,16 @@ class Trial(NamedTuple):
     user_names: Sequence[str]
     item_names: Sequence[str]
     cohorts: Cohorts = ()
+    whole_listing: pl.DataFrame | None = None  # of a single table, with every row
 
     def with_cohorts(self, by_user: Mapping[str, tuple[str, ...]]) -> "Trial":
         cohorts = [by_user.get(name, ()) for name in self.user_names]
         return self._replace(cohorts=cohorts if any(cohorts) else ())
+
+    def all_tested(self) -> "Trial":
+        """Of a single table."""
+        assert self.whole_listing is not None
+        return self._replace(is_test=np.ones(len(self.log), np.bool_), listing=self.whole_listing)
 
     def training_log(self) -> Log:
         """Without the items that only the test part has: to a model, they are new."""
@@ -93,12 +99,17 @@ def from_tables(
     rows = rows.with_row_index(_ROW)
     users = rows["user"].unique(maintain_order=True).to_list()
 
+    def listing(table: pl.DataFrame, own_rows: pl.DataFrame) -> pl.DataFrame:
+        places = own_rows.select(LINE, _ROW)
+        return table.with_columns(QUIZ_TYPE).join(places, LINE, "left", maintain_order="left")
+
     if test is None:
         is_test = latest_part(log)
-        return Trial(log, is_test, rows.filter(is_test).sort(LINE), users, names)
-    places = rows.filter("is_test").select(LINE, _ROW)
-    listing = test.with_columns(QUIZ_TYPE).join(places, LINE, "left", maintain_order="left")
-    return Trial(log, rows["is_test"].to_numpy(), listing, users, names)
+        held_out = rows.filter(is_test).sort(LINE)
+        return Trial(log, is_test, held_out, users, names, whole_listing=listing(train, rows))
+    return Trial(
+        log, rows["is_test"].to_numpy(), listing(test, rows.filter("is_test")), users, names
+    )
 
 
 def from_log(log: Log, user_names: Sequence[str], item_names: Sequence[str]) -> Trial:

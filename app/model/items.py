@@ -84,6 +84,9 @@ class ItemTable:
     def _remembered_effects(self) -> Callable[[tuple[str, ...]], tuple[float, ...]]:
         return lru_cache(maxsize=4096)(self._effects_of_new_item)
 
+    def knows(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return _find(self.ids, np.ascontiguousarray(ids, np.int64))[0] >= 0
+
     @cached_property
     def _packed(self) -> Items:
         return pack_items(self.effects, self.tags)

@@ -14,6 +14,7 @@ import numpy as np
 
 from app.model.items import ItemTable
 from app.model.kernels.compiled import Records
+from app.model.live_effects import LiveEffects
 from app.model.params import RANGES, SCALARS, SHARED
 from app.model.records import LEARNER, QUIZ
 
@@ -45,7 +46,9 @@ class Model:
     parameters: Mapping[str, float]  # one for each of `params.RANGES`
     quizzes: Mapping[str, Quiz] = field(default_factory=lambda: QUIZ_PRIORS)
     items: ItemTable = field(default_factory=ItemTable.empty)
-    quiz_type: str = "recall"  # the commonest tested type at the fit
+    quiz_type: str = "recall"  # the tested type that most learners used, at the fit
+    # Not stored with it. Only what is read for people has them: no state or due time does.
+    live: LiveEffects = field(default_factory=LiveEffects)
 
     def __post_init__(self) -> None:
         for name, (low, _, high) in RANGES.items():

@@ -14,12 +14,13 @@ import numpy as np
 
 from app.model.items import tag_key
 from app.model.kernels.compiled import Floats, Record, Records
+from app.model.live_effects import shift_curves
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
 from app.model.mastery import is_mastered
 from app.model.model import Model
 from app.model.predict import explain, present_curves
-from app.model.records import SKILL, Term
-from app.model.replay import new_memories, trace_log, unpack_learners
+from app.model.records import CURVE, SKILL, Term
+from app.model.replay import as_records, new_memories, trace_log, unpack_learners
 
 _LEARNER_TERMS = [Term.SKILL, Term.EXPERIENCE, Term.FORM]
 _QUESTION_TERMS = [term for term in Term if term not in _LEARNER_TERMS]
@@ -68,9 +69,14 @@ def _skills_on(model: Model, learner: bytes | None, tags: Sequence[str]) -> tupl
 def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:
     """One minus the reference learner's recall of each item at first sight."""
     count = len(catalog.ids)
-    curves = present_curves(model, None, catalog, new_memories(count))
+    curves, live = (
+        present_curves(model, None, catalog, new_memories(count)),
+        model.live.of(catalog.ids),
+    )
+    shift_curves(as_records(curves, CURVE), live)
     *parts, _ = explain(model, curves, np.zeros(count, np.int64), model.quiz_type)
     variance = model.items.look_up(catalog).effects["variance"]
+    variance = np.where(live["variance"] > 0, live["variance"], variance)
     recalls = _estimates(model, np.sum(parts, axis=0), variance)
     return [Estimate(1 - value, 1 - high, 1 - low) for value, low, high in recalls]
 

@@ -3,6 +3,7 @@
 A due time is set at its memory's event, from what is known of the learner then. As more is learnt,
 all of their curves are redrawn and their due times set again. That happens after a number of events
 that grows with their memories, so it is a function of the log, and its average cost is constant.
+Only then can the quiz type that they aim at change, so a first review after study brings one too.
 """
 
 from dataclasses import replace
@@ -11,13 +12,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.events.event import DEFAULT_QUIZ_TYPE
+from app.model.first_answers import first_answers, opening_reviews
 from app.model.kernels.compiled import kernel
-from app.model.log import Events, Log
+from app.model.kernels.forward import PREDICTION, Outputs
+from app.model.log import Events, Kind, Log
 from app.model.predict import lasting_curves, with_curves
+from app.model.quiz_tally import advance_tallies, usual_quiz_type
 from app.model.replay import replay
 from app.schedule.due import set_due_times
 from app.schedule.memory_table import MemoryTable
-from app.schedule.review_stats import advance_review_stats, spread_seeds
+from app.schedule.review_stats import ReviewStats, advance_review_stats, spread_seeds
 from app.schedule.rules import Learner, Mask
 
 FEWEST_EVENTS_BETWEEN_REDRAWS = 50
@@ -30,18 +35,19 @@ class TableEvents(NamedTuple):
     events: Events
     quiz_types: list[str]
     due_us: NDArray[np.int64] | None = None  # read on reschedule rows
+    unfitted_us: NDArray[np.int64] | None = None  # when it was received; 0 if the fit saw it
 
     def take(self, rows: Mask | slice) -> "TableEvents":
         events = Events._make(column[rows] for column in self.events)
-        return TableEvents(
-            events, self.quiz_types, None if self.due_us is None else self.due_us[rows]
-        )
+        times = (None if us is None else us[rows] for us in (self.due_us, self.unfitted_us))
+        return TableEvents(events, self.quiz_types, *times)
 
 
-def reaches_redraw(learner: Learner, event_count: int) -> bool:
+def reaches_redraw(learner: Learner, event_count: int, has_review: bool = False) -> bool:
     """If so, the table that takes these events must hold all of the learner's memories."""
     period = max(learner.redraw_period, FEWEST_EVENTS_BETWEEN_REDRAWS)
-    return learner.events_since_redraw + event_count >= period
+    is_first_review = has_review and not learner.quiz_tally
+    return is_first_review or learner.events_since_redraw + event_count >= period
 
 
 def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = False) -> MemoryTable:
@@ -57,7 +63,9 @@ def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = Fal
     else:
         counters = np.array([(n.events_since_redraw, n.redraw_period) for n in table.learners])
         has_events = table.stats["has_events"].copy()
-        last_redraw = _count_to_redraws(counters, table.owner, has_events, new.events)
+        aims = [learner.quiz_type for learner in table.learners]
+        tested = np.array([bool(learner.quiz_tally) for learner in table.learners])
+        last_redraw = _count_to_redraws(counters, tested, table.owner, has_events, new.events)
         if (last_redraw >= 0).any():
             # Stored curves bear on no later update, so only each learner's last redraw matters.
             is_before = np.arange(len(owner)) <= last_redraw[owner]
@@ -69,6 +77,8 @@ def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = Fal
             learner._replace(events_since_redraw=since, redraw_period=period)
             for learner, (since, period) in zip(table.learners, counters.tolist(), strict=True)
         ]
+        if aims != [learner.quiz_type for learner in table.learners]:
+            table.known_rules = None
     rows = np.flatnonzero(changed)
     stats = table.stats.take(rows)
     set_due_times(table.model, table.rules.take(rows), table.states.take(rows, axis=0), stats)
@@ -80,18 +90,46 @@ def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) ->
     log = Log(new.events, table.items.catalog, new.quiz_types, len(table.learners))
     rows, learners, owner = log.memories.item.astype(np.intp), [*table.learners], log.events.learner
     states, before = table.states.take(rows, axis=0), [learner.state for learner in learners]
-    replayed = replay(table.model, log, before, states, hold_learner=hold_learners)
     stats, latest_us = table.stats.take(rows), [learner.last_event_us for learner in learners]
+    opening = _unfitted_first_answers(log, stats, new)
+    outputs = Outputs(np.empty(len(log) if len(opening) else 0, PREDICTION))
+    replayed = replay(table.model, log, before, states, hold_learner=hold_learners, outputs=outputs)
     advance_review_stats(stats, log, spread_seeds(table.items.name), latest_us, new.due_us)
+    if len(opening) and new.unfitted_us is not None:
+        opening, answers = first_answers(table.model, log, outputs.predictions["recall"], opening)
+        stats["first_answer"][log.memories.of_event[opening]] = answers
+        stats["first_answer_us"][log.memories.of_event[opening]] = new.unfitted_us[opening]
 
+    first, tallies = 0, [learner.quiz_tally for learner in learners]
+    tallies = tallies if hold_learners else advance_tallies(log, tallies)
     for last in np.flatnonzero(np.diff(owner, append=-1)).tolist():
-        state, time_us = replayed.learners[owner[last]], int(log.events.time_us[last])
-        learners[owner[last]] = learners[owner[last]]._replace(state=state, last_event_us=time_us)
+        n, time_us = owner[last], int(log.events.time_us[last])
+        aim = learners[n].quiz_type
+        if aim is None and not hold_learners:
+            is_review = log.events.kind[first] == Kind.REVIEW
+            aim = log.quiz_types[log.events.quiz[first]] if is_review else DEFAULT_QUIZ_TYPE
+        learners[n] = learners[n]._replace(
+            state=replayed.learners[n], last_event_us=time_us, quiz_tally=tallies[n], quiz_type=aim
+        )
+        first = last + 1
     table.learners, table.states[rows] = learners, replayed.memories
     table.stats.put(rows, stats)
 
 
+def _unfitted_first_answers(log: Log, stats: ReviewStats, new: TableEvents) -> NDArray[np.intp]:
+    if new.unfitted_us is None or stats["has_events"].all():
+        return np.empty(0, np.intp)
+    is_new = ~stats["has_events"][log.memories.of_event]
+    return np.flatnonzero(opening_reviews(log) & is_new & (new.unfitted_us > 0))
+
+
 def _redraw(table: MemoryTable, of_learner: Mask) -> Mask:
+    table.learners = [
+        each._replace(quiz_type=usual_quiz_type(each.quiz_tally, DEFAULT_QUIZ_TYPE))
+        if due
+        else each
+        for each, due in zip(table.learners, of_learner.tolist(), strict=True)
+    ]
     redrawn: Mask = of_learner[table.owner] & table.stats["seen"]
     rows = np.flatnonzero(redrawn)
     rows = rows[table.owner[rows].argsort(kind="stable")]
@@ -104,7 +142,11 @@ def _redraw(table: MemoryTable, of_learner: Mask) -> Mask:
 
 @kernel
 def _count_to_redraws(
-    counters: NDArray[np.int64], owner: NDArray[np.intp], has_events: Mask, events: Events
+    counters: NDArray[np.int64],
+    tested: Mask,
+    owner: NDArray[np.intp],
+    has_events: Mask,
+    events: Events,
 ) -> NDArray[np.int64]:
     """Move each learner's count and period on. Returns the event of their last redraw, or -1."""
     last, memories = np.full(len(counters), -1), np.zeros(len(counters), np.int64)
@@ -112,10 +154,13 @@ def _count_to_redraws(
         memories[owner[row]] += has_events[row]
     for n in range(len(events.item)):
         learner, row = events.learner[n], events.item[n]
+        ends_study = events.kind[n] == Kind.REVIEW and not tested[learner] and memories[learner] > 0
+        tested[learner] |= events.kind[n] == Kind.REVIEW
         memories[learner] += not has_events[row]
         has_events[row] = True
         counters[learner, 0] += 1
-        if counters[learner, 0] >= max(counters[learner, 1], FEWEST_EVENTS_BETWEEN_REDRAWS):
+        period = max(counters[learner, 1], FEWEST_EVENTS_BETWEEN_REDRAWS)
+        if ends_study or counters[learner, 0] >= period:
             counters[learner, 0] = 0
             counters[learner, 1] = memories[learner] // MEMORIES_REDRAWN_PER_EVENT
             last[learner] = n

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
+from app.model.live_effects import shift_curves
 from app.model.log import Catalog
 from app.model.model import Model
 from app.model.predict import days_until, present_curves_of, recall_at
-from app.model.replay import new_memories
+from app.model.records import CURVE
+from app.model.replay import as_records, new_memories
 from app.schedule.due import due_times
 from app.schedule.review_stats import REVIEW_STATS, ReviewStats, new_review_stats
 from app.schedule.rules import ALL, Learner, Mask, Rows, Rules, SharedPolicies
@@ -121,7 +123,10 @@ class MemoryTable:
     def present_curves(self) -> Floats:
         """Under the learners' present states. Rows must be in the order of their owners."""
         states, owner = [learner.state for learner in self.learners], self.owner.astype(np.int32)
-        return present_curves_of(self.model, states, owner, self.items.catalog, self.states)
+        curves = present_curves_of(self.model, states, owner, self.items.catalog, self.states)
+        if self.model.live:
+            shift_curves(as_records(curves, CURVE), self.model.live.of(self.items.id))
+        return curves
 
     @cached_property
     def _aims(self) -> list[tuple[str, Rows | slice]]:

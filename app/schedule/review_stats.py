@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from app.model.first_answers import FIRST_ANSWER
 from app.model.kernels.compiled import Record, inner, kernel
 from app.model.log import MICROSECONDS_PER_DAY, PASS_MARK, Events, Kind, Log
 
@@ -19,6 +20,8 @@ REVIEW_STATS = np.dtype(
         ("pinned_us", "<i8"),  # the due time that a reschedule set
         ("due_us", "<i8"),  # `NEVER_US` if new or suspended
         ("expected_recall", "<f8"),  # at that time; NaN if it is unseen or never due
+        ("first_answer_us", "<i8"),  # when that was received; 0 unless a live effect needs it
+        ("first_answer", FIRST_ANSWER),
         ("reviews", "<i4"),
         ("misses", "<i4"),
         ("streak", "<i4"),  # passes since the last miss

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.model.quiz_tally import QuizTally
 from app.schedule.policy import Policy, Settings
 
 Rows = NDArray[np.intp]
@@ -22,6 +23,8 @@ class Learner(NamedTuple):
     settings: Settings = MappingProxyType({})
     events_since_redraw: int = 0  # see `apply.py`
     redraw_period: int = 0
+    quiz_tally: QuizTally = ""
+    quiz_type: str | None = None  # their usual one at their last redraw; None before any event
 
 
 class Rules(NamedTuple):
@@ -47,6 +50,7 @@ class SharedPolicies:
 
     service: Policy
     by_tag: Mapping[str, Settings]
+    own_quiz_types: bool = False  # whether the service's quiz type is only for newcomers
 
     @cached_property
     def tags(self) -> frozenset[str]:
@@ -54,6 +58,8 @@ class SharedPolicies:
 
     def policy(self, learner: Learner, tag: str | None = None) -> Policy:
         policy = self.service
+        if self.own_quiz_types and learner.quiz_type:
+            policy = _overridden(policy, ("quiz_type", learner.quiz_type))
         for layer in (self.by_tag.get(tag or ""), learner.settings):
             policy = _overridden(policy, *layer.items()) if layer else policy
         return policy
@@ -66,8 +72,12 @@ class SharedPolicies:
 
     def rules(self, learners: Sequence[Learner], owner: Rows, tags: NDArray[Any]) -> Rules:
         """For memories with these owners and these items' tags."""
-        if not self.tags and not any(learner.settings for learner in learners):
-            return Rules([self.service], np.ones((1, len(owner)), bool))
+        alike = len({learner.quiz_type for learner in learners}) == 1 or not self.own_quiz_types
+        if alike and not self.tags and not any(learner.settings for learner in learners):
+            return Rules(
+                [self.policy(learners[0]) if learners else self.service],
+                np.ones((1, len(owner)), bool),
+            )
         cases: dict[tuple[int, tuple[str, ...]], int] = {}
         keys = zip(owner.tolist(), tags if self.tags else [()] * len(owner), strict=True)
         case_of_row = np.array([cases.setdefault(key, len(cases)) for key in keys], np.intp)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Lock
 
 from cachetools import LRUCache, cachedmethod
@@ -13,6 +14,7 @@ from app.schedule.policy import Policy
 from app.schedule.rules import SharedPolicies
 from app.service.edition import STATE_FORMAT, Edition
 from app.service.experiments.members import create_users
+from app.service.live_effects import LiveEffectsCopy, catch_up
 from app.settings import Settings
 from app.store import models, users
 from app.store.database import Database, lock_shared_state
@@ -48,14 +50,22 @@ class Service:
 
     @cachedmethod(lambda self: self._models, lambda _, __, n: n, lambda self: self._cache_lock)
     def model(self, connection: Connection, version: int) -> Model:
-        return Model.from_bytes(models.read_parameters(connection, version))
+        stored = Model.from_bytes(models.read_parameters(connection, version))
+        return replace(stored, live=LiveEffectsCopy(version))
+
+    def edition(self, connection: Connection, number: int) -> Edition:
+        edition = self._edition(connection, number)
+        catch_up(connection, edition.model)
+        return edition
 
     @cachedmethod(lambda self: self._editions, lambda _, __, n: n, lambda self: self._cache_lock)
-    def edition(self, connection: Connection, number: int) -> Edition:
+    def _edition(self, connection: Connection, number: int) -> Edition:
         row = models.read_edition(connection, number)
         model = self.model(connection, row.model_version)
         policy = Policy(model.quiz_type).overridden(row.policy)
-        return Edition(number, row.model_version, model, SharedPolicies(policy, row.tag_policies))
+        policies = SharedPolicies(policy, row.tag_policies, "quiz_type" not in row.policy)
+        until_us = models.read_version(connection, row.model_version).received_until_us
+        return Edition(number, row.model_version, model, policies, until_us)
 
     def current_edition(self, connection: Connection) -> Edition:
         return self.edition(connection, models.current_edition(connection).number)

@@ -23,3 +23,4 @@ class Edition(NamedTuple):
     version: int
     model: Model
     policies: SharedPolicies
+    received_until_us: int  # the model was fitted to the events received by then

@@ -23,7 +23,7 @@ from app.store.users import User
 
 _STATE = np.dtype("<f8")
 _UNSEEN = Memory(
-    new_memories(1).astype(_STATE).tobytes(), new_review_stats(1).tobytes(), None, None, "new"
+    new_memories(1).astype(_STATE).tobytes(), new_review_stats(1).tobytes(), None, None, "new", None
 )
 
 
@@ -45,7 +45,9 @@ def as_learner(user: User) -> Learner:
     redraws = user.events_since_redraw, user.redraw_period
     # The user's own settings lie over those of their arms.
     settings = merged_policy(user.arm_policy, user.policy) if user.arms else user.policy
-    return Learner(user.learner, user.last_event_us, settings, *redraws)
+    return Learner(
+        user.learner, user.last_event_us, settings, *redraws, user.quiz_tally, user.quiz_type
+    )
 
 
 def with_state(user: User, learner: Learner) -> User:
@@ -54,6 +56,8 @@ def with_state(user: User, learner: Learner) -> User:
         last_event_us=learner.last_event_us,
         events_since_redraw=learner.events_since_redraw,
         redraw_period=learner.redraw_period,
+        quiz_tally=learner.quiz_tally,
+        quiz_type=learner.quiz_type,
     )
 
 
@@ -103,7 +107,8 @@ class Snapshot(NamedTuple):
         table, exists = self.table, self.table.stats["has_events"].tolist()
         packed = _row_bytes(table.states.astype(_STATE, copy=False)), _row_bytes(table.stats)
         due_us, recall, reason = due_columns(table.stats)
-        rows = map(Memory, *packed, due_us, recall, reason)
+        answered_us = [time_us or None for time_us in table.stats["first_answer_us"].tolist()]
+        rows = map(Memory, *packed, due_us, recall, reason, answered_us)
         return dict(compress(zip(self._keys(), rows, strict=True), exists))
 
     def changed_in(self, later: "Snapshot") -> dict[MemoryKey, Memory | None]:

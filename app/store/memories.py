@@ -17,10 +17,11 @@ MemoryKey = tuple[str, int]
 
 class Memory(NamedTuple):
     state: bytes
-    standing: bytes  # its review stats, which hold the last three too
+    standing: bytes  # its review stats, which hold the last four too
     due_us: int | None
     expected_recall: float | None
     reason: str
+    first_answer_us: int | None
 
 
 ItemMemory = tuple[Item, Memory | None]

@@ -1,10 +1,12 @@
 """Queries on model versions, editions and the rollback hold. Writers lock the shared state."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select, update
 
-from app.store.tables import editions, holds, models
+from app.model.model import FORMAT
+from app.store.tables import editions, holds, live_items, models, users
 
 CURRENT_EDITION = select(func.max(editions.c.number)).scalar_subquery()
 
@@ -15,6 +17,9 @@ class Version(NamedTuple):
     event_count: int
     received_until_us: int
     scores: dict[str, Any]
+    format: int = FORMAT
+    erased_events: int = 0  # while it was the newest
+    pruned: bool = False
 
 
 class EditionRow(NamedTuple):
@@ -48,6 +53,26 @@ def add_version(connection: Connection, version: Version, parameters: bytes) -> 
 def read_parameters(connection: Connection, version: int) -> bytes:
     query = select(models.c.parameters).where(models.c.version == version)
     return bytes(connection.execute(query).scalar_one())
+
+
+def count_erased(connection: Connection, events: int) -> None:
+    newest = update(models).where(models.c.version == newest_version(connection))
+    connection.execute(newest.values(erased_events=models.c.erased_events + events))
+
+
+def versions_in_use(connection: Connection) -> set[int]:
+    """Those of the current edition, and of every edition that a user may still be on."""
+    oldest = func.coalesce(select(func.min(users.c.edition)).scalar_subquery(), CURRENT_EDITION)
+    return set(
+        connection.scalars(select(editions.c.model_version).where(editions.c.number >= oldest))
+    )
+
+
+def prune(connection: Connection, versions: Collection[int]) -> None:
+    """Their rows stay, with their scores, since editions and fits name them."""
+    chosen = update(models).where(models.c.version.in_(versions))
+    connection.execute(chosen.values(parameters=b"", pruned=True))
+    connection.execute(delete(live_items).where(live_items.c.version.in_(versions)))
 
 
 def current_edition(connection: Connection) -> EditionRow:

@@ -55,9 +55,19 @@ users = Table(
     Column("redraw_period", BigInteger, nullable=False, server_default="0"),
     # The event count at which their checkpoint is next moved on; 0 until they need one.
     Column("checkpoint_due", BigInteger, nullable=False, server_default="0"),
+    # How often they have lately met each quiz type, and the one that their due times aim at.
+    Column("quiz_tally", Text, nullable=False, server_default=""),
+    Column("quiz_type", Text),
 )
 
-LEARNER_FIELDS = ("last_event_us", "learner", "events_since_redraw", "redraw_period")
+LEARNER_FIELDS = (
+    "last_event_us",
+    "learner",
+    "events_since_redraw",
+    "redraw_period",
+    "quiz_tally",
+    "quiz_type",
+)
 """The columns of a user that their events give."""
 
 items = Table(
@@ -150,6 +160,7 @@ COUNTED_US = case(
     (events.c.time_us > events.c.received_us, events.c.received_us), else_=events.c.time_us
 )
 
+_ANSWERED = text("first_answer_us IS NOT NULL")
 memories = Table(
     "memories",
     metadata,
@@ -160,6 +171,10 @@ memories = Table(
     Column("due_us", BigInteger),
     Column("expected_recall", Double),
     Column("reason", Text, nullable=False),
+    # When its first answer was received, if its item's live effect is to learn from that.
+    Column("first_answer_us", BigInteger),
+    Index(None, "first_answer_us", sqlite_where=_ANSWERED, postgresql_where=_ANSWERED),
+    Index(None, "item_id", "first_answer_us", sqlite_where=_ANSWERED, postgresql_where=_ANSWERED),
     Index(None, "item_id", sqlite_where=text("item_id > 0"), postgresql_where=text("item_id > 0")),
     sqlite_with_rowid=False,
 )
@@ -192,7 +207,22 @@ models = Table(
     Column("event_count", BigInteger, nullable=False),
     Column("received_until_us", BigInteger, nullable=False),
     Column("scores", JSON, nullable=False),
-    Column("parameters", LargeBinary, nullable=False),
+    Column("parameters", LargeBinary, nullable=False),  # empty once it is pruned
+    Column("format", Integer, nullable=False, server_default="1"),
+    Column("erased_events", BigInteger, nullable=False, server_default="0"),
+    Column("pruned", Boolean, nullable=False, server_default=false()),
+)
+
+# What first answers since a version's fit say about items. Only the worker and erasure write here.
+live_items = Table(
+    "live_items",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("item_id", Integer, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, nullable=False),
+    *(Column(name, Double, nullable=False) for name in ("first_sight", "repeat", "variance")),
+    Index(None, "version", "revision"),
+    sqlite_with_rowid=False,
 )
 
 # A model version with the service's policy. Rows never change; the highest number is current.

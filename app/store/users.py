@@ -37,6 +37,8 @@ class User(NamedTuple):
     events_since_redraw: int
     redraw_period: int
     checkpoint_due: int
+    quiz_tally: str
+    quiz_type: str | None
     policy: dict[str, Any]
     arms: Arms | None = None
 
@@ -47,7 +49,7 @@ class User(NamedTuple):
 
     @classmethod
     def new(cls, name: str, edition: int) -> "User":
-        return cls(name, edition, 0, None, None, 0, 0, 0, 0, 0, {})
+        return cls(name, edition, 0, None, None, 0, 0, 0, 0, 0, "", None, {})
 
 
 class Current(NamedTuple):

@@ -4,9 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 
 from app.model.fit import fitter
 from app.model.fit.fitter import fit
+from app.model.fit.item_effects import ItemEffects
+from app.model.fit.objective import Objective, Space
+from app.model.fit.optimise import Descent
 from app.model.fit.pieces import sample_learners
 from app.model.kernels import compiled
 from app.model.log import Catalog, Kind
@@ -80,6 +84,28 @@ def test_the_guessing_floor_and_commonest_quiz_type_are_learnt():
     model = fit(replace(log, events=events, quiz_types=["typed", "picked"]))
     assert model.quiz_type == "picked"
     assert model.quizzes["picked"].guessing_floor > model.quizzes["typed"].guessing_floor + 0.25
+
+
+def test_the_optimiser_gets_as_low_as_scipys_in_far_fewer_passes():
+    log = simulate(learners=25, answers_each=60).log
+    space = Space(default_model(), log.quiz_types, [0])
+    objective, centre, precision = Objective(space, ItemEffects(log)), space.centre, space.precision
+
+    def posterior(point):
+        loss, gradient, _ = objective(point)
+        pull = precision * (point - centre)
+        return loss + pull @ (point - centre) / 2, gradient + pull
+
+    def standardised(steps):
+        loss, gradient = posterior(centre + steps / np.sqrt(precision))
+        return loss, gradient / np.sqrt(precision)
+
+    theirs = minimize(standardised, np.zeros(len(centre)), jac=True, method="L-BFGS-B")
+    ours = Descent(centre, precision, centre)
+    ours.descend(objective, passes=20)
+    assert theirs.nfev > 40
+    assert posterior(centre)[0] > theirs.fun + 20
+    assert posterior(ours.point)[0] < theirs.fun + 0.5
 
 
 def test_progress_rises_to_one():

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.errors import ConflictError
+from app.evaluation import refit
 from app.model.fit.fitter import fit
 from app.service.admin.verify import verify
 from app.service.training import fit as fitting
@@ -70,11 +71,11 @@ def test_a_rollback_restores_the_answers_and_holds_until_released(api, service):
 
 
 def test_a_clearly_worse_model_is_stored_but_not_activated(api, service, monkeypatch):
-    def fit_backwards(log, progress):
+    def fit_backwards(log, progress, **_):
         events = log.events._replace(result=1 - log.events.result)
         return fit(type(log)(events, log.catalog, log.quiz_types, log.learner_count))
 
-    monkeypatch.setattr(fitting, "fit", fit_backwards)
+    monkeypatch.setattr(refit, "fit", fit_backwards)
     assert "clearly worse" in fit_now(service, activate=True).message
     listing = versions.overview(service)
     assert (listing.active_version, len(listing.models)) == (1, 2)

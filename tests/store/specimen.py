@@ -18,6 +18,7 @@ from app.scopes import Scope
 from app.service.admin.auth import create_key
 from app.service.ingest.state import LONG_HISTORY_EVENTS
 from app.service.training.jobs import fit_now
+from app.service.training.live_items import Publisher
 from app.service.training.rollout import roll_out
 from app.store.database import set_last_id
 from app.store.migrate import migrate
@@ -40,6 +41,8 @@ def fill(api, service):
         "/v1/users/user-1", timezone="Asia/Tokyo", cohorts=["7b"], policy={"target_recall": 0.8}
     )
     api.change("/v1/tags/topic-0", max_interval_days=2)
+    api.record_all([review("item-9", user=f"user-{n}") for n in range(2)])
+    Publisher(service).round()
     fit_now(service, activate=True)
     roll_out(service)
     api.post(

@@ -115,4 +115,4 @@ def test_every_route_answers_rightly_before_the_worker_has_come(fresh_api, servi
     as_another_release_left_it(service)
     assert (roll_out(service), roll_out(service)) == (1, 0)
     as_another_release_left_it(service)
-    assert verify(service) == (1, 2, [])
+    assert verify(service) == (1, 2, [], 0)

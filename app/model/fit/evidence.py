@@ -39,12 +39,13 @@ class Prior(NamedTuple):
 
 @kernel
 def sum_by_memory(
-    predictions: Records, memory_of_event: NDArray[np.int32], used: Records
+    predictions: Records, weights: Floats, memory_of_event: NDArray[np.int32], used: Records
 ) -> Evidence:
     """A Newton step from the effects that the walk `used`."""
-    amounts = np.zeros((len(used), 3))
+    amounts, first_sights = np.zeros((len(used), 3)), np.zeros(len(used))
     for row, memory in enumerate(memory_of_event):
         amounts[memory, _effect_tested(predictions[row])] += predictions[row].information
+        first_sights[memory] += weights[row] > 0 and _effect_tested(predictions[row]) == FIRST_SIGHT
         amounts[memory, EFFORT] += not math.isnan(predictions[row].slowness)
 
     evidence = np.zeros((len(used), COLUMNS), np.float32)
@@ -52,7 +53,9 @@ def sum_by_memory(
         prediction, item, sums = predictions[row], used[memory], evidence[memory]
         effect, advantage = _effect_tested(prediction), prediction.advantage
         assumed = item.first_sight if effect == FIRST_SIGHT else item.repeat
-        weight = 1 / (1 + _ITEM_QUIRKS[effect] * amounts[memory, effect])
+        weight = weights[row] / (1 + _ITEM_QUIRKS[effect] * amounts[memory, effect])
+        if effect == FIRST_SIGHT:  # resets give a learner many, which count as one
+            weight /= max(first_sights[memory], 1.0)
         precision = weight * prediction.information
         pull = weight * prediction.score + precision * (assumed + item.discrimination * advantage)
         sums[PULL + effect] += pull
@@ -61,7 +64,7 @@ def sum_by_memory(
         sums[PULL + DISCRIMINATION] += pull * advantage
         sums[PRECISION + DISCRIMINATION] += precision * advantage**2
         if not math.isnan(prediction.slowness):
-            weight = 1 / (1 + _ITEM_QUIRKS[EFFORT] * amounts[memory, EFFORT])
+            weight = weights[row] / (1 + _ITEM_QUIRKS[EFFORT] * amounts[memory, EFFORT])
             sums[PULL + EFFORT] += weight * prediction.slowness
             sums[PRECISION + EFFORT] += weight
     return evidence

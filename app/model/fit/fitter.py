@@ -6,9 +6,11 @@ import numpy as np
 
 from app.model.fit.item_effects import ItemEffects
 from app.model.fit.objective import Objective, Space, tested_quiz_types
-from app.model.fit.optimise import Descent
-from app.model.fit.pieces import sample_learners
-from app.model.log import Kind, Log
+from app.model.fit.optimise import Descent, summed
+from app.model.fit.pieces import by_results, sample_learners
+from app.model.fit.reference import Reference
+from app.model.fit.weights import fit_weights
+from app.model.log import Log
 from app.model.model import Model, default_model
 
 # Enough events to fix the shared parameters. Item effects use all of them.
@@ -21,17 +23,26 @@ _REVIEWS_TO_TRUST = 1_000
 
 
 def fit(
-    log: Log, progress: Callable[[float], None] | None = None, *, prior: Model | None = None
+    log: Log,
+    progress: Callable[[float], None] | None = None,
+    *,
+    prior: Model | None = None,
+    hold: float = 1.0,
 ) -> Model:
     """The same log always gives the same model. With little evidence it stays near `prior`.
 
-    `progress` is told the share of the work done. `prior` is by default the shipped model.
+    `progress` is told the share of the work done. `prior` is by default the shipped model. `hold`
+    multiplies the weight of the reference histories.
     """
     report, prior = progress or (lambda share: None), prior or default_model()
     tested = tested_quiz_types(log)
     space = Space(prior, log.quiz_types, tested)
     sample = sample_learners(log, SAMPLE_SIZE)
-    reviews = int(np.count_nonzero(sample.events.kind == Kind.REVIEW))
+    weights, scheduled = fit_weights(sample)
+    reviews = float(weights.sum())
+    reference = (
+        None if scheduled is None else Reference(space, prior, sample, weights, scheduled, hold)
+    )
     caution = 1 + _REVIEWS_TO_TRUST / max(reviews, 1)
     descent = Descent(space.centre, caution * space.precision, space.centre)
     full_rounds = 0 if sample is log else _FULL_ROUNDS
@@ -40,15 +51,15 @@ def fit(
     costs = [(1 + 2 * passes) * len(sample) for passes in _ROUNDS] + [len(log)] * full_rounds
     shares = iter((np.cumsum(costs) / (sum(costs) + 1)).tolist())
 
-    items = ItemEffects(sample)
+    items = ItemEffects(sample, scoring=by_results(sample, weights))
     for passes in _ROUNDS:
-        if passes and reviews:
-            descent.descend(Objective(space, items), passes)
+        if passes and reference:
+            descent.descend(summed(Objective(space, items), reference), passes)
         items.refresh(*space.records(descent.point))
         report(next(shares))
 
     if full_rounds:
-        items = ItemEffects(log, start=items)
+        items = ItemEffects(log, items, by_results(log, fit_weights(log).by_row))
     for _ in range(full_rounds):
         items.refresh(*space.records(descent.point))
         report(next(shares))

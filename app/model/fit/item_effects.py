@@ -29,7 +29,8 @@ from app.model.fit.evidence import (
     sum_by_memory,
     sum_by_skill,
 )
-from app.model.fit.pieces import Piece, cut
+from app.model.fit.gradient import Scoring
+from app.model.fit.pieces import Piece, by_results, cut
 from app.model.items import ITEM_VARIANCE, TAG_VARIANCE, Items, ItemTable, pack_items, tag_key
 from app.model.kernels.compiled import Floats, Records, in_parallel
 from app.model.kernels.forward import PREDICTION, Outputs, walk
@@ -41,6 +42,8 @@ _TAG_PRIOR = Prior(TAG_VARIANCE, 0.7 * TAG_VARIANCE, 0.5, discrimination=0.0, co
 # Where the search for the items' prior starts, and what it is drawn back to.
 _ITEM_PRIOR = Prior(ITEM_VARIANCE, 0.4 * ITEM_VARIANCE, 1.0, discrimination=0.3, correlation=0.75)
 _PIECES_TO_TUNE_ON, _MEMORIES_TO_TUNE_ON = 20, 20_000
+# A busy learner's answer says as much about its item as anyone's. Only a flood is discounted.
+_FULL_SAY_WEIGHT = 0.1
 _ITEMS_PER_BLOCK = 100_000
 # A precision that keeps a handful of answers from defining what is common to all items.
 _COMMON_PRECISION = 5.0
@@ -49,8 +52,14 @@ _COMMON_PRECISION = 5.0
 class ItemEffects:
     """The effects of a log's items, improved by one Newton step at each `refresh`."""
 
-    def __init__(self, log: Log, start: "ItemEffects | None" = None) -> None:
-        """`start` is the result for another log with the same catalog."""
+    def __init__(
+        self, log: Log, start: "ItemEffects | None" = None, scoring: Scoring | None = None
+    ) -> None:
+        """`start` is the result for another log with the same catalog.
+
+        With no `scoring`, every review counts in full.
+        """
+        scoring = scoring or by_results(log, np.ones(len(log)))
         self._catalog: Catalog = log.catalog
         self._prior: Prior = start._prior if start else _ITEM_PRIOR
         self._items: Items = (
@@ -59,7 +68,7 @@ class ItemEffects:
             else pack_items(np.zeros(len(log.catalog.ids), ITEM), log.catalog.tags)
         )
         self._tag_keys = np.unique(self._items.tag_keys)
-        self.pieces = cut(log, self._items, self._tag_keys)
+        self.pieces = cut(log, scoring, self._items, self._tag_keys)
         self._pooling_prior = self._prior  # the one in force when `_by_tag` was summed
         self._by_memory: dict[Piece, Evidence] = {}
         self._by_item = np.zeros((len(log.catalog.ids), COLUMNS))
@@ -79,7 +88,12 @@ class ItemEffects:
             predictions["slowness"] = np.nan
             inputs = piece.inputs(shared, quizzes, effects)
             walk(inputs, piece.new_state(shared), Outputs(predictions), 0, len(log))
-            self._by_memory[piece] = sum_by_memory(predictions, log.memories.of_event, effects)
+            self._by_memory[piece] = sum_by_memory(
+                predictions,
+                np.minimum(piece.scoring.weight / _FULL_SAY_WEIGHT, 1),
+                log.memories.of_event,
+                effects,
+            )
 
         in_parallel(observe, self.pieces)
         self._by_item[:], self._by_tag[:], self._pooling_prior = 0, 0, self._prior

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.model.fit.gradient import Gradients, Scoring, add_gradients
+from app.model.fit.gradient import Gradients, add_gradients
 from app.model.fit.item_effects import ItemEffects
 from app.model.fit.optimise import Evaluation
 from app.model.fit.pieces import Piece
@@ -27,8 +27,11 @@ _CHUNKS, _SMALLEST_CHUNK = 1_200, 16
 
 
 def tested_quiz_types(log: Log) -> list[int]:
-    """Positions in `log.quiz_types`, commonest first."""
-    counts = np.bincount(log.events.quiz[log.events.kind == Kind.REVIEW])
+    """Positions in `log.quiz_types`, commonest first. Each learner has one vote to divide."""
+    learner, quiz = (
+        c[log.events.kind == Kind.REVIEW] for c in (log.events.learner, log.events.quiz)
+    )
+    counts = np.bincount(quiz, 1 / np.bincount(learner)[learner])
     return sorted(np.flatnonzero(counts).tolist(), key=lambda q: (-counts[q], log.quiz_types[q]))
 
 
@@ -95,8 +98,10 @@ class Objective:
         def evaluate(work: tuple[Piece, Records]) -> Evaluation:
             loss, rows = self._gradients(*work, shared, quizzes)
             rows *= slopes
+            gradient = rows.sum(axis=0)
+            rows /= np.sqrt(_typical_weights(work[0], self._chunk_size))[:, None]
             # einsum, unlike BLAS, sums in one order whatever the core count.
-            return Evaluation(loss, rows.sum(axis=0), np.einsum("ci,cj->ij", rows, rows))
+            return Evaluation(loss, gradient, np.einsum("ci,cj->ij", rows, rows))
 
         losses, gradients, scatters = zip(*in_parallel(evaluate, self._work), strict=True)
         return Evaluation(sum(losses), np.sum(gradients, axis=0), np.sum(scatters, axis=0))
@@ -110,7 +115,7 @@ class Objective:
             np.zeros(chunks, SHARED),
             np.zeros((chunks, columns + 1), QUIZ),
             self._space.column_of_quiz,
-            Scoring(np.ones(len(piece.log)), *[piece.log.events.result.astype(np.float64)] * 2),
+            piece.scoring,
         )
         state = piece.new_state(shared)
         d_state = State._make(np.zeros(len(records), records.dtype) for records in state)
@@ -128,6 +133,13 @@ class Objective:
                 return self._spare_tapes.pop()
         steps, skills = self._tape_sizes
         return Outputs(traces=np.empty(steps, TRACE), skills=np.empty(skills, SKILL))
+
+
+def _typical_weights(piece: Piece, chunk_size: int) -> Floats:
+    """By chunk. Scatter grows as the square of a weight, but curvature only as the weight."""
+    weight, starts = piece.scoring.weight, np.arange(0, len(piece.log), chunk_size)
+    sums, squares = np.add.reduceat(weight, starts), np.add.reduceat(weight**2, starts)
+    return np.divide(squares, sums, out=np.ones(len(starts)), where=sums > 0)
 
 
 def _longest_tape(piece: Piece) -> tuple[int, int]:

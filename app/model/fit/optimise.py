@@ -23,6 +23,13 @@ class Evaluation(NamedTuple):
     scatter: Floats
 
 
+def summed(*objectives: Callable[[Floats], Evaluation]) -> Callable[[Floats], Evaluation]:
+    def total(point: Floats) -> Evaluation:
+        return Evaluation._make(map(sum, zip(*(each(point) for each in objectives), strict=True)))
+
+    return total
+
+
 @dataclass
 class Descent:
     """Minimises a loss plus a Gaussian prior. It keeps what it has learnt from call to call."""

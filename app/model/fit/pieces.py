@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from app.model.fit.gradient import Scoring
 from app.model.items import Items
-from app.model.kernels.compiled import Records, in_parallel
+from app.model.kernels.compiled import Floats, Records, in_parallel
 from app.model.kernels.forward import Inputs, State
 from app.model.kernels.skill_slots import SkillSlots, assign_skill_slots
 from app.model.log import Log
@@ -23,12 +24,14 @@ class Piece:
     log: Log
     skill_slots: SkillSlots
     tag_of_skill: NDArray[np.int32]  # position among the sorted keys of all tags
+    scoring: Scoring
 
     @classmethod
-    def of(cls, log: Log, items: Items, tag_keys: NDArray[np.int64]) -> Self:
+    def of(cls, log: Log, scoring: Scoring, items: Items, tag_keys: NDArray[np.int64]) -> Self:
         nothing_stored = np.empty(0, SKILL), np.zeros(log.learner_count + 1, np.int64)
         skill_slots, skills, _ = assign_skill_slots(log.memories, items, *nothing_stored)
-        return cls(log, skill_slots, np.searchsorted(tag_keys, skills["key"]).astype(np.int32))
+        tag_of_skill = np.searchsorted(tag_keys, skills["key"]).astype(np.int32)
+        return cls(log, skill_slots, tag_of_skill, scoring)
 
     def inputs(self, shared: Records, quizzes: Records, effects: Records) -> Inputs:
         """`effects` has a row for each memory, since each learner is left out of their own."""
@@ -45,9 +48,17 @@ class Piece:
         )
 
 
-def cut(log: Log, items: Items, tag_keys: NDArray[np.int64]) -> list[Piece]:
-    size = min(max(len(log) // _PIECES, _FEWEST_ROWS), _MOST_ROWS)
-    return in_parallel(lambda run: Piece.of(log.part(*run), items, tag_keys), log.runs(size))
+def by_results(log: Log, weights: Floats) -> Scoring:
+    results = log.events.result.astype(np.float64)
+    return Scoring(weights, results, results)
+
+
+def cut(log: Log, scoring: Scoring, items: Items, tag_keys: NDArray[np.int64]) -> list[Piece]:
+    def piece(run: tuple[int, int]) -> Piece:
+        own = Scoring._make(column[slice(*run)] for column in scoring)
+        return Piece.of(log.part(*run), own, items, tag_keys)
+
+    return in_parallel(piece, log.runs(min(max(len(log) // _PIECES, _FEWEST_ROWS), _MOST_ROWS)))
 
 
 def sample_learners(log: Log, size: int) -> Log:

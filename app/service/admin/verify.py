@@ -8,6 +8,7 @@ from app.service.edition import STATE_FORMAT
 from app.service.ingest.replay import from_scratch
 from app.service.ingest.state import rebuild
 from app.service.ingest.upgrade import bring_up_to_date
+from app.service.training.live_items import verify_published
 from app.service.training.rollout import user_groups
 from app.store import users
 from app.store.memories import memories_of
@@ -17,6 +18,7 @@ class Verdict(NamedTuple):
     users: int
     memories: int
     differing_users: list[str]
+    live_items_behind: int  # no fault: the worker publishes them a little after their answers
 
 
 def verify(service: Service, *, repair: bool = False, progress: Progress = silent) -> Verdict:
@@ -42,4 +44,4 @@ def verify(service: Service, *, repair: bool = False, progress: Progress = silen
         user_count += len(stored_users)
         memory_count += len(replayed)
         differing += sorted(wrong)
-    return Verdict(user_count, memory_count, differing)
+    return Verdict(user_count, memory_count, differing, verify_published(service, repair=repair))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from app.model.log import Kind
 from app.schedule.apply import TableEvents, apply_events, reaches_redraw
 from app.schedule.due import set_due_times
 from app.schedule.memory_table import MemoryTable
@@ -54,11 +55,13 @@ def pending(
     owners, earlier = {user.name: n for n, user in enumerate(users)}, earlier or {}
     columns = to_columns(new, owners, quiz_types)
     events, counts = columns.events, Counter(columns.events.learner.tolist())
+    reviewers = set(events.learner[events.kind == Kind.REVIEW].tolist())
     with_state = {user.name for user in users if user.last_event_us is not None}
     whole = {
         user.name
         for n, user in enumerate(users)
-        if user.name in with_state and (also is None or reaches_redraw(as_learner(user), counts[n]))
+        if user.name in with_state
+        and (also is None or reaches_redraw(as_learner(user), counts[n], n in reviewers))
     }
     stored = memories_of(connection, whole) if whole else {}
 
@@ -79,7 +82,8 @@ def pending(
     if earlier:  # the policy may have changed since they were kept
         set_due_times(table.model, table.rules, table.states, table.stats)
     events = events._replace(item=pairs.searchsorted(touched).astype(np.int32))
-    to_apply = TableEvents(events, [*quiz_types], columns.due_us)
+    unfitted_us = columns.received_us * (columns.received_us > edition.received_until_us)
+    to_apply = TableEvents(events, [*quiz_types], columns.due_us, unfitted_us)
     return Pending(start._replace(table=table), to_apply, columns.arrival, stored, earlier)
 
 

@@ -20,6 +20,7 @@ from app.schedule.pace import ANSWER, Pace
 from app.service.core import Service
 from app.service.edition import Edition
 from app.service.ingest.replay import checkpoint_before, history
+from app.service.live_effects import catch_up
 from app.service.snapshot import Snapshot
 from app.store import planning, users
 from app.store.items import changed_since, items_with_tags
@@ -107,6 +108,8 @@ class Loader:
         with self.service.database.read() as connection:
             revisions = planning.revisions(connection, names)
             kept = self._still_good(connection, revisions)
+            for learner in kept.values():
+                catch_up(connection, learner.edition.model)
         for name in revisions.keys() - kept.keys():
             if not quick or (revisions[name].event_count or 0) <= QUICK_ROWS:
                 with self.service.database.snapshot(by_index=True) as connection:

@@ -27,6 +27,8 @@ from app.service.schemas import (
     about,
 )
 from app.service.snapshot import as_learner, require_current
+from app.service.training.live_items import publish
+from app.service.training.versions import note_erasure
 from app.store import items, users
 
 
@@ -121,5 +123,7 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
 def erase_user(service: Service, name: str) -> None:
     # Alone, or someone could be recording their first answer to an item as it is removed.
     with service.database.write(alone=True) as connection:
+        answered = note_erasure(connection, name)
         items.erase_items_only_of(connection, name)
         users.erase_user(connection, name)
+    publish(service, answered)

@@ -12,7 +12,7 @@ from app.errors import ConflictError, RecallError, UnavailableError
 from app.events.times import MICROSECONDS_PER_SECOND, now_us
 from app.progress import Progress, silent
 from app.service.core import Service
-from app.service.training.versions import switch
+from app.service.training.versions import prune, switch
 from app.store import fits, models
 from app.store.fits import Fit, FitState
 
@@ -125,20 +125,21 @@ def _run(service: Service, fit: Fit, progress: Progress) -> None:
     # Imported late: the fitter's libraries would double an API process's start time and memory.
     from app.service.training.fit import fit_new_model
 
-    fitted = fit_new_model(service, progress)
-    parameters = fitted.model.to_bytes()
+    made = [(fitted, fitted.model.to_bytes()) for fitted in fit_new_model(service, progress)]
     with service.writing_shared() as connection:
-        version = models.newest_version(connection) + 1
-        models.add_version(connection, fitted.version._replace(version=version), parameters)
-        if fitted.clearly_worse:
-            message = "not activated: it is clearly worse than the active one on held-out events"
-        elif not fit.activate:
-            message = "not activated, as asked"
-        elif models.is_held(connection):
-            message = "not activated: a rollback holds until `recall models release`"
-        else:
-            message = "activated"
-            switch(connection, version)
+        for fitted, parameters in made:
+            version = models.newest_version(connection) + 1
+            models.add_version(connection, fitted.version._replace(version=version), parameters)
+            if fitted.objection:
+                message = f"not activated: {fitted.objection}"
+            elif not fit.activate:
+                message = "not activated, as asked"
+            elif models.is_held(connection):
+                message = "not activated: a rollback holds until `recall models release`"
+            else:
+                message = "activated"
+                switch(connection, version)
+        prune(connection)
         if not _end(connection, fit, FitState.DONE, message, version):
             raise _LeaseLostError  # which also takes the new version back
 

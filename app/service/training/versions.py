@@ -11,9 +11,10 @@ from app.events.times import format_time, now_us
 from app.schedule.policy import Policy, merged_policy, own_fields
 from app.schedule.rules import Learner
 from app.service.core import Service, users_waiting
-from app.store import fits, models
+from app.store import fits, live_items, models, users
 
 MOST_TAG_POLICIES = 1000
+VERSIONS_KEPT = 20
 _FITS_LISTED = 10
 
 
@@ -24,6 +25,7 @@ class VersionView:
     created_at: str
     events: int
     scores: dict[str, Any]
+    pruned: bool
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ def overview(service: Service) -> Overview:
                     format_time(v.created_us),
                     v.event_count,
                     v.scores,
+                    v.pruned,
                 )
                 for v in models.list_versions(connection)
             ],
@@ -74,6 +77,23 @@ def overview(service: Service) -> Overview:
 def require_version(connection: Connection, version: int) -> None:
     if not 1 <= version <= models.newest_version(connection):
         raise NotFoundError(f"there is no model version {version}")
+    if models.read_version(connection, version).pruned:
+        raise NotFoundError(f"model version {version} was pruned; only its scores are kept")
+
+
+def prune(connection: Connection) -> None:
+    """Free the room of old versions, but for those in use and the one that a rollback needs."""
+    active = models.current_edition(connection).model_version
+    kept = {*models.versions_in_use(connection), models.active_before(connection, active)}
+    older = models.list_versions(connection)[:-VERSIONS_KEPT]
+    models.prune(connection, [v.version for v in older if not v.pruned and v.version not in kept])
+
+
+def note_erasure(connection: Connection, name: str) -> list[int]:
+    """Count a user's events toward a refit. Returns the items whose live effects they bear on."""
+    for user in users.find_users(connection, [name]):
+        models.count_erased(connection, user.event_count)
+    return live_items.answered_by(connection, name)
 
 
 def switch(connection: Connection, version: int) -> None:
