@@ -42,6 +42,7 @@ _BODIES: dict[str, Any] = {
     "put_user": {"timezone": "Europe/Paris", "policy": {"target_recall": 0.85}},
     "put_item": {"tags": ["french", "nouns"], "group": "sea"},
     "put_items": {"items": [{"item": _ITEM, "tags": ["french", "nouns"], "group": "sea"}]},
+    "post_merge": {"user": "guest-1", "into": _USER},
     "issue_token": {"user": _USER, "expires_in": 3600},
     "post_statements": [_STATEMENT],
     "put_statement": {"id": "3f2b8c1e-7a54-4d09-9b1e-5c6d2e8f0a47", **_STATEMENT},

@@ -1,7 +1,7 @@
 """An open Recall: its database, and the editions that users are served by."""
 
 from collections.abc import Iterator, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from threading import Lock
 
@@ -17,6 +17,7 @@ from app.service.experiments.members import create_users
 from app.service.live_effects import LiveEffectsCopy, catch_up
 from app.settings import Settings
 from app.store import models, users
+from app.store.aliases import present_users
 from app.store.database import Database, lock_shared_state
 from app.store.migrate import migrate
 from app.store.users import User
@@ -29,6 +30,10 @@ def current(connection: Connection) -> users.Current:
 def users_waiting(connection: Connection) -> int:
     """How many are still to be moved to the current edition, or rebuilt by this release."""
     return users.count_users(connection, behind=current(connection))[0]
+
+
+class _MergedError(Exception):
+    """Takes back the making of users whose names turn out to be earlier ones."""
 
 
 class Service:
@@ -76,13 +81,17 @@ class Service:
     ) -> Iterator[tuple[Connection, list[User]]]:
         """A transaction that holds these users' locks, or without `wait` those that are free.
 
-        New users are made inside it.
+        New users are made inside it, and an earlier name locks the user that it was merged into.
         """
         absent: Set[str] = set()
         while True:  # making a user while holding locks could deadlock, so a miss starts afresh
-            with self.database.write(patient=wait) as connection:
+            with suppress(_MergedError), self.database.write(patient=wait) as connection:
                 if absent:
                     create_users(connection, absent)
+                    # Asked afterwards, since making a user waits for any merge of that name.
+                    if present := present_users(connection, absent):
+                        names, absent = {present.get(name, name) for name in names}, set()
+                        raise _MergedError
                 locked = users.lock_users(connection, names, wait=wait)
                 absent = names - {user.name for user in locked}
                 if absent and not wait:

@@ -4,12 +4,23 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, FromClause, Select, and_, bindparam, case, func, select, update
+from sqlalchemy import (
+    Boolean,
+    Connection,
+    FromClause,
+    Select,
+    and_,
+    bindparam,
+    case,
+    func,
+    select,
+    update,
+)
 
 from app.events.event import Event
 from app.events.fields import split_tags
 from app.store.sql import Keyed, Rows, insert_rows
-from app.store.tables import COUNTED_US, events, items
+from app.store.tables import COUNTED_US, event_aliases, events, items
 
 EventKey = tuple[str, str]
 """A user and an event id."""
@@ -19,11 +30,11 @@ _own_columns_of = attrgetter(*(c.name for c in events.c if c.name in Event._fiel
 _KEY = {"user": events.c.user_name, "id": events.c.id}
 
 
-def _whole_events() -> Select[*tuple[Any, ...]]:
+def _whole_events(source: FromClause = events) -> Select[*tuple[Any, ...]]:
     return select(
         *(events.c.user_name, events.c.id, items.c.name, *_DETAILS, items.c.tags),
         *(items.c.group_name, events.c.arrival),
-    ).outerjoin_from(events, items, items.c.id == events.c.item_id)
+    ).outerjoin_from(source, items, items.c.id == events.c.item_id)
 
 
 def _event(row: Sequence[Any]) -> Event:
@@ -32,8 +43,15 @@ def _event(row: Sequence[Any]) -> Event:
 
 
 def _with_keys(keys: FromClause) -> Select[*tuple[Any, ...]]:
-    matches = and_(keys.c.user == events.c.user_name, keys.c.id == events.c.id)
-    return _whole_events().join(keys, matches)
+    """Each with the id that it was asked by, which after a merge may be an alias."""
+    other = event_aliases.c
+    asked = keys.outerjoin(
+        event_aliases, and_(other.user_name == keys.c.user, other.alias == keys.c.id)
+    )
+    matches = and_(
+        keys.c.user == events.c.user_name, func.coalesce(other.id, keys.c.id) == events.c.id
+    )
+    return _whole_events(asked.join(events, matches)).add_columns(keys.c.id)
 
 
 _find = Keyed(_with_keys, **_KEY)
@@ -47,10 +65,16 @@ _earliest = Keyed(
     **_KEY,
 )
 _same_time = events.c.time_us.is_not_distinct_from(bindparam("at", type_=events.c.time_us.type))
+# What changes is received anew, for `export --since`, unless it would then count from later.
+_counts_from_receipt = and_(
+    _same_time, events.c.time_us > events.c.received_us, ~bindparam("is_undone", type_=Boolean)
+)
 _rewrite = (
     update(events)
     .where(events.c.user_name == bindparam("of_user"), events.c.id == bindparam("with_id"))
-    .values(received_us=case((_same_time, events.c.received_us), else_=bindparam("now_us")))
+    .values(
+        received_us=case((_counts_from_receipt, events.c.received_us), else_=bindparam("now_us"))
+    )
 )
 _of_users = Keyed(
     lambda keys: (
@@ -63,7 +87,7 @@ _of_users = Keyed(
 
 
 def find_events(connection: Connection, keys: Sequence[EventKey]) -> dict[EventKey, Event]:
-    return {(row[0], row[1]): _event(row) for row in _find(connection, keys)} if keys else {}
+    return {(row[0], row[-1]): _event(row[:-1]) for row in _find(connection, keys)} if keys else {}
 
 
 def earliest_times(connection: Connection, keys: Sequence[EventKey]) -> dict[str, int]:
@@ -82,10 +106,10 @@ def append_events(connection: Connection, rows: Rows) -> None:
 def rewrite_events(
     connection: Connection, changed: Sequence[tuple[Event, int | None]], now_us: int
 ) -> None:
-    """Undo or correct stored events, each given with its item's id. A new time arrives now."""
+    """Undo or correct stored events, each given with its item's id."""
     rows = [
         {"of_user": event.user, "with_id": event.id, "item_id": item_id}
-        | {"at": event.time_us, "now_us": now_us}
+        | {"at": event.time_us, "now_us": now_us, "is_undone": event.undone}
         | {column.name: getattr(event, column.name) for column in _DETAILS}
         for event, item_id in changed
     ]

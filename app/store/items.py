@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, exists, func, insert, select, text, true, update
 
 from app.events.fields import TAG_SEPARATOR, split_tags
+from app.store.aliases import present_items
 from app.store.sql import Keyed, Upsert
 from app.store.tables import BY_ITEM, catalog, events, items, memories, tag_items
 from app.store.tags import add_tags, replace_tags
@@ -53,7 +54,13 @@ def item_of(row: Sequence[Any]) -> Item:
 
 
 def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
-    return {row[1]: item_of(row) for row in _by_name(connection, [(name,) for name in names])}
+    """By the name asked for, which may be one that the item had before a merge."""
+    keys = [(name,) for name in names]
+    found = {row[1]: item_of(row) for row in _by_name(connection, keys)}
+    if present := present_items(connection, (name for [name] in keys if name not in found)):
+        merged = find_items(connection, set(present.values()))
+        found |= {name: merged[now] for name, now in present.items() if now in merged}
+    return found
 
 
 def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
@@ -110,9 +117,12 @@ def change_items(
     The caller holds the shared lock. An item that stays the same is not written.
     """
     before = ensure_items(connection, changes)
-    after = [_changed(item, changes[name]) for name, item in before.items()]
-    if changed := sorted(item for item in after if item != before[item.name]):
-        revision, join = _next_revision(connection), TAG_SEPARATOR.join
+    stored = {item.id: item for item in before.values()}
+    after = dict(stored)
+    for name, settings in changes.items():  # two names may be one item's
+        after[before[name].id] = _changed(after[before[name].id], settings)
+    if changed := sorted(item for item in after.values() if item != stored[item.id]):
+        revision, join = next_revision(connection), TAG_SEPARATOR.join
         rows = [
             (item_id, name, join(tags), join(first_tags), *rest, listed, revision)
             for item_id, name, tags, first_tags, *rest in changed
@@ -120,11 +130,11 @@ def change_items(
         _change(connection, rows)
         replace_tags(connection, {item.id: item.tags for item in changed})
     if listed:
-        _list(connection, [(item.id,) for item in after])
+        _list(connection, [(item_id,) for item_id in after])
     return before
 
 
-def _next_revision(connection: Connection) -> int:
+def next_revision(connection: Connection) -> int:
     revision = connection.execute(select(CATALOG_REVISION)).scalar_one() + 1
     connection.execute(delete(catalog))
     connection.execute(insert(catalog).values(revision=revision))
@@ -143,7 +153,7 @@ def erase_items_only_of(connection: Connection, user: str) -> None:
     )
     only_theirs = delete(items).where(c.id.in_(theirs), ~c.listed, ~remembered, ~undone)
     if connection.execute(only_theirs).rowcount:
-        _next_revision(connection)
+        next_revision(connection)
 
 
 def first_tags_of(connection: Connection, ids: Iterable[int]) -> dict[int, tuple[str, ...]]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, FromClause, Select, and_, delete, select, tuple_
 
+from app.store.aliases import present_items, present_user, present_users
 from app.store.items import ITEM_COLUMNS, UNKNOWN_ITEM, Item, item_of
 from app.store.models import CURRENT_EDITION
 from app.store.sql import Keyed, Upsert, insert_rows, slices
@@ -92,7 +93,23 @@ def save_memories(
 def look_up(
     connection: Connection, pairs: Iterable[tuple[str, str]]
 ) -> tuple[dict[str, User], dict[tuple[str, str], ItemMemory]]:
-    """For (user, item) names, of which either may be new: in one statement, so at one moment."""
+    """For (user, item) names, of which either may be new or an earlier one: all at one moment."""
+    found, by_pair = _as_named(connection, pairs)
+    user_now = present_users(
+        connection, (name for name, u in found.items() if u == User.new(name, u.edition))
+    )
+    unknown = {name for (_, name), (item, _) in by_pair.items() if item.id == UNKNOWN_ITEM}
+    item_now = present_items(connection, unknown)
+    if not (user_now or item_now):
+        return found, by_pair
+    now = {(u, item): (user_now.get(u, u), item_now.get(item, item)) for u, item in by_pair}
+    found, by_pair = look_up(connection, now.values())
+    return {u: found[now[u, item][0]] for u, item in now}, {p: by_pair[now[p]] for p in now}
+
+
+def _as_named(
+    connection: Connection, pairs: Iterable[tuple[str, str]]
+) -> tuple[dict[str, User], dict[tuple[str, str], ItemMemory]]:
     named: set[str] = set()
     keys = []
     for name, item in dict.fromkeys(pairs):
@@ -115,5 +132,8 @@ def look_up(
 
 def suspended_items(connection: Connection, user: str) -> set[str]:
     query = select(items.c.name).join_from(memories, items, items.c.id == memories.c.item_id)
-    suspended = (memories.c.user_name == user, memories.c.reason == "suspended")
+    suspended = (
+        memories.c.user_name == present_user(connection, user),
+        memories.c.reason == "suspended",
+    )
     return set(connection.scalars(query.where(*suspended)))

@@ -121,6 +121,31 @@ suspect_items = Table(
     Column("discrimination", Double),
 )
 
+# The names that items and users had before they were merged or renamed.
+item_aliases = Table(
+    "item_aliases",
+    metadata,
+    Column("name", NAME, primary_key=True),
+    Column("item_id", ForeignKey(items.c.id, ondelete="CASCADE"), nullable=False, index=True),
+)
+
+user_aliases = Table(
+    "user_aliases",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("present_name", NAME, nullable=False, index=True),
+)
+
+# Other ids by which a merged event is known, so that sending it again adds nothing.
+event_aliases = Table(
+    "event_aliases",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("alias", NAME, primary_key=True),
+    Column("id", NAME, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 # The profiles' cohorts again, for finding users by cohort.
 cohort_users = Table(
     "cohort_users",

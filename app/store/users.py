@@ -18,9 +18,10 @@ from sqlalchemy import (
     update,
 )
 
+from app.store.aliases import earlier_users
 from app.store.cohorts import replace_cohorts
 from app.store.sql import Keyed, Upsert
-from app.store.tables import metadata, users
+from app.store.tables import metadata, tokens, user_aliases, users
 
 Arms = dict[str, dict[str, Any]]
 """By experiment: the user's `arm`, its `policy`, and `probes_per_day`."""
@@ -136,6 +137,10 @@ def save_settings(
 
 
 def erase_user(connection: Connection, name: str) -> None:
+    """With their earlier names."""
+    for earlier in earlier_users(connection, name):
+        for table in (tokens, user_aliases):
+            connection.execute(delete(table).where(table.c.user_name == earlier))
     for table in metadata.tables.values():
         if "user_name" in table.c:
             connection.execute(delete(table).where(table.c.user_name == name))

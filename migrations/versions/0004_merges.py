@@ -24,3 +24,20 @@ def upgrade() -> None:
         sa.Column("pass_rate", sa.Double, nullable=False),
         sa.Column("discrimination", sa.Double),
     )
+    op.create_table(
+        "item_aliases", sa.Column("name", NAME, primary_key=True), item_id(nullable=False)
+    )
+    op.create_index("item_aliases_item_id_idx", "item_aliases", ["item_id"])
+    op.create_table(
+        "user_aliases",
+        sa.Column("user_name", NAME, primary_key=True),
+        sa.Column("present_name", NAME, nullable=False),
+    )
+    op.create_index("user_aliases_present_name_idx", "user_aliases", ["present_name"])
+    op.create_table(
+        "event_aliases",
+        sa.Column("user_name", NAME, primary_key=True),
+        sa.Column("alias", NAME, primary_key=True),
+        sa.Column("id", NAME, nullable=False),
+        sqlite_with_rowid=False,
+    )

@@ -52,6 +52,9 @@ def fill(api, service):
     api.change("/v1/experiments/trial", arms=arms, cohort="7b")
     api.post("/v1/tokens", json={"user": "user-0"})
     api.delete("/v1/users/leaving")
+    api.record(**review("old name", user="guest"))
+    api.post("/v1/merges", json={"user": "guest", "into": "user-0"})
+    api.post("/v1/merges", json={"item": "old name", "into": "item-2"})
     api.change("/v1/items/item-0", tags=["moved"], group="g")
     api.post("/v1/models/1/activate")
     with service.writing_shared() as connection:

@@ -8,8 +8,9 @@ from app.api.access import Needs
 from app.api.routing import new_router
 from app.events.fields import Name
 from app.service.core import Service
-from app.service.query import items, users, warnings
+from app.service.query import items, merges, users, warnings
 from app.service.query.items import Item, ItemBatch, ItemChanges, ItemsChanged
+from app.service.query.merges import MergeBody, Merged
 from app.service.query.users import User, UserChanges
 
 
@@ -58,5 +59,11 @@ def routes(service: Service) -> APIRouter:
             changes.setdefault(entry.item, {}).update(entry.model_dump(exclude_unset=True))
         items.change_items(service, changes)
         return ItemsChanged(items=len(changes))
+
+    @router.post("/merges")
+    @Needs.APP_KEY
+    def post_merge(body: MergeBody) -> Merged:
+        """Merge or rename a user or an item. The old name then stands for the new one."""
+        return merges.merge(service, body)
 
     return router

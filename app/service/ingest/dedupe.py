@@ -1,6 +1,6 @@
 """Telling new events from repeats and conflicts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from sqlalchemy import Connection
 
 from app.errors import ConflictError
 from app.events.event import Event, RandomId
+from app.service.ingest.earlier_names import differences_of, may_reclaim_id, under_present_users
+from app.store.aliases import present_users
 from app.store.events import EventKey, find_events
 from app.store.users import User
 
@@ -48,6 +50,8 @@ class Deduped(NamedTuple):
     outcomes: list[Outcome]
     new: list[Event]
     rewritten: list[Event]  # stored events, as they are once undone or corrected
+    reclaimed: list[EventKey]  # this and the next are for `settle_ids`
+    senders: Mapping[EventKey, str]
 
 
 _CREATED = {undone: Outcome(Status.CREATED, undone) for undone in (False, True)}
@@ -61,7 +65,10 @@ def dedupe(
     on_conflict: OnConflict,
 ) -> Deduped:
     """As if the events came one by one."""
-    with_history = {user.name for user in users if user.event_count}
+    corrects, senders = on_conflict is OnConflict.REPLACE, dict[EventKey, str]()
+    if present := present_users(connection, {e.user for e in events} - {u.name for u in users}):
+        events, senders = under_present_users(connection, events, present, corrects)
+    with_history = {*present.values()} | {user.name for user in users if user.event_count}
     maybe_stored = [
         (e.user, e.id) for e in events if e.user in with_history and type(e.id) is not RandomId
     ]
@@ -69,6 +76,7 @@ def dedupe(
     new: dict[EventKey, Event] = {}
     rewritten: dict[EventKey, Event] = {}
     outcomes: list[Outcome] = []
+    reclaimed: list[EventKey] = []
     for event in events:
         key = event.user, event.id
         if key not in new and key not in stored:
@@ -76,10 +84,16 @@ def dedupe(
             outcomes.append(_CREATED[event.undone])
             continue
         earlier = later = new.get(key) or rewritten.get(key) or stored[key]
-        differences = event.differences(earlier)
-        if differences and on_conflict is OnConflict.REPLACE:
+        differences = differences_of(connection, event, earlier)
+        is_clash = differences and not corrects and key not in new
+        if is_clash and may_reclaim_id(connection, event, earlier, differences):
+            new[key] = event.completed(received_us)
+            reclaimed.append(key)
+            outcomes.append(_CREATED[event.undone])
+            continue
+        if differences and corrects:
             later = event.correcting(earlier)
-        if event.undone and (not differences or on_conflict is OnConflict.REPLACE):
+        if event.undone and (not differences or corrects):
             later = later._replace(undone=True)
         if later != earlier:
             (new if key in new else rewritten)[key] = later
@@ -89,4 +103,4 @@ def dedupe(
         if differences and on_conflict is OnConflict.REFUSE_ALL:
             raise EventConflictError(len(outcomes), outcome)
         outcomes.append(outcome)
-    return Deduped(outcomes, list(new.values()), list(rewritten.values()))
+    return Deduped(outcomes, list(new.values()), list(rewritten.values()), reclaimed, senders)

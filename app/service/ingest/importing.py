@@ -27,6 +27,7 @@ from app.service.ingest.dedupe import EventConflictError, OnConflict, Outcome, S
 from app.service.ingest.listing import offer_unstudied, store_met_items
 from app.service.ingest.quizzes import with_settled_quiz
 from app.service.ingest.record import write_events
+from app.store.aliases import present_users
 from app.store.items import find_items
 from app.store.memories import suspended_items
 from app.store.users import find_users
@@ -51,7 +52,10 @@ def with_stored(service: Service, options: ReadOptions) -> ReadOptions:
         with service.database.read() as connection:
             if kind == "item":
                 return find_items(connection, names)
-            return [user.name for user in find_users(connection, names)]
+            return [
+                *(user.name for user in find_users(connection, names)),
+                *present_users(connection, names),
+            ]
 
     with service.database.read() as connection:
         suspended = () if options.user is None else suspended_items(connection, options.user)
@@ -141,8 +145,8 @@ def _rehearse(
 ) -> Tally:
     """What storing would do, with a refusal if any id is in conflict."""
     with service.database.read() as connection:
-        users = find_users(connection, rows["user"].unique())
-        if not users and rows["id"].is_null().all():
+        users = find_users(connection, names := rows["user"].unique().to_list())
+        if not users and not present_users(connection, names) and rows["id"].is_null().all():
             listed = int((rows[LINE] > 0).sum())
             return Tally({Status.CREATED: listed, None: len(rows) - listed})
         events = to_events(with_occurrences(rows))

@@ -13,6 +13,7 @@ from app.files.table import batched
 from app.service.core import Service
 from app.service.query.items import change_items
 from app.service.query.users import change_user
+from app.store.aliases import present_user
 from app.store.items import ensure_items, find_items
 from app.store.users import find_users, read_profile
 
@@ -74,7 +75,7 @@ def offer_unstudied(service: Service, reading: Reading, *, dry_run: bool) -> Non
         return
     for batch in batched(cards, _BATCH_ITEMS):
         with service.database.read() as connection:
-            untagged = [i for i in find_items(connection, batch).values() if tag not in i.tags]
+            untagged = {i for i in find_items(connection, batch).values() if tag not in i.tags}
         changes = {i.name: {"tags": (*i.tags, tag)} for i in untagged if len(i.tags) < MAX_TAGS}
         if changes:
             change_items(service, changes, listed=False)
@@ -83,6 +84,7 @@ def offer_unstudied(service: Service, reading: Reading, *, dry_run: bool) -> Non
                 "Some have no room for that tag; enrol the user in their deck to offer them."
             )
     with service.database.read() as connection:
+        user = present_user(connection, user)
         profile = read_profile(connection, user) if find_users(connection, [user]) else {}
     if tag not in (enrolled := profile.get("enrolled_tags", [])):
         change_user(service, user, {"enrolled_tags": [*enrolled, tag]})

@@ -17,8 +17,10 @@ from app.schedule.memory_table import STRENGTH_RECALL
 from app.service.columns import posted
 from app.service.core import Service
 from app.service.ingest.dedupe import OnConflict, Outcome, Status, dedupe
+from app.service.ingest.earlier_names import settle_ids
 from app.service.ingest.state import QUICK_REPLAY_EVENTS, advance, checkpoint_is_due, rebuild
 from app.service.snapshot import Snapshot, as_learner, is_stale, read_snapshots
+from app.store.aliases import present_items, present_user
 from app.store.events import append_events, earliest_times, history_page, rewrite_events, stored_row
 from app.store.items import ensure_items
 from app.store.users import User
@@ -73,7 +75,8 @@ def record_each(
 
         rows = [row for row, event in enumerate(events) if not quick or is_quick(event)]
         taken = [events[row] for row in rows]
-        users = [free[name] for name in sorted({event.user for event in taken})]
+        if quick:
+            users = [free[name] for name in sorted({event.user for event in taken})]
         written = write_events(service, connection, users, taken, OnConflict.REFUSE_ALL)
         outcomes, memories = _receipt(service, connection, taken, written, with_strength=True)
         answers: list[tuple[Outcome, Scheduled] | None] = [None] * len(events)
@@ -95,9 +98,8 @@ def _receipt(
         if event.item is not None and outcome.status is not Status.CONFLICT
     )
 
-    def report(snapshot: Snapshot) -> None:
+    def report(snapshot: Snapshot, pairs: list[tuple[str, str]]) -> None:
         table, version = snapshot.table, snapshot.edition.version
-        pairs = list(zip(snapshot.owner_names(), table.items.name.tolist(), strict=True))
         if len(rows := [row for row, pair in enumerate(pairs) if pair in memories]) < len(pairs):
             table = table.take(np.array(rows, np.intp))
         strengths = [None] * len(rows)
@@ -107,10 +109,13 @@ def _receipt(
             memories[pairs[row]] = Scheduled(due, strength_days, version)
 
     for snapshot in written.changed:
-        report(snapshot)
-    if unchanged := [(user, [item]) for (user, item), found in memories.items() if found is None]:
-        for snapshot, _ in read_snapshots(service, connection, unchanged):
-            report(snapshot)
+        names = snapshot.table.items.name.tolist()
+        report(snapshot, list(zip(snapshot.owner_names(), names, strict=True)))
+    # These are repeats, or were sent under an earlier name.
+    if rest := [pair for pair, found in memories.items() if found is None]:
+        asked = [(user, [item]) for user, item in rest]
+        for snapshot, positions in read_snapshots(service, connection, asked):
+            report(snapshot, [rest[n] for n in positions])
     return Receipt(written.outcomes, memories)
 
 
@@ -135,10 +140,11 @@ def write_events(
     for event in new:
         counts[event.user] = arrival = counts[event.user] + 1
         rows.append(stored_row(event, arrival, received_us, item_ids.get(event.item or "")))
-    append_events(connection, rows)
     rewritten = [(event, item_ids.get(event.item or "")) for event in batch.rewritten]
     were_us = earliest_times(connection, [(event.user, event.id) for event in batch.rewritten])
     rewrite_events(connection, rewritten, received_us)
+    settle_ids(connection, batch.reclaimed, batch.senders)
+    append_events(connection, rows)
 
     # Users whose past changed are replayed. The rest go on from their stored state.
     live = [event for event in new if not event.undone]
@@ -184,4 +190,5 @@ def history(
 ) -> list[tuple[int, Event]]:
     """A page of a user's events, each with its arrival number."""
     with service.database.read() as connection:
-        return history_page(connection, user, item, after, limit)
+        item = item and present_items(connection, [item]).get(item, item)
+        return history_page(connection, present_user(connection, user), item, after, limit)

@@ -11,6 +11,7 @@ from app.events.xapi import Statement, in_usual_case
 from app.service.core import Service
 from app.service.ingest.dedupe import EventConflictError, OnConflict, Outcome
 from app.service.ingest.record import write_events
+from app.store.aliases import present_users
 from app.store.events import find_events
 from app.store.statements import Known, find_statements, lock_statements, save_statements
 from app.store.users import find_users
@@ -52,6 +53,12 @@ def as_first_sent(
     connection: Connection, events: Sequence[Event], untimed: Collection[str] = ()
 ) -> list[Event]:
     """Without the differences from stored events that xAPI says do not count (Data 2.3.1)."""
+    spellings = {name for event in events for name in (event.user, in_usual_case(event.user))}
+    if present := present_users(connection, spellings):
+        events = [
+            e._replace(user=present.get(e.user) or present.get(in_usual_case(e.user), e.user))
+            for e in events
+        ]
     known = find_statements(connection, {event.id for event in events})
     owners = {each: user for each, (user, _) in known.items() if user}
     firsts = {

@@ -23,6 +23,7 @@ from app.service.ingest.replay import checkpoint_before, history
 from app.service.live_effects import catch_up
 from app.service.snapshot import Snapshot
 from app.store import planning, users
+from app.store.aliases import present_user, present_users
 from app.store.items import changed_since, items_with_tags
 from app.store.planning import Revision, Update
 from app.store.users import User
@@ -74,6 +75,8 @@ def read_learner(
     With `only`, the table may be cut to those item ids and to what counts against today's limits.
     """
     found = users.find_users(connection, [name])
+    if not found and revision.generation is not None:  # it may have just been merged
+        found = users.find_users(connection, [name := present_user(connection, name)])
     [user] = found or [User.new(name, revision.edition)]
     if until_us is not None:
         checkpoint = checkpoint_before(connection, user, until_us + 1)
@@ -107,9 +110,15 @@ class Loader:
         """As they are now. With `quick`, without those who would take long to read."""
         with self.service.database.read() as connection:
             revisions = planning.revisions(connection, names)
-            kept = self._still_good(connection, revisions)
+            unknown = (name for name, now in revisions.items() if now.generation is None)
+            present = present_users(connection, unknown)
+            kept = {} if present else self._still_good(connection, revisions)
             for learner in kept.values():
                 catch_up(connection, learner.edition.model)
+        if present:
+            now = {name: present.get(name, name) for name in names}
+            found = self.learners(set(now.values()), quick)
+            return {name: found[now[name]] for name in names if now[name] in found}
         for name in revisions.keys() - kept.keys():
             if not quick or (revisions[name].event_count or 0) <= QUICK_ROWS:
                 with self.service.database.snapshot(by_index=True) as connection:

@@ -80,7 +80,7 @@ def chart(service: Service, query: CurveQuery) -> Curve:
             since_us = max(from_us, int(stats["created_us"]))
             checkpoint = checkpoint_before(connection, owner, since_us)
             after = checkpoint.after_arrival if checkpoint else 0
-            rows = events_on(connection, user, int(table.items.id[0]), after)
+            rows = events_on(connection, owner.name, int(table.items.id[0]), after)
             marks = [CurveEvent(*row) for row in rows if from_us <= row[0] <= to_us]
     marks, steps = marks[-MOST_CHARTED_EVENTS:], range(query.points)
     even = {from_us + (to_us - from_us) * step // (query.points - 1) for step in steps}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from app.errors import NotFoundError
+from app.errors import ConflictError, NotFoundError
 from app.events.fields import FieldError, Name, Tag, TimeZone
 from app.model.model import Model
 from app.model.summaries import ability, mastered, mastery
@@ -30,6 +30,7 @@ from app.service.snapshot import as_learner, require_current
 from app.service.training.live_items import publish
 from app.service.training.versions import note_erasure
 from app.store import items, users
+from app.store.aliases import present_user
 
 
 class UserChanges(Strict):
@@ -82,7 +83,7 @@ class User:
 @rebuilding_stale
 def describe_user(service: Service, name: str) -> User:
     with service.database.snapshot() as connection:
-        found = users.find_users(connection, [name])
+        found = users.find_users(connection, [name := present_user(connection, name)])
         if not found:
             raise NotFoundError("there is no such user")
         require_current(found)
@@ -110,6 +111,7 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
     profile_changes = dict(changes)
     policy_changes = profile_changes.pop("policy", {})
     with service.writing_to({name}) as (connection, [user]):
+        name = user.name
         policy = {} if policy_changes is None else merged_policy(user.policy, policy_changes)
         profile = merged(users.read_profile(connection, name), profile_changes)
         users.save_settings(connection, name, policy, with_courses_settled(profile, changes))
@@ -123,6 +125,8 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
 def erase_user(service: Service, name: str) -> None:
     # Alone, or someone could be recording their first answer to an item as it is removed.
     with service.database.write(alone=True) as connection:
+        if (present := present_user(connection, name)) != name:  # as an app tidies guests away
+            raise ConflictError(f"user: was merged into '{present}'; erase that user to erase both")
         answered = note_erasure(connection, name)
         items.erase_items_only_of(connection, name)
         users.erase_user(connection, name)

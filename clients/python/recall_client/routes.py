@@ -35,6 +35,7 @@ from recall_client.types import (
     ItemsChanged,
     Memories,
     Memory,
+    Merged,
     NamedItemChanges,
     NextReview,
     Overview,
@@ -388,6 +389,12 @@ class Routes:
         suspect: bool | None = None,
     ) -> ItemList:
         """Items, hardest first. Needs an admin key."""
+
+    @route("POST", "/v1/merges", repeatable=False)
+    def post_merge(
+        self, into: str | int, *, user: str | int | None = None, item: str | int | None = None
+    ) -> Merged:
+        """Merge or rename a user or an item. The old name then stands for the new one."""
 
     @route("GET", "/v1/tags")
     def list_tags(

@@ -571,6 +571,24 @@ class ItemList(TypedDict):
     """On all pages."""
 
 
+class MergeBody(TypedDict):
+    """Give `user` or `item`."""
+
+    user: NotRequired[str | int | None]
+    item: NotRequired[str | int | None]
+    into: str | int
+    """If nothing has this name, the merge is a rename."""
+
+
+class Merged(TypedDict):
+    into: str
+    """The name now, which differs if `into` was itself merged."""
+    events: int
+    """How many were moved; 0 for a repeat."""
+    warnings: list[str]
+    """Only after a change that may hold a mistake."""
+
+
 class ListedTag(TypedDict):
     tag: str
     items: int
@@ -832,6 +850,7 @@ class VersionView(TypedDict):
     created_at: str
     events: int
     scores: dict[str, Any]
+    pruned: bool
 
 
 class FitView(TypedDict):

@@ -1,0 +1,203 @@
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from sqlalchemy import func, select
+
+from app.files.options import ReadOptions
+from app.service.admin.verify import verify
+from app.service.ingest.importing import import_events, open_log
+from app.store.tables import metadata
+from tests.api.test_xapi import statement
+from tests.support.events import at, review, write_events
+from tests.support.running import Api, checked
+
+
+def merge(api, **body):
+    return checked(api.post("/v1/merges", json=body))
+
+
+def history(api, user):
+    events = api.read("/v1/events", user=user)["events"]
+    return [(e["item"], e["result"]) for e in events if not e["undone"]]
+
+
+def answers(api, user, items):
+    asked, profile = {"user": user, "at": at(40)}, api.read(f"/v1/users/{user}")
+    return [
+        history(api, user),
+        [profile[field] for field in ("ability", "mastery", "last_event_at")],
+        sorted(api.read("/v1/memories", **asked)["memories"], key=lambda memory: memory["item"]),
+        api.read("/v1/queue", **asked),
+        api.read("/v1/activity", **asked),
+        *(api.read("/v1/recall", item=item, **asked) | {"item": None} for item in items),
+        *(api.read("/v1/next-review", user=user, item=item) for item in items),
+        api.read("/v1/curve", user=user, item=items[0], to=at(40), points=3)["events"],
+    ]
+
+
+three = st.integers(0, 2)
+steps = st.lists(
+    st.one_of(
+        *[st.tuples(st.just("review"), three, three, st.integers(0, 6), st.booleans())] * 3,
+        st.tuples(st.sampled_from(["retry", "undo"]), st.integers(0, 30)),
+        st.tuples(st.sampled_from(["user", "item"]), three, three),
+    ),
+    min_size=8,
+    max_size=25,
+)
+
+
+@settings(max_examples=10, phases=[Phase.generate])
+@given(steps)
+def test_answers_after_merges_are_those_of_one_clean_history(api, steps):
+    """Each name counts its own ids from 0, so they clash, and many events share a time."""
+    run = uuid.uuid4().hex
+    names = {kind: [f"{run}-{kind}{n}" for n in range(3)] for kind in ("user", "item")}
+    now = {name: name for own in names.values() for name in own}
+    api.change("/v1/items", items=[{"item": item, "tags": [run]} for item in names["item"]])
+    for user in names["user"]:
+        api.change(f"/v1/users/{user}")
+    sent, undone = [], set()
+    for kind, *values in steps:
+        if kind == "review":
+            user, item = names["user"][values[0]], names["item"][values[1]]
+            own_id = str(sum(event["user"] == user for event in sent))
+            day = values[2] / 2 + sum(event["id"] == own_id for event in sent) / 7
+            sent.append(review(item, day, int(values[3]), user, id=own_id))
+            assert api.post("/v1/events", json=sent[-1]).status_code == 201
+        elif kind == "retry" and sent:
+            assert api.post("/v1/events", json=sent[values[0] % len(sent)]).status_code == 200
+        elif kind == "undo" and sent:
+            undone.add(n := values[0] % len(sent))
+            api.undo(sent[n]["user"], sent[n]["id"])
+        elif kind in names:
+            source, into = (names[kind][n] for n in values)
+            if now[source] == source != now[into]:
+                target = now[into]
+                assert merge(api, **{kind: source}, into=into)["into"] == target
+                now = {name: target if each == source else each for name, each in now.items()}
+
+    for user in names["user"]:
+        clean = f"clean-{user}"
+        api.change(f"/v1/users/{clean}")
+        own = [e for n, e in enumerate(sent) if now[e["user"]] == now[user] and n not in undone]
+        api.record_all(
+            [e | {"user": clean, "item": now[e["item"]], "id": f"{n}"} for n, e in enumerate(own)]
+        )
+        assert answers(api, user, names["item"]) == answers(
+            api, clean, [now[i] for i in names["item"]]
+        )
+
+
+def test_a_guest_joins_an_account_with_its_settings_and_ids(fresh_api, service):
+    api = fresh_api
+    guest, shared = review("a", 0, 0, "guest", id="1"), review("c", 2, id="both")
+    api.record_all([guest, review("b", 1, id="1"), shared, shared | {"user": "guest"}])
+    api.change("/v1/users/guest", timezone="Asia/Tokyo", cohorts=["x"], policy={"new_per_day": 3})
+    api.change("/v1/users/u", cohorts=["y"], policy={"target_recall": 0.8})
+    token = api.post("/v1/tokens", json={"user": "guest"}).json()["token"]
+    api.read("/v1/queue", user="guest")
+
+    assert merge(api, user="guest", into="u") == {"into": "u", "events": 2}
+    assert merge(api, user="guest", into="u") == {"into": "u", "events": 0}
+    assert api.post("/v1/merges", json={"user": "guest", "into": "other"}).status_code == 409
+    assert sorted(history(api, "guest")) == [("a", 0), ("b", 1), ("c", 1)]
+    assert api.read("/v1/queue", user="guest")["due_count"] == 3
+    user = api.change("/v1/users/guest", rollover_hour=5)
+    assert (user["user"], user["timezone"], user["cohorts"]) == ("u", "Asia/Tokyo", ["y", "x"])
+    assert (user["policy"]["new_per_day"], user["policy"]["target_recall"]) == (3, 0.8)
+    assert api.post("/v1/events", json=guest | {"result": 1}).status_code == 409
+    with Api(api.port, token) as stale:
+        assert stale.get("/v1/queue", params={"user": "guest"}).status_code == 401
+    assert [each["user"] for each in api.read("/v1/users")["users"]] == ["u"]
+    assert not verify(service, repair=False).differing_users
+
+
+def test_a_rename_can_be_taken_back_and_keeps_an_items_settings(fresh_api):
+    api = fresh_api
+    event_id = api.record(**review())["id"]
+    item = api.change("/v1/items/a", tags=["t"], label="A", retired=True)
+    for user, name in [("v", "b"), ("u", "a"), ("w", "c")]:
+        merge(api, user=api.read("/v1/users/u")["user"], into=user)
+        assert merge(api, item=api.read("/v1/items/a")["item"], into=name)["events"] == 1
+        assert api.read("/v1/items/a") == item | {"item": name}
+        assert api.read("/v1/events", user="u", item="a")["events"][0]["user"] == user
+        assert api.post("/v1/events", json=review(name, user=user)).status_code == 200
+        assert api.post("/v1/events", json=review(name, 0, 0, user, id=event_id)).status_code == 409
+    api.change("/v1/items", items=[{"item": "a", "label": "C"}, {"item": "b", "group": "g"}])
+    assert api.read("/v1/items/c") == item | {"item": "c", "label": "C", "group": "g"}
+    assert api.read("/v1/items")["total"] == 1
+    api.undo("w", event_id)
+    assert history(api, "w") == []
+
+
+@pytest.mark.parametrize("kind", ["user", "item"])
+def test_a_log_without_ids_counts_once_under_either_name(fresh_api, service, tmp_path, kind):
+    def load(name, days):
+        events = [review(days=day) | {kind: name} for day in days]
+        log = open_log(service, write_events(tmp_path / "log.csv", events), ReadOptions())
+        rehearsed = import_events(service, log, dry_run=True)
+        assert import_events(service, log) == rehearsed
+        return rehearsed.imported
+
+    assert (load("old", [0, 1, 1]), load("new", [0, 2])) == (3, 2)
+    merge(fresh_api, **{kind: "old"}, into="new")
+    assert (load("old", [0, 1, 1]), load("new", [0, 1, 1, 2, 3])) == (0, 1)
+    assert len(history(fresh_api, "new" if kind == "user" else "u")) == 5
+
+
+def test_statements_follow_their_actor(fresh_api):
+    old, new = "mailto:old@example.com", "mailto:new@example.com"
+    first, second = statement(old, id=str(uuid.uuid4())), statement(old, id=str(uuid.uuid4()))
+    checked(fresh_api.post("/v1/xapi/statements", json=first))
+    merge(fresh_api, user=old, into=new)
+    checked(fresh_api.post("/v1/xapi/statements", json=[first, second]))
+    assert len(history(fresh_api, new)) == 2
+
+
+def test_erasing_an_account_erases_its_earlier_names(fresh_api, service):
+    api = fresh_api
+    api.record(**review(user="guest"))
+    merge(api, user="guest", into="u")
+    merge(api, item="a", into="b")
+    api.post("/v1/tokens", json={"user": "guest"})
+    assert api.delete("/v1/users/guest").status_code == 409
+    assert api.delete("/v1/users/u").status_code == 204
+    with service.database.read() as connection:
+        for table in metadata.tables.values():
+            if "user_name" in table.c or "item_id" in table.c:
+                assert not connection.scalar(select(func.count()).select_from(table)), table
+
+
+def test_no_event_is_lost_to_a_merge_at_the_same_moment(fresh_api, service):
+    def work(n):
+        if n % 10 == 5:
+            merge(
+                fresh_api,
+                **{("user", "item")[n // 10 % 2]: f"name{n // 20}"},
+                into=f"name{n // 20 + 1}",
+            )
+        fresh_api.record(user="name0", item="name0", result=1, id=f"{n}")
+
+    fresh_api.change("/v1/items/name0")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(60)))
+    assert history(fresh_api, "name0") == [("name3", 1)] * 60
+    assert fresh_api.read("/v1/users")["total"] == fresh_api.read("/v1/items")["total"] == 1
+    assert not verify(service, repair=False).differing_users
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ({"into": "b"}, 422),
+        ({"user": "a", "item": "a", "into": "b"}, 422),
+        ({"user": "a", "into": "a"}, 422),
+        ({"item": "never used", "into": "nor this"}, 404),
+    ],
+)
+def test_a_bad_merge_is_refused(api, body, status):
+    assert api.post("/v1/merges", json=body).status_code == status
