@@ -3,6 +3,7 @@ name: recall
 x-recall: &recall
   build: .
   restart: unless-stopped
+  stop_grace_period: 30s  # `serve` takes up to 20 to finish its requests
   environment:
     DATABASE_URL: postgresql://recall@database/recall
     PGPASSFILE: /secrets/pgpass

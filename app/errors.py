@@ -25,6 +25,11 @@ class ConflictError(RecallError):
     pass
 
 
+class UnknownCallerError(RecallError):
+    def __init__(self, cause: str = "the key or token is unknown, revoked or expired") -> None:
+        super().__init__(cause)
+
+
 class MissingExtraError(RecallError):
     def __init__(self, extra: str, package: str) -> None:
         super().__init__(f"{extra} needs {package}; to get it, run: pip install 'recall[{extra}]'")

@@ -10,6 +10,7 @@ from app.scopes import Scope
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
+_LONGEST_NAME = 255
 # These change or reveal what other users share.
 _SHARED_FIELDS = ("tags", "cohort", "cohorts", "enrolled_tags", "left_tags")
 
@@ -52,3 +53,14 @@ def _everything_sent(request: Request, body: Any) -> Iterator[Mapping[str, Any]]
         yield body
         if isinstance(events := body.get("events"), list):
             yield from (event for event in events if isinstance(event, dict))
+
+
+def only_user(request: Request, query: Mapping[str, Any], body: Any) -> str | None:
+    """The one user that a request is about, if there is one. It has not been validated yet."""
+    fields, owner = body if isinstance(body, dict) else {}, request.auth and request.auth.user
+    named = owner or request.path_params.get("user") or query.get("user") or fields.get("user")
+    if named is None and isinstance(events := fields.get("events"), list) and events:
+        first = events[0].get("user") if isinstance(events[0], dict) else None
+        if all(isinstance(event, dict) and event.get("user") == first for event in events):
+            named = first
+    return None if named is None else str(named)[:_LONGEST_NAME]

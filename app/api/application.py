@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from anyio import to_thread
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
+from app.api.docs_page import add_docs_page
 from app.api.middleware.auth import DASHBOARD_PATH, STATIC_PATH, Auth
 from app.api.middleware.multipart import FirstPart
 from app.api.middleware.observe import Observer
@@ -36,7 +36,6 @@ from app.api.routing import Shortcut
 from app.service.core import Service
 from app.service.warm_up import warm_up
 from app.settings import load_settings
-from app.store.database import CONNECTIONS
 from app.web.files import DashboardFiles
 
 
@@ -55,8 +54,6 @@ def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_up(service)
-        # Slow handlers leave some connections free for the quick lanes.
-        to_thread.current_default_thread_limiter().total_tokens = CONNECTIONS - 4
         yield
         service.close()
 
@@ -66,9 +63,9 @@ def create_app(service: Service) -> FastAPI:
         version=version("recall"),
         lifespan=lifespan,
         telemetry={"tracing": False, "metrics": False, "logs": False},
+        docs_url=None,
         redoc_url=None,
         static_url=STATIC_PATH,
-        swagger_ui_parameters={"validatorUrl": None},  # or the page would call an outside host
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         responses={"default": {"model": Problem, "description": "A problem (RFC 9457)."}},
@@ -104,6 +101,7 @@ def create_app(service: Service) -> FastAPI:
         )
     app.add_middleware(Observer)
     app.mount(DASHBOARD_PATH, DashboardFiles())
+    add_docs_page(app)
     answer_errors_with_problems(app)
     complete_document(app, routers)
     return app

@@ -1,17 +1,17 @@
 """Requests that arrive together share one query or transaction, and so one flush to disk."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Generic, TypeVar
-from weakref import WeakValueDictionary
 
-from anyio import to_thread
-
+from app.api.turns import current_turn
 from app.errors import BusyError, StaleStateError, UnavailableError
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
+from app.service.tokens import Token, tokens_in_use
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -21,16 +21,10 @@ _TURNS_BETWEEN_GROUPS = 8
 
 
 class Batcher(Generic[Task, Result]):
-    """Runs `work` in a thread on whatever is waiting. A lone request waits for nobody.
+    """Runs `work` on whatever is waiting, in a thread of its own. A lone request never waits."""
 
-    Quick work has a thread to itself; slow work waits its turn in the pool that handlers share.
-    """
-
-    def __init__(
-        self, work: Callable[[Sequence[Task]], Sequence[Result]], *, slow: bool = False
-    ) -> None:
-        self._work = work
-        self._thread = None if slow else ThreadPoolExecutor(1)
+    def __init__(self, work: Callable[[Sequence[Task]], Sequence[Result]]) -> None:
+        self._work, self._thread = work, ThreadPoolExecutor(1)
         self._waiting: list[tuple[Task, asyncio.Future[Result]]] = []
         self._draining: asyncio.Task[None] | None = None
 
@@ -44,10 +38,7 @@ class Batcher(Generic[Task, Result]):
         while group := self._waiting[:_LARGEST_GROUP]:
             del self._waiting[:_LARGEST_GROUP]
             attempt = partial(self._attempt, [task for task, _ in group])
-            if self._thread:
-                outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, attempt)
-            else:
-                outcomes = await to_thread.run_sync(attempt)
+            outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, attempt)
             for (_, future), outcome in zip(group, outcomes, strict=True):
                 if future.cancelled():
                     continue
@@ -75,7 +66,7 @@ class Batcher(Generic[Task, Result]):
 
 
 class TwoLanes(Generic[Task, Result]):
-    """All users share a quick lane. What it passes over waits in a lane of that user's own.
+    """All users share a quick lane. What it passes over, or a costly user sends, takes its turn.
 
     `work(service, tasks, quick)` gives None for each task that would hold the others up.
     """
@@ -85,19 +76,30 @@ class TwoLanes(Generic[Task, Result]):
         service: Service,
         work: Callable[[Service, Sequence[Task], bool], Sequence[Result | None]],
     ) -> None:
-        def quickly(tasks: Sequence[Task]) -> Sequence[Result | None]:
-            try:
-                return work(service, tasks, True)
-            except (BusyError, StaleStateError):
-                return [None] * len(tasks)
+        self._service, self._work, self._quick = service, work, Batcher(self._quickly)
 
-        self._patiently = lambda tasks: rebuilding_stale(work)(service, tasks, False)
-        self._quick = Batcher[Task, Result | None](quickly)
-        self._slow = WeakValueDictionary[str, Batcher[Task, Result | None]]()
+    def _quickly(
+        self, sent: Sequence[tuple[Task, Sequence[Token]]]
+    ) -> Sequence[tuple[Result | None, float]]:
+        """Each with its part of the processor time."""
+        began = time.thread_time()
+        tokens_in_use.set([token for _, tokens in sent for token in tokens])
+        try:
+            results = self._work(self._service, [task for task, _ in sent], True)
+        except (BusyError, StaleStateError):
+            results = [None] * len(sent)
+        seconds = (time.thread_time() - began) / len(sent)
+        return [(result, seconds) for result in results]
 
     async def __call__(self, user: str, task: Task) -> Result:
-        result = await self._quick(task)
+        turn, result = current_turn.get(), None
+        if not turn.is_long:
+            result, seconds = await self._quick((task, tokens_in_use.get()))
+            turn.shares.charge(user, seconds)
         while result is None:
-            lane = Batcher[Task, Result | None](self._patiently, slow=True)
-            result = await self._slow.setdefault(user, lane)(task)
+            [result] = await turn.run(
+                partial(rebuilding_stale(self._work), self._service, [task], False)
+            )
+        if isinstance(result, Exception):
+            raise result
         return result

@@ -17,6 +17,7 @@ from app.errors import (
     NotFoundError,
     RecallError,
     UnavailableError,
+    UnknownCallerError,
 )
 from app.events.fields import FieldError, cause_of
 
@@ -98,6 +99,8 @@ def to_problem(error: Exception, invalid: int = 422) -> Response:
             return problem(413, f"body: must be at most {MAX_BODY_BYTES:,} bytes")
         case HTTPException():
             return problem(error.status_code, error.detail, headers=error.headers)
+        case UnknownCallerError():
+            return problem(401, str(error), headers={"WWW-Authenticate": "Bearer"})
         case UnavailableError():
             logger.warning("%s", error)  # the cause names hosts and files, so it stays here
             return problem(503, "the database is unavailable", headers={"Retry-After": "1"})

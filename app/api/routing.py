@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from functools import cache
+from functools import cache, partial, wraps
+from inspect import iscoroutinefunction
 from typing import Any, TypeVar, get_origin, get_type_hints
 
 import numpy as np
@@ -13,8 +14,9 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.access import check_access
+from app.api.access import Needs, check_access, only_user
 from app.api.problems import EXPECTED_ERRORS, to_problem
+from app.api.turns import Turn, in_turn
 from app.errors import FieldRefusedError
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -58,7 +60,11 @@ def direct(handler: _Handler) -> _Handler:
 
 
 class Route(APIRoute):
-    """Handlers name their pydantic models `query` and `body`."""
+    """Handlers name their pydantic models `query` and `body`. Plain ones run `in_turn`."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        handler = endpoint if iscoroutinefunction(endpoint) else _taking_turns(endpoint)
+        super().__init__(path, handler, **options)
 
     def get_route_handler(self) -> Handler:
         needs, is_direct = (
@@ -90,15 +96,27 @@ class Route(APIRoute):
         async def handle(request: Request) -> Response:
             body = await _json_body(request) if self.body_field else None
             check_access(request, needs, body)
-            sent = {"query": _query(request, lists), "body": body, "request": request}
-            if not is_direct:
-                validated("body", body)
-                return await general(request)
-            answer = await self.endpoint(**{part: validated(part, sent[part]) for part in hints})
+            query = _query(request, lists)
+            sent = {"query": query, "body": body, "request": request}
+            # An erasure must not wait behind its user's own requests.
+            user = None if needs is Needs.ADMIN_KEY else only_user(request, query, body)
+            with Turn(request["shares"], user, request["watch"], request.method == "GET"):
+                if not is_direct:
+                    validated("body", body)
+                    return await general(request)
+                answer = await self.endpoint(**{n: validated(n, sent[n]) for n in hints})
             return answer if isinstance(answer, Response) else Json(answer)
 
         self.needs, self.direct_handler = needs, handle if is_direct else None
         return handle
+
+
+def _taking_turns(handler: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(handler)
+    async def on_a_thread(**arguments: Any) -> Any:
+        return await in_turn(partial(handler, **arguments))
+
+    return on_a_thread
 
 
 def _query(request: Request, lists: set[str]) -> dict[str, Any]:

@@ -42,6 +42,7 @@ def serve(
         with open_service() as service:
             log_settings = _start_logging(service)
             logger.info("Database: %s", service.database.location)
+            service.database.check_writable()
             if path := make_first_key(service):
                 logger.warning("Made an admin key. It is in %s", path)
         if worker:
@@ -103,7 +104,8 @@ def worker(until_input_closes: Annotated[bool, typer.Option(hidden=True)] = Fals
     """Run fits and roll out new models and policies in the background."""
     if until_input_closes:
         threading.Thread(target=_exit_when_input_closes, daemon=True).start()
-    os.nice(5)  # a fit must not slow the API down
+    if sys.platform != "win32":
+        os.nice(5)  # a fit must not slow the API down
     # Set by hand, because a container's first process ignores signals that it has no handler for.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats, kernel
 from app.model.log import MICROSECONDS_PER_DAY, Events
+from app.pacing import may_pause
 from app.schedule.allocate import Candidates
 from app.schedule.apply import TableEvents, apply_events
 from app.schedule.calendar import Calendar
@@ -44,6 +45,7 @@ def follow_plan(
     table, gain, loads = start.take(np.arange(len(start))), np.zeros(len(start)), []
     end_us = NEVER_US if exam is None else exam.at_us
     for day in range(calendar.days):
+        may_pause()
         day_start_us, day_end_us = calendar.bounds_us[day : day + 2].tolist()
         usual_us = calendar.now_us + day * MICROSECONDS_PER_DAY
         at_us = max(min(usual_us, day_end_us - SITTING_US), day_start_us, calendar.now_us)

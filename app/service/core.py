@@ -8,6 +8,7 @@ from threading import Lock
 from cachetools import LRUCache, cachedmethod
 from sqlalchemy import Connection
 
+from app.events.event import Event
 from app.events.times import now_us
 from app.model.model import Model, default_model
 from app.schedule.policy import Policy
@@ -15,12 +16,17 @@ from app.schedule.rules import SharedPolicies
 from app.service.edition import STATE_FORMAT, Edition
 from app.service.experiments.members import create_users
 from app.service.live_effects import LiveEffectsCopy, catch_up
+from app.service.tokens import require_live_tokens
 from app.settings import Settings
 from app.store import models, users
 from app.store.aliases import present_users
 from app.store.database import Database, lock_shared_state
+from app.store.early_undos import take_early_undos
+from app.store.events import append_events, stored_row
 from app.store.migrate import migrate
 from app.store.users import User
+
+_QUICK_LOCK_MS = 20
 
 
 def current(connection: Connection) -> users.Current:
@@ -34,6 +40,18 @@ def users_waiting(connection: Connection) -> int:
 
 class _MergedError(Exception):
     """Takes back the making of users whose names turn out to be earlier ones."""
+
+
+def _with_early_undos(connection: Connection, locked: list[User]) -> list[User]:
+    """Users who have just been made start with the undos that came before them."""
+    by_name, now, rows = {user.name: user for user in locked}, now_us(), []
+    new = [user.name for user in locked if not user.event_count]
+    for name, event_id in (undos := take_early_undos(connection, new, now)):
+        by_name[name] = user = by_name[name]._replace(event_count=by_name[name].event_count + 1)
+        rows.append(stored_row(Event(name, event_id, undone=True), user.event_count, now, None))
+    append_events(connection, rows)
+    users.save_states(connection, [by_name[name] for name in {name for name, _ in undos}])
+    return [*by_name.values()]
 
 
 class Service:
@@ -77,15 +95,18 @@ class Service:
 
     @contextmanager
     def writing_to(
-        self, names: Set[str], *, wait: bool = True
+        self, names: Set[str], *, wait: bool = True, create: bool = True, erasing: bool = False
     ) -> Iterator[tuple[Connection, list[User]]]:
         """A transaction that holds these users' locks, or without `wait` those that are free.
 
-        New users are made inside it, and an earlier name locks the user that it was merged into.
+        With `create`, new users are made inside it. An earlier name locks the user that it was
+        merged into.
         """
         absent: Set[str] = set()
+        patience_ms = None if wait else _QUICK_LOCK_MS
         while True:  # making a user while holding locks could deadlock, so a miss starts afresh
-            with suppress(_MergedError), self.database.write(patient=wait) as connection:
+            write = self.database.write(erasing=erasing, patience_ms=patience_ms)
+            with suppress(_MergedError), write as connection:
                 if absent:
                     create_users(connection, absent)
                     # Asked afterwards, since making a user waits for any merge of that name.
@@ -93,10 +114,15 @@ class Service:
                         names, absent = {present.get(name, name) for name in names}, set()
                         raise _MergedError
                 locked = users.lock_users(connection, names, wait=wait)
+                if absent:
+                    locked = _with_early_undos(connection, locked)
                 absent = names - {user.name for user in locked}
                 if absent and not wait:
                     absent -= {user.name for user in users.find_users(connection, absent)}
-                if not absent:
+                if not create and (present := present_users(connection, absent)):
+                    names, absent = {present.get(name, name) for name in names}, set()
+                elif not (absent and create):
+                    require_live_tokens(connection)
                     yield connection, locked
                     return
 

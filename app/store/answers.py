@@ -2,19 +2,13 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, bindparam, exists, select
+from sqlalchemy import Connection, bindparam, select
 
+from app.store.item_use import remembered_items
+from app.store.items import find_items
 from app.store.sql import Keyed
-from app.store.tables import BY_ITEM, events, items, memories
+from app.store.tables import events, items
 
-_answered = Keyed(
-    lambda keys: (
-        select(items.c.name)
-        .join(keys, keys.c.name == items.c.name)
-        .where(exists().where(memories.c.item_id == items.c.id, BY_ITEM))
-    ),
-    name=items.c.name,
-)
 _between = Keyed(
     lambda keys: (
         select(events.c.user_name, items.c.name, events.c.time_us, events.c.result)
@@ -27,7 +21,8 @@ _between = Keyed(
 
 
 def answered_items(connection: Connection, names: Iterable[str]) -> list[str]:
-    return [row[0] for row in _answered(connection, [(name,) for name in names])]
+    name_of = {item.id: name for name, item in find_items(connection, names).items()}
+    return [name_of[item_id] for item_id in sorted(remembered_items(connection, name_of))]
 
 
 def answers_between(

@@ -1,60 +1,50 @@
 """Connections and transactions, on PostgreSQL and on SQLite."""
 
 import sqlite3
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import psycopg
-from pydantic_core import from_json
-from sqlalchemy import (
-    URL,
-    Connection,
-    Engine,
-    Table,
-    create_engine,
-    event,
-    exc,
-    func,
-    make_url,
-    select,
-)
+from psycopg import errors
+from sqlalchemy import Connection, Engine, Table, exc, func, select
 
-from app.errors import BusyError, InvalidInputError, UnavailableError
+from app.errors import BusyError, ConflictError, RecallError, UnavailableError
+from app.pacing import may_pause, on_pause
+from app.store import postgresql, sqlite
 
 CONNECTIONS = 12
 """The most in each of a process's three pools, opened as they are needed."""
 
 _WAIT_SECONDS = 30
-_LOCKED_FILE_SECONDS = 10
+_POOL = {"max_overflow": 0, "pool_timeout": _WAIT_SECONDS, "hide_parameters": True}
 _SHARED_STATE_LOCK = int.from_bytes(b"recall")
 _WRITERS_LOCK = _SHARED_STATE_LOCK + 1
-# So that a server that has vanished from the network is noticed in seconds, not hours.
-_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
-# Planning costs more than running a look-up by keys, so one plan serves for any keys. PostgreSQL
-# cannot see how few they are, and would rather read a small table whole.
-_BY_INDEX = (
-    "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_hashjoin = off;"
-    " SET enable_mergejoin = off; SET jit = off"
-)
+_ERASURE_LOCK = _SHARED_STATE_LOCK + 2
+_READ_ONLY = "SHOW transaction_read_only"
 
 
 class Database:
     """Three ways in: single reads, a consistent snapshot, and a write transaction."""
 
     def __init__(self, address: str, *, must_exist: bool = False) -> None:
-        url = _parse(address)
-        self.is_sqlite = url.drivername == "sqlite"
-        if self.is_sqlite and not (path := Path(url.database or "")).exists():
-            if must_exist:
-                raise InvalidInputError(f"there is no database at {path}")
-            path.touch(mode=0o600)
-        self.location = url.set(query={}).render_as_string(hide_password=True)
-        opened = (_open_sqlite if self.is_sqlite else _open_postgresql)(url)
-        self._readers, self._snapshots, self._writers = self._engines = opened
+        self.is_sqlite = not postgresql.is_address(address)
+        if self.is_sqlite:
+            url = sqlite.parse(address, must_exist=must_exist)
+            self.location = url.set(query={}).render_as_string()
+            self._engines = [
+                sqlite.open_engine(url, busy_seconds=seconds, pool_size=size, **_POOL)
+                for seconds, size in [(_WAIT_SECONDS, CONNECTIONS)] * 2 + [(0, 1)]
+            ]
+        else:
+            options = postgresql.parse(address)
+            self.location = postgresql.location(options)
+            self._engines = [
+                postgresql.open_engine(options, by_index=by_index, pool_size=CONNECTIONS, **_POOL)
+                for by_index in (True, False, True)
+            ]
+        self._readers, self._snapshots, self._writers = self._engines
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -67,26 +57,30 @@ class Database:
         """Every statement sees the same moment. With `by_index`, none reads a whole table."""
         begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         if by_index and not self.is_sqlite:
-            begin += "; " + _BY_INDEX.replace("SET", "SET LOCAL")
+            begin += "; " + postgresql.BY_INDEX.replace("SET", "SET LOCAL")
         with self._connected(self._snapshots) as connection:
             driver(connection).execute(begin)
             yield connection  # closing the connection rolls back
 
     @contextmanager
-    def write(self, *, alone: bool = False, patient: bool = True) -> Iterator[Connection]:
+    def write(
+        self, *, alone: bool = False, erasing: bool = False, patience_ms: int | None = None
+    ) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends.
 
-        With `alone`, as always on SQLite, no other write transaction runs beside it.
+        With `alone`, as always on SQLite, no other write transaction runs beside it. With
+        `erasing` others go on, but each of them knows: see `beside_erasure`. A wait for a lock
+        that outlasts `patience_ms` is a `BusyError`.
         """
+        on_pause.set(None)  # others may wait for its locks, and it must not be run twice
         with self._connected(self._writers) as connection:
             session = driver(connection)
-            if self.is_sqlite:
-                _when_unlocked(session.execute, "BEGIN IMMEDIATE")
-            else:
-                lock = f"pg_advisory_xact_lock{'' if alone else '_shared'}({_WRITERS_LOCK})"
-                hurry = "" if patient else "; SET LOCAL lock_timeout = '20ms'"
-                session.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {lock}{hurry}")
             try:
+                if self.is_sqlite:
+                    sqlite.when_unlocked(session.execute, "BEGIN IMMEDIATE")
+                else:
+                    begun = session.execute(_begin(alone, erasing, patience_ms)).set_result(-1)
+                    connection.info["beside_erasure"] = begun.fetchone()[-1] is False
                 yield connection
             except BaseException:
                 with suppress(psycopg.Error, sqlite3.Error):  # the first error is the one to tell
@@ -96,30 +90,56 @@ class Database:
 
     @contextmanager
     def _connected(self, engine: Engine) -> Iterator[Connection]:
+        may_pause()
+        is_lost = False
         try:
             with engine.connect() as connection:
                 session = driver(connection)
                 try:
                     yield connection
                 finally:
-                    # After a restart all pooled connections are dead, and each would fail once.
-                    if getattr(session, "broken", False):
+                    if is_lost := getattr(session, "broken", False):
                         connection.invalidate()
-                        self.close()
         except (exc.DBAPIError, exc.TimeoutError, psycopg.Error, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
-            if not _is_outage(cause):
-                raise
-            reason = str(cause).partition("\n")[0]
-            is_busy = isinstance(cause, psycopg.errors.LockNotAvailable)
-            raise (BusyError if is_busy else UnavailableError)(
-                f"the database is unavailable: {reason}"
-            ) from error
+            # After a failover, every pooled connection is dead or leads to the former primary.
+            if is_lost or isinstance(cause, errors.ReadOnlySqlTransaction):
+                self.close()
+            if explained := _explained(cause, is_lost):
+                raise explained from error
+            raise
+
+    def check_writable(self) -> None:
+        """Raises `UnavailableError` if the database is down or takes no writes. It never waits."""
+        with self.read() as connection:
+            query = "SELECT 'off' FROM sqlite_master" if self.is_sqlite else _READ_ONLY
+            if driver(connection).execute(query).fetchone() == ("on",):
+                connection.invalidate()
+                self.close()
+                raise UnavailableError("the database is read-only; use the primary server")
 
     def give_way(self) -> None:
         """Called between a long job's transactions: SQLite keeps no queue of waiting writers."""
         if self.is_sqlite:
             time.sleep(0.005)
+
+    def wipe_deleted(self) -> None:
+        """SQLite zeroes what is deleted, but keeps earlier copies of pages in its `-wal` file."""
+        deadline = time.monotonic() + sqlite.LOCKED_FILE_SECONDS
+        while self.is_sqlite:
+            with self._connected(self._writers) as connection:
+                if sqlite.try_to_empty_log(driver(connection)):
+                    return
+            if time.monotonic() > deadline:
+                raise UnavailableError("a long read keeps deleted rows in the -wal file")
+            time.sleep(0.1)
+
+    def free_old_rows(self, *tables: Table) -> None:
+        """Let PostgreSQL use the room of rewritten rows again. Nobody waits for this."""
+        if not self.is_sqlite:
+            names = ", ".join(table.name for table in tables)
+            with self._connected(self._snapshots) as connection:
+                driver(connection).execute(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {names}")
 
     def close(self) -> None:
         """Close idle connections. The database can still be used afterwards."""
@@ -127,93 +147,34 @@ class Database:
             engine.dispose()
 
 
-def _parse(address: str) -> URL:
-    expected = "DATABASE_URL: must be postgresql://user:password@host/name or sqlite:///path"
-    try:
-        url = make_url(address)
-    except (exc.ArgumentError, ValueError):
-        raise InvalidInputError(expected) from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        if "@" in (url.host or ""):  # the rest of the password, which errors would then show
-            raise InvalidInputError("DATABASE_URL: write an '@' in the password as %40")
-        return url.set(drivername="postgresql")
-    if url.drivername != "sqlite" or url.host or url.database in (None, "", ":memory:"):
-        raise InvalidInputError(expected)
-    return url
+def _begin(alone: bool, erasing: bool, patience_ms: int | None) -> str:
+    hurry = f"SET LOCAL lock_timeout = {patience_ms};" if patience_ms else ""
+    writers = f"pg_advisory_xact_lock{'' if alone else '_shared'}({_WRITERS_LOCK})"
+    # The try fails as soon as an erasure asks for the lock, so no writer ever queues behind one.
+    erasure = "pg_advisory_xact_lock" if erasing else "pg_try_advisory_xact_lock_shared"
+    return (
+        f"BEGIN ISOLATION LEVEL READ COMMITTED; {hurry}"
+        f" SELECT {writers}, {erasure}({_ERASURE_LOCK})"
+    )
 
 
-def _open_postgresql(url: URL) -> tuple[Engine, ...]:
-    def engine(*, by_index: bool) -> Engine:
-        made = create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            isolation_level="AUTOCOMMIT",  # transactions are begun by hand
-            pool_size=CONNECTIONS,
-            max_overflow=0,
-            pool_timeout=_WAIT_SECONDS,
-            pool_use_lifo=True,
-            hide_parameters=True,
-            json_deserializer=from_json,
-            connect_args={"prepare_threshold": None, **_TIMEOUTS, **url.query},
-        )
-        if by_index:
-            event.listen(made, "connect", _keep_plans)
-        return made
-
-    return engine(by_index=True), engine(by_index=False), engine(by_index=True)
-
-
-def _keep_plans(session: psycopg.Connection[Any], _record: object) -> None:
-    # A pooler such as PgBouncer gives a process id of its own. Behind one, sessions are shared
-    # between clients, so nothing may be prepared or set on them.
-    is_direct = session.execute("SELECT pg_backend_pid()").fetchone() == (session.info.backend_pid,)
-    if is_direct:
-        session.execute(_BY_INDEX)
-        session.prepare_threshold = sys.maxsize  # only where a statement asks for it
-
-
-def _open_sqlite(url: URL) -> tuple[Engine, ...]:
-    def engine(pool_size: int, busy_seconds: float) -> Engine:
-        made = create_engine(
-            url,
-            pool_size=pool_size,
-            max_overflow=0,
-            pool_timeout=_WAIT_SECONDS,
-            hide_parameters=True,
-            connect_args={"isolation_level": None, "timeout": busy_seconds},
-        )
-        event.listen(made, "connect", _make_durable)
-        return made
-
-    return engine(CONNECTIONS, _WAIT_SECONDS), engine(CONNECTIONS, _WAIT_SECONDS), engine(1, 0)
-
-
-def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in (
-        "journal_mode = WAL",
-        "synchronous = FULL",
-        "foreign_keys = ON",
-        "secure_delete = ON",
-    ):
-        _when_unlocked(connection.execute, f"PRAGMA {pragma}")
-
-
-def _when_unlocked(execute: Callable[[str], object], statement: str) -> None:
-    # SQLite's own wait backs off to 100 ms, and would miss the gaps that `give_way` leaves.
-    deadline = time.monotonic() + _LOCKED_FILE_SECONDS
-    while True:
-        try:
-            execute(statement)
-            return
-        except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                raise
-            time.sleep(0.001)
-
-
-def _is_outage(error: BaseException) -> bool:
+def _explained(error: BaseException, is_lost: bool) -> RecallError | None:
+    """None for a fault of Recall's own."""
+    reason = str(error).partition("\n")[0]
     outages = (exc.TimeoutError, psycopg.OperationalError, sqlite3.OperationalError)
+    if isinstance(error, errors.LockNotAvailable):
+        return BusyError(f"the database is busy: {reason}")
+    if isinstance(error, errors.ReadOnlySqlTransaction):
+        return UnavailableError("the database is read-only; use the primary server")
+    if isinstance(error, errors.InsufficientPrivilege | errors.InvalidSchemaName):
+        advice = "its role must own Recall's tables, and have CREATE on a schema to make them"
+        return UnavailableError(f"the database refused: {reason}; {advice}")
+    if isinstance(error, errors.SequenceGeneratorLimitExceeded):
+        return ConflictError(f"the database has no ids left: {reason}")
     # SQLite raises the base class itself for a file that is damaged or not a database.
-    return isinstance(error, outages) or type(error) is sqlite3.DatabaseError
+    if is_lost or isinstance(error, outages) or type(error) is sqlite3.DatabaseError:
+        return UnavailableError(f"the database is unavailable: {reason}")
+    return None
 
 
 def driver(connection: Connection) -> Any:
@@ -223,6 +184,15 @@ def driver(connection: Connection) -> Any:
 
 def on_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
+
+
+def on_citus(connection: Connection) -> bool:
+    return bool(connection.info.get("has_citus"))
+
+
+def beside_erasure(connection: Connection) -> bool:
+    """Whether items could be removed while this write runs, unless it locks those that it uses."""
+    return bool(connection.info.get("beside_erasure"))
 
 
 def lock_shared_state(connection: Connection) -> None:

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, exists, func, insert, select, text, true, update
+from sqlalchemy import Connection, delete, func, insert, select, true, update
 
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store.aliases import present_items
+from app.store.database import beside_erasure
 from app.store.sql import Keyed, Upsert
-from app.store.tables import BY_ITEM, catalog, events, items, memories, tag_items
+from app.store.tables import catalog, items, memories, tag_items
 from app.store.tags import add_tags, replace_tags
 
 ItemSettings = Mapping[str, Any]
@@ -33,9 +34,25 @@ ITEM_COLUMNS = [c.id, c.name, c.tags, c.first_tags, c.group_name, c.label, c.ret
 CATALOG_REVISION = select(func.coalesce(func.max(catalog.c.revision), 0)).scalar_subquery()
 _by_name = Keyed(lambda keys: select(*ITEM_COLUMNS).join(keys, keys.c.name == c.name), name=c.name)
 _by_id = Keyed(lambda keys: select(*ITEM_COLUMNS).join(keys, keys.c.id == c.id), id=c.id)
+_hold = Keyed(
+    lambda keys: (
+        select(c.id)
+        .join(keys, keys.c.id == c.id)
+        .order_by(c.id)
+        .with_for_update(read=True, key_share=True, of=items)
+    ),
+    id=c.id,
+)
+_awaiting_tags = Keyed(
+    lambda keys: (
+        select(c.id).join(keys, keys.c.id == c.id).where(c.made_by_token, ~c.listed, c.tags == "")
+    ),
+    id=c.id,
+)
 _first_tags = Keyed(lambda keys: select(c.id, c.first_tags).join(keys, keys.c.id == c.id), id=c.id)
 _create = Upsert(
-    [c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired, c.listed], ["name"]
+    [c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired, c.listed, c.made_by_token],
+    ["name"],
 )
 _change = Upsert(
     [*ITEM_COLUMNS, c.listed, c.revision],
@@ -77,6 +94,14 @@ def items_with_tags(
     return list(map(item_of, connection.execute(query.order_by(c.id).limit(limit))))
 
 
+def ids_with_tags(connection: Connection, tags: Collection[str]) -> set[int]:
+    return set(connection.scalars(select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))))
+
+
+def awaiting_tags(connection: Connection, ids: Iterable[int]) -> set[int]:
+    return {row[0] for row in _awaiting_tags(connection, [(item_id,) for item_id in ids])}
+
+
 def changed_since(connection: Connection, revision: int, limit: int) -> list[int]:
     return list(connection.scalars(select(c.id).where(c.revision > revision).limit(limit)))
 
@@ -92,7 +117,8 @@ def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> Non
     for name in sorted(new):
         given = new[name].get
         tags, retired = TAG_SEPARATOR.join(given("tags") or ()), bool(given("retired"))
-        rows.append((name, tags, tags, given("group"), given("label"), retired, False))
+        flags = retired, False, bool(given("made_by_token"))
+        rows.append((name, tags, tags, given("group"), given("label"), *flags))
     _create(connection, rows)
     if tagged := [name for name, settings in new.items() if settings.get("tags")]:
         add_tags(
@@ -100,13 +126,20 @@ def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> Non
         )
 
 
-def ensure_items(connection: Connection, wanted: Mapping[str, ItemSettings]) -> dict[str, Item]:
-    """The named items. Those that are new are made with the settings given."""
-    found = find_items(connection, wanted)
-    if missing := wanted.keys() - found.keys():
-        create_items(connection, {name: wanted[name] for name in missing})
-        found |= find_items(connection, missing)
-    return found
+def ensure_items(
+    connection: Connection, wanted: Mapping[str, ItemSettings], found: dict[str, Item] | None = None
+) -> dict[str, Item]:
+    """The named items, which last until the write ends. New ones get the settings given."""
+    found = find_items(connection, wanted) if found is None else found
+    while True:
+        if missing := wanted.keys() - found.keys():  # even an insert that conflicts uses an id
+            create_items(connection, {name: wanted[name] for name in missing})
+            found |= find_items(connection, missing)
+        if beside_erasure(connection):
+            held = set(_hold(connection, [(item.id,) for item in found.values()]))
+            found = {name: item for name, item in found.items() if (item.id,) in held}
+        if len(found) == len(wanted):
+            return found
 
 
 def change_items(
@@ -139,21 +172,6 @@ def next_revision(connection: Connection) -> int:
     connection.execute(delete(catalog))
     connection.execute(insert(catalog).values(revision=revision))
     return int(revision)
-
-
-def erase_items_only_of(connection: Connection, user: str) -> None:
-    """Remove this user's items that nobody else has met or listed. The caller writes alone."""
-    theirs = select(events.c.item_id).where(events.c.user_name == user)
-    remembered = exists().where(
-        memories.c.item_id == items.c.id, memories.c.user_name != user, BY_ITEM
-    )
-    other = events.alias()
-    undone = exists().where(
-        other.c.item_id == items.c.id, other.c.user_name != user, text("undone")
-    )
-    only_theirs = delete(items).where(c.id.in_(theirs), ~c.listed, ~remembered, ~undone)
-    if connection.execute(only_theirs).rowcount:
-        next_revision(connection)
 
 
 def first_tags_of(connection: Connection, ids: Iterable[int]) -> dict[int, tuple[str, ...]]:

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
+from app.store.sql import Keyed
 from app.store.tables import api_keys, tokens
 
 
@@ -50,11 +51,18 @@ def drop_expired_tokens(connection: Connection, user: str, now_us: int) -> None:
     connection.execute(delete(tokens).where(*expired))
 
 
-def is_live_token(connection: Connection, user: str, digest: bytes, now_us: int) -> bool:
-    query = (
+_token = Keyed(
+    lambda keys: (
         select(tokens.c.expires_us)
+        .join(keys, keys.c.user == tokens.c.user_name)
         .outerjoin(api_keys, api_keys.c.id == tokens.c.key_id)
-        .where(tokens.c.user_name == user, tokens.c.digest == digest)
-        .where(api_keys.c.revoked_us.is_(None))
+        .where(tokens.c.digest == bindparam("digest", b""), api_keys.c.revoked_us.is_(None))
+    ),
+    user=tokens.c.user_name,
+)
+
+
+def is_live_token(connection: Connection, user: str, digest: bytes, now_us: int) -> bool:
+    return any(
+        expires_us > now_us for (expires_us,) in _token(connection, [(user,)], digest=digest)
     )
-    return (connection.scalar(query) or 0) > now_us

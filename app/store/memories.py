@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, FromClause, Select, and_, delete, select, tuple_
+from sqlalchemy import Boolean, Column, Connection, FromClause, Select, and_, delete, select, tuple_
 
 from app.store.aliases import present_items, present_user, present_users
 from app.store.items import ITEM_COLUMNS, UNKNOWN_ITEM, Item, item_of
@@ -42,7 +42,7 @@ def _by_names(keys: FromClause) -> Select[*tuple[Any, ...]]:
         select(*USER_COLUMNS, *ITEM_COLUMNS, *MEMORY_COLUMNS, CURRENT_EDITION)
         .add_columns(keys.c.user, keys.c.item)
         .select_from(keys)
-        .outerjoin(users, users.c.name == keys.c.user_once)
+        .outerjoin(users, and_(users.c.name == keys.c.user, keys.c.is_first))
         .outerjoin(items, items.c.name == keys.c.item)
         .outerjoin(memories, remembered)
     )
@@ -57,7 +57,7 @@ _delete = Keyed(
     lambda keys: delete(memories).where(tuple_(*_KEY.values()).in_(select(keys))), **_KEY
 )
 _replace = Upsert(list(memories.c), key=["user_name", "item_id"], update=Memory._fields)
-_look_up = Keyed(_by_names, user=users.c.name, item=items.c.name, user_once=users.c.name)
+_look_up = Keyed(_by_names, user=users.c.name, item=items.c.name, is_first=Column(Boolean))
 
 
 def memory_of(columns: Sequence[Any]) -> Memory | None:
@@ -113,7 +113,7 @@ def _as_named(
     named: set[str] = set()
     keys = []
     for name, item in dict.fromkeys(pairs):
-        keys.append((name, item, None if name in named else name))
+        keys.append((name, item, name not in named))
         named.add(name)
     found: dict[str, User] = {}
     by_pair = {}

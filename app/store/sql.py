@@ -6,8 +6,9 @@ would take longer than the database does.
 
 import time
 from collections.abc import Callable, Iterable, Sequence, Sized
+from contextlib import closing
 from functools import cache
-from itertools import accumulate, count
+from itertools import accumulate, count, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -34,13 +35,15 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from app.store.database import driver, on_sqlite
+from app.pacing import may_pause
+from app.store.database import driver, on_citus, on_sqlite
+from app.store.sharding import names_a_user
 
 Rows = Sequence[Sequence[Any]]
 
 _PLAN_SECONDS = 2
 _MANY_ROWS = 50
-_FETCH_ROWS = 5_000  # a fetch holds Python's lock, and other requests are waiting for it
+_FETCH_ROWS = 1_000  # a fetch holds Python's lock, and other requests are waiting for it
 
 
 class _Compiled:
@@ -65,11 +68,13 @@ class _Compiled:
         else:
             cursor = driver(connection).execute(self.sql, [values[name] for name in self.order])
         rows: list[Any] = []
-        while True:
-            fetched = cursor.fetchmany(_FETCH_ROWS)
-            rows += self._converted(fetched) if self._readers and fetched else fetched
-            if len(fetched) < _FETCH_ROWS:
-                return rows
+        with closing(cursor):  # one that is left half read keeps SQLite's view in the past
+            while True:
+                may_pause()
+                fetched = cursor.fetchmany(_FETCH_ROWS)
+                rows += self._converted(fetched) if self._readers and fetched else fetched
+                if len(fetched) < _FETCH_ROWS:
+                    return rows
 
     def _converted(self, rows: Rows) -> Iterable[Any]:
         columns: list[Any] = list(zip(*rows, strict=True))
@@ -106,6 +111,16 @@ def _listed(columns: dict[str, Column[Any]], connection: Connection) -> FromClau
     return select(*fields).limit(told).subquery("keys")
 
 
+def _of_one_user(listed: FromClause, user_key: str) -> FromClause:
+    """The same keys with their user as a parameter, by which Citus can pick the shard."""
+    user = bindparam("listed_user", "", Text).label(user_key)
+    return (
+        select(*(user if c.name == user_key else c for c in listed.c))
+        .select_from(listed)
+        .subquery("own")
+    )
+
+
 def _with_bytes_apart(rows: Rows, positions: Sequence[int]) -> tuple[Rows, bytes]:
     """JSON is slow to carry bytes. So they go joined, and each row ends with where its own are."""
     columns: list[Any] = list(zip(*rows, strict=True))
@@ -121,24 +136,39 @@ def _with_bytes_apart(rows: Rows, positions: Sequence[int]) -> tuple[Rows, bytes
 
 
 class Keyed:
-    """A statement over a list of keys of any length, which it sees as a table."""
+    """A statement over a list of keys of any length, which it sees as a table.
+
+    If the keys name users, Citus runs it for each in turn, in name order and on that user's node.
+    So it must not aggregate, sort or limit across users.
+    """
 
     def __init__(self, build: Callable[[FromClause], Any], **columns: Column[Any]) -> None:
         self._build, self._columns = build, columns
-        self._compiled: dict[str, _Compiled] = {}
+        self._compiled: dict[tuple[str, bool], _Compiled] = {}
         self._binary = [
             n for n, c in enumerate(columns.values()) if isinstance(c.type, LargeBinary)
         ]
+        self._user = next((n for n, c in enumerate(columns.values()) if names_a_user(c)), None)
 
     def __call__(self, connection: Connection, keys: Rows, **values: Any) -> list[Any]:
-        name = connection.dialect.name
-        if name not in self._compiled:
-            statement = self._build(_listed(self._columns, connection))
-            self._compiled[name] = _Compiled(statement, connection)
+        if self._user is None or not on_citus(connection):
+            return self._run(connection, keys, values)
+        user_of, rows = itemgetter(self._user), []
+        for user, own in groupby(sorted(keys, key=user_of), user_of):
+            rows += self._run(connection, list(own), values | {"listed_user": user})
+        return rows
+
+    def _run(self, connection: Connection, keys: Rows, values: dict[str, Any]) -> list[Any]:
+        form = connection.dialect.name, "listed_user" in values
+        if form not in self._compiled:
+            listed = _listed(self._columns, connection)
+            if self._user is not None and "listed_user" in values:
+                listed = _of_one_user(listed, [*self._columns][self._user])
+            self._compiled[form] = _Compiled(self._build(listed), connection)
         if self._binary and keys:
             keys, values["bytes"] = _with_bytes_apart(keys, self._binary)
         values["listed"], values["listed_count"] = to_json(keys).decode(), len(keys)
-        return self._compiled[name].run(connection, values, keep_plan=len(keys) < _MANY_ROWS)
+        return self._compiled[form].run(connection, values, keep_plan=len(keys) < _MANY_ROWS)
 
 
 class Upsert:

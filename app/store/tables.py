@@ -84,6 +84,8 @@ items = Table(
     Column("label", Text),
     Column("retired", Boolean, nullable=False, server_default=false()),
     Column("revision", BigInteger, nullable=False, server_default="0", index=True),
+    # A token cannot send tags, so the first that a key sends still count.
+    Column("made_by_token", Boolean, nullable=False, server_default=false()),
     sqlite_autoincrement=True,  # model versions hold ids, so none is ever used twice
 )
 
@@ -178,6 +180,16 @@ events = Table(
     # With the index on memories' items, this finds whether anyone still has an item.
     Index(None, "item_id", sqlite_where=text("undone"), postgresql_where=text("undone")),
     sqlite_with_rowid=False,
+)
+
+# Undos for users who have no row. They become events when the user is made.
+early_undos = Table(
+    "early_undos",
+    metadata,
+    Column("user_digest", Text, primary_key=True),
+    Column("id_digest", Text, primary_key=True),
+    Column("masked_id", LargeBinary, nullable=False),
+    Column("expires_us", BigInteger, nullable=False, index=True),
 )
 
 # An event cannot have happened after it arrived, whatever its device's clock said.

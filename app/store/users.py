@@ -111,6 +111,13 @@ def create_users(connection: Connection, arms: Mapping[str, Arms | None], curren
     _create(connection, rows)
 
 
+def hold_unused_name(connection: Connection, name: str) -> bool:
+    """Keep anyone from making this user until the write ends. False if they exist."""
+    _create(connection, [(name, 0, 0, mark := new_generation(), None)])
+    ours = delete(users).where(users.c.name == name, users.c.generation == mark)
+    return connection.execute(ours).rowcount == 1
+
+
 def save_arms(connection: Connection, changed: Iterable[User]) -> None:
     _save_arms(connection, [(*attrgetter(*_ARMS[:-1])(u), _as_json(u.arms)) for u in changed])
 

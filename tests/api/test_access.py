@@ -77,7 +77,7 @@ def test_the_docs_page_loads_everything_from_this_server(api):
         page = stranger.get("/docs").text
         links = re.findall(r'(?:src|href)="([^"]+)"', page)
         assert len(links) >= 2
-        assert all(link.startswith("/") and stranger.get(link).is_success for link in links)
+        assert all(link.startswith("./") and stranger.get(link).is_success for link in links)
         assert "//" not in page
 
 

@@ -1,6 +1,8 @@
 import asyncio
 
 from app.api.batching import Batcher, TwoLanes
+from app.api.shares import Shares
+from app.api.turns import Turn
 from app.events.event import Event
 from app.schedule.memory_table import MemoryTable
 from app.service.ingest.record import record_each
@@ -35,7 +37,8 @@ def test_an_answer_that_cannot_be_built_stores_nothing_and_spares_its_neighbours
 
     async def post():
         lanes = TwoLanes(api.service, record_each)
-        return await asyncio.gather(*(lanes(e.user, e) for e in events), return_exceptions=True)
+        with Turn(Shares(10), "neighbour", receive=None, reads_only=False):
+            return await asyncio.gather(*(lanes(e.user, e) for e in events), return_exceptions=True)
 
     first, cursed, last = asyncio.run(post())
     assert [first[0].status, type(cursed), last[0].status] == ["created", AssertionError, "created"]

@@ -108,3 +108,27 @@ def test_a_token_does_not_learn_the_names_of_others_items(api, phone, user):
     api.record_all([review(f"{user}-{who}", user=who, tags=[user]) for who in (user, "other")])
     for client, named in ((api, 2), (phone, 1)):
         assert len(client.read("/v1/readiness", user=user, tag=user)["weakest"]) == named
+
+
+def test_a_token_sees_only_the_tags_that_its_user_is_enrolled_in(api, phone, user):
+    api.record(**review(user, user="other", tags=["private", f"{user}-course"]))
+    api.change(f"/v1/users/{user}", enrolled_tags=[f"{user}-course"])
+    phone.record(**review(user, user=user))
+    for client, count in ((phone, 1), (api, 2)):
+        shown = [
+            client.read("/v1/events", user=user)["events"][0]["tags"],
+            client.read(f"/v1/users/{user}")["mastery"],
+            client.change(f"/v1/users/{user}")["mastery"],
+        ]
+        assert [sorted(tags) for tags in shown] == [["private", f"{user}-course"][-count:]] * 3
+
+
+def test_a_token_that_meets_an_item_first_leaves_its_tags_open(api, phone, user):
+    by_token, by_key, cleared = names = [f"{user}-{n}" for n in range(3)]
+    phone.record(**review(by_token, user=user))
+    phone.record_all([review(cleared, user=user)])
+    api.record(**review(by_key, user=user))
+    api.change(f"/v1/items/{cleared}", tags=[])
+    for tag in ("first", "second"):
+        api.record_all([review(name, user=f"{user}-{tag}", tags=[tag]) for name in names])
+    assert [api.read(f"/v1/items/{name}")["tags"] for name in names] == [["first"], [], []]

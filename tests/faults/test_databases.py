@@ -13,7 +13,7 @@ import pytest
 
 from app.service.training.jobs import fit_now
 from app.service.training.rollout import roll_out
-from app.store import database
+from app.store import sqlite
 from tests.conftest import lacking, open_service
 from tests.support.events import classroom, review
 from tests.support.postgres import Cluster, find_programs, free_port
@@ -113,7 +113,7 @@ def test_a_full_disk_under_sqlite(local_recall, tmp_path):
 
 
 def test_a_locked_sqlite_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "_LOCKED_FILE_SECONDS", 0.1)
+    monkeypatch.setattr(sqlite, "LOCKED_FILE_SECONDS", 0.1)
     path = tmp_path / "recall.db"
     with (
         open_service(None, tmp_path) as service,

@@ -55,6 +55,7 @@ def fill(api, service):
     api.record(**review("old name", user="guest"))
     api.post("/v1/merges", json={"user": "guest", "into": "user-0"})
     api.post("/v1/merges", json={"item": "old name", "into": "item-2"})
+    api.undo("yet to come", "an id")
     api.change("/v1/items/item-0", tags=["moved"], group="g")
     api.post("/v1/models/1/activate")
     with service.writing_shared() as connection:

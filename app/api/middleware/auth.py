@@ -2,17 +2,20 @@
 
 import asyncio
 from base64 import b64decode
+from weakref import WeakValueDictionary
 
 from fastapi import HTTPException, Response
 from starlette.types import ASGIApp, Message, Receive, Send
 from starlette.types import Scope as Connection
 
 from app.api.batching import Batcher
-from app.api.middleware.limits import Load, RateLimit
+from app.api.middleware.limits import USER_PARTS, Load, RateLimit
 from app.api.problems import MAX_BODY_BYTES, XAPI_PATH, problem, to_problem
-from app.errors import UnavailableError
+from app.api.shares import Shares, too_many_at_once
+from app.errors import UnavailableError, UnknownCallerError
 from app.service.admin.auth import Caller, KeyChecker
 from app.service.core import Service
+from app.service.tokens import Token, tokens_in_use
 
 STATIC_PATH = "/docs/static"
 DASHBOARD_PATH = "/dashboard"
@@ -25,6 +28,7 @@ _PUBLIC_PATHS = {
     "/healthz",
     "/readyz",
     "/docs",
+    "/docs/openapi.json",
     "/openapi.json",
     DASHBOARD_PATH,
     f"{XAPI_PATH}/about",
@@ -41,9 +45,12 @@ class Auth:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._keys = app, KeyChecker(service)
         self._rate, self._load = RateLimit(service.settings), Load(service.settings)
+        self._settings, self._user_loads = service.settings, WeakValueDictionary[str, Load]()
+        self._shares = Shares(max(service.settings.max_requests // USER_PARTS, 1))
         self._look_up = Batcher[str, Caller | None](self._keys.looked_up)
 
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
+        connection["shares"], connection["watch"] = self._shares, receive
         if connection["type"] != "http" or is_public(connection["path"]):
             connection["auth"] = None
             return await self._app(connection, receive, send)
@@ -57,21 +64,37 @@ class Auth:
             return await busy(connection, receive, send)
         try:
             refusal = await self._refusal(connection, headers.get(b"authorization", b""))
-            await (refusal or self._app)(connection, _bounded(receive) if size else receive, send)
+            receive = _bounded(receive) if size else receive
+            if refusal or not connection["auth"].user:
+                return await (refusal or self._app)(connection, receive, send)
+            return await self._serve_token(connection, receive, send, size)
         finally:
             self._load.release(size)
-        return None
+
+    async def _serve_token(
+        self, connection: Connection, receive: Receive, send: Send, size: int
+    ) -> None:
+        user, digest = connection["auth"].user, connection["auth"].token_digest
+        load = self._user_loads.setdefault(user, Load(self._settings, USER_PARTS))
+        if not load.take(size):
+            return await to_problem(too_many_at_once())(connection, receive, send)
+        reset = tokens_in_use.set([Token(user, digest)])
+        try:
+            return await self._app(connection, receive, send)
+        finally:
+            tokens_in_use.reset(reset)
+            load.release(size)
 
     async def _refusal(self, connection: Connection, authorization: bytes) -> Response | None:
         secret = _secret(authorization.decode("latin-1"), connection["path"])
         if not secret:
-            return _unauthorized("send a key, as Authorization: Bearer KEY")
+            return to_problem(UnknownCallerError("send a key, as Authorization: Bearer KEY"))
         try:
             caller = self._keys.remembered(secret) or await self._look_up(secret)
         except UnavailableError as error:
             return to_problem(error)
         if caller is None:
-            return _unauthorized("the key or token is unknown, revoked or expired")
+            return to_problem(UnknownCallerError())
         if not self._rate.allows(caller):
             limit = f"over {self._rate.per_second(caller):,} requests a second"
             return problem(429, limit, headers={"Retry-After": "1"})
@@ -109,7 +132,3 @@ def _secret(authorization: str, path: str) -> str | None:
         except ValueError:
             return None
     return None
-
-
-def _unauthorized(detail: str) -> Response:
-    return problem(401, detail, headers={"WWW-Authenticate": "Bearer"})

@@ -1,11 +1,15 @@
 """How much one process takes on. Past a limit, the answer is a quick 429 or 503."""
 
 import time
+from collections.abc import Hashable
 
 from cachetools import LRUCache
 
 from app.service.admin.auth import Caller
 from app.settings import Settings
+
+USER_PARTS = 4
+"""What a process takes on is so many times what one user may have in progress."""
 
 _BURST_SECONDS = 2
 _CALLERS_REMEMBERED = 100_000
@@ -17,30 +21,31 @@ class RateLimit:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._full_at = LRUCache[Caller, float](_CALLERS_REMEMBERED)
+        self._full_at = LRUCache[Hashable, float](_CALLERS_REMEMBERED)
 
     def per_second(self, caller: Caller) -> int:
         return self._settings.token_rate if caller.user else self._settings.key_rate
 
     def allows(self, caller: Caller) -> bool:
-        now = time.monotonic()
-        full_at = max(self._full_at.get(caller, now), now) + 1 / self.per_second(caller)
+        now, bucket = time.monotonic(), (caller.key_id, caller.user)
+        full_at = max(self._full_at.get(bucket, now), now) + 1 / self.per_second(caller)
         if full_at > now + _BURST_SECONDS:
             return False
-        self._full_at[caller] = full_at
+        self._full_at[bucket] = full_at
         return True
 
 
 class Load:
     """Requests in progress and the size of their bodies, which bound every queue behind them."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._most_requests = settings.max_requests
+    def __init__(self, settings: Settings, parts: int = 1) -> None:
+        self._most_requests = max(settings.max_requests // parts, 1)
+        self._most_bytes = _MAX_BYTES_IN_PROGRESS // parts
         self.requests = self._bytes = 0
 
     def take(self, size: int) -> bool:
         # Large bodies must not crowd out the small requests that most callers send.
-        no_room = size > 2**16 and self._bytes + size > _MAX_BYTES_IN_PROGRESS
+        no_room = size > 2**16 and self._bytes + size > self._most_bytes
         if self.requests >= self._most_requests or no_room:
             return False
         self.requests, self._bytes = self.requests + 1, self._bytes + size

@@ -7,13 +7,13 @@ from operator import attrgetter
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query
-from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, SkipValidation, ValidationError, model_validator
 
 from app.api.access import Needs
 from app.api.batching import TwoLanes
 from app.api.problems import Fault, RefusalError, faults_of
 from app.api.routing import Json, direct, new_router
+from app.api.turns import in_turn
 from app.events import fields
 from app.events.event import CONTENT, PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
@@ -198,7 +198,7 @@ def routes(service: Service) -> APIRouter:
     @direct
     async def record_batch(body: BatchBody, query: Annotated[BatchQuery, Query()]) -> Json:
         """Store up to 10,000 events, in any order: all or nothing, unless `partial`."""
-        return await run_in_threadpool(_record_batch, service, body.events, query.partial)
+        return await in_turn(lambda: _record_batch(service, body.events, query.partial))
 
     @router.get("")
     @Needs.TOKEN

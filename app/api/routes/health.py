@@ -1,10 +1,13 @@
 """Probes. They need no key and tell nothing about the data."""
 
+from collections.abc import Sequence
+
 from fastapi import APIRouter
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
 from app.api.access import Needs
+from app.api.batching import Batcher
 from app.api.routing import direct, new_router
 from app.service.core import Service
 
@@ -14,7 +17,14 @@ class Health(BaseModel):
 
 
 def routes(service: Service) -> APIRouter:
-    router = new_router(tags=["health"])
+    def look(waiting: Sequence[None]) -> list[Health]:
+        service.database.check_writable()
+        with service.database.read() as connection:
+            service.current_edition(connection)
+        return [Health()] * len(waiting)
+
+    # On a thread of its own, so that a busy process is not taken for a dead one.
+    router, probe = new_router(tags=["health"]), Batcher(look)
 
     @router.get("/healthz")
     @Needs.NOTHING
@@ -25,11 +35,10 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/readyz")
     @Needs.NOTHING
-    def check_ready() -> Health:
-        """The database answers and the active model is loaded."""
-        with service.database.read() as connection:
-            service.current_edition(connection)
-        return Health()
+    @direct
+    async def check_ready() -> Health:
+        """The database takes writes and the active model is loaded."""
+        return await probe(None)
 
     @router.get("/", include_in_schema=False)
     @router.get("/dashboard", include_in_schema=False)

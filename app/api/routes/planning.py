@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
 
 from app.api.access import Needs
 from app.api.batching import TwoLanes
 from app.api.routing import direct, new_router
+from app.api.turns import in_turn
 from app.service.core import Service
 from app.service.experiments.probes import Probe, ProbeQuery, next_probe
 from app.service.planning.activity import Activity, ActivityQuery, activity
@@ -78,7 +78,7 @@ def routes(service: Service) -> APIRouter:
     ) -> Readiness:
         """The expected score at a date, on tags, items or all of a user's. Unseen ones count."""
         if query.user is None:
-            return await run_in_threadpool(cohort_readiness, service, loader, query)
+            return await in_turn(lambda: cohort_readiness(service, loader, query))
         found = await ask(readiness, query)
         if request.auth.user and query.tag:  # which may be on other users' private items
             found.weakest = [weak for weak in found.weakest if weak.seen]

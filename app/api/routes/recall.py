@@ -3,11 +3,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from fastapi.concurrency import run_in_threadpool
 
 from app.api.access import Needs
 from app.api.batching import TwoLanes
 from app.api.routing import Json, direct, new_router
+from app.api.turns import current_turn, in_turn
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.query.chart import Curve, CurveQuery, chart
@@ -46,7 +46,8 @@ def routes(service: Service) -> APIRouter:
             enquiry = Enquiry(body.user, body.questions(), body.explain)
             return Json(Predictions(rebuilding_stale(predict)(service, [enquiry])[0] or []))
 
-        return await run_in_threadpool(respond)
+        current_turn.get().reads_only = True
+        return await in_turn(respond)
 
     @router.get("/next-review")
     @Needs.TOKEN

@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from app.api.access import Needs
 from app.api.routing import new_router
 from app.events.fields import Name
+from app.service.admin import erasing
 from app.service.core import Service
 from app.service.query import items, merges, users, warnings
 from app.service.query.items import Item, ItemBatch, ItemChanges, ItemsChanged
@@ -35,7 +36,7 @@ def routes(service: Service) -> APIRouter:
     @Needs.ADMIN_KEY
     def erase_user(user: Name) -> None:
         """Remove a user, their tokens, and items that only they had."""
-        users.erase_user(service, user)
+        erasing.erase_user(service, user)
 
     @router.get("/items/{item:name}")
     @Needs.APP_KEY

@@ -73,6 +73,7 @@ class Caller(NamedTuple):
     scope: Scope | None = None
     key_id: str | None = None
     user: str | None = None
+    token_digest: bytes | None = None
 
 
 def create_token(service: Service, issuer: Caller, user: str, seconds: int) -> tuple[str, int]:
@@ -106,10 +107,9 @@ class KeyChecker:
 
     def _look_up(self, connection: Connection, secret: str) -> Caller | None:
         digest, until = _digest(secret), time.monotonic() + _TRUST_SECONDS
-        # A token is checked each time: a write just after an erasure would bring its user back.
-        if user := _user_in_token(secret):
+        if user := _user_in_token(secret):  # never trusted, so that an erasure ends it at once
             is_live = keys.is_live_token(connection, user, digest, now_us())
-            return Caller(user=user) if is_live else None
+            return Caller(user=user, token_digest=digest) if is_live else None
         key = keys.live_key(connection, digest)
         if key is None:
             return None

@@ -11,14 +11,15 @@ from app.files.lists import Settings
 from app.files.options import Reading
 from app.files.table import batched
 from app.service.core import Service
+from app.service.ingest.meeting import meet_items
 from app.service.query.items import change_items
 from app.service.query.users import change_user
 from app.store.aliases import present_user
-from app.store.items import ensure_items, find_items
+from app.store.items import find_items
 from app.store.users import find_users, read_profile
 
 _BATCH_ITEMS = 10_000
-_NEW_CARDS_TAG = "new-cards-"
+NEW_CARDS_TAG = "new-cards-"
 
 
 def _batches(settings: Settings) -> Iterator[Settings]:
@@ -45,17 +46,21 @@ def store_met_items(
     own |= {item: own.get(item, {}) | more for item, more in reading.item_settings.items()}
     for batch in _batches({item: given | table.get(item, {}) for item, given in own.items()}):
         with service.database.write() as connection:
-            stored = ensure_items(connection, batch)
+            stored = meet_items(connection, batch)
         changes: Settings = {}
         for item, given in batch.items():
             if replace and "tags" in given:
-                offers = [tag for tag in stored[item].tags if tag.startswith(_NEW_CARDS_TAG)]
+                offers = [tag for tag in stored[item].tags if tag.startswith(NEW_CARDS_TAG)]
                 given["tags"] = tuple(dict.fromkeys([*given["tags"], *offers]))[:MAX_TAGS]
             open_to_change = given.keys() if replace else given.keys() & {"label"}
             if new := {k: given[k] for k in open_to_change if given[k] != getattr(stored[item], k)}:
                 changes[item] = new
         if changes:
             change_items(service, changes, listed=False)
+
+
+def new_cards_tag(user: str) -> str:
+    return NEW_CARDS_TAG + blake2b(user.encode(), digest_size=6).hexdigest()
 
 
 def offer_unstudied(service: Service, reading: Reading, *, dry_run: bool) -> None:
@@ -67,7 +72,7 @@ def offer_unstudied(service: Service, reading: Reading, *, dry_run: bool) -> Non
     user, cards = reading.options.user, reading.unstudied_items
     if not (user and cards):
         return
-    tag = _NEW_CARDS_TAG + blake2b(user.encode(), digest_size=6).hexdigest()
+    tag = new_cards_tag(user)
     reading.note(
         f"{counted(len(cards), 'card')} never studied will be offered as new, by the tag {tag}."
     )

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +17,14 @@ from app.service.columns import posted
 from app.service.core import Service
 from app.service.ingest.dedupe import OnConflict, Outcome, Status, dedupe
 from app.service.ingest.earlier_names import settle_ids
+from app.service.ingest.meeting import items_of
 from app.service.ingest.state import QUICK_REPLAY_EVENTS, advance, checkpoint_is_due, rebuild
 from app.service.snapshot import Snapshot, as_learner, is_stale, read_snapshots
+from app.service.tokens import require_live_tokens, visible_tags
 from app.store.aliases import present_items, present_user
+from app.store.early_undos import keep_early_undo
 from app.store.events import append_events, earliest_times, history_page, rewrite_events, stored_row
-from app.store.items import ensure_items
-from app.store.users import User
+from app.store.users import User, hold_unused_name
 
 
 class Written(NamedTuple):
@@ -129,9 +130,7 @@ def write_events(
     """Add events to the log and bring their users, who must be locked, up to date."""
     received_us = now_us()  # read under the locks, so that events stamped "now" are in order
     batch = dedupe(connection, users, events, received_us, on_conflict)
-    first_tags = dict(map(attrgetter("item", "tags"), reversed(batch.rewritten + batch.new)))
-    wanted = {item: {"tags": tags} for item, tags in first_tags.items() if item is not None}
-    items = ensure_items(connection, wanted) if wanted else {}
+    items = items_of(connection, batch.rewritten + batch.new)
     item_ids = {name: item.id for name, item in items.items()}
 
     # Events stamped in the future all count from now, so they arrive in the order of their stamps.
@@ -181,8 +180,20 @@ def _earliest(events: Sequence[Event], received_us: int) -> dict[str, int]:
 
 
 def undo(service: Service, user: str, event_id: str) -> None:
-    """Works before the event has come too: its id is then taken, and it will never count."""
-    record(service, [Event(user, event_id, undone=True)])
+    """Works before the event has come too: its id is then taken, and it will never count.
+
+    It makes no user, since it may be the last request of one who has been erased.
+    """
+    while True:
+        with service.writing_to({user}, create=False) as (connection, users):
+            if users:
+                undone = [Event(user, event_id, undone=True)]
+                write_events(service, connection, users, undone, OnConflict.REFUSE_ALL)
+                return
+            if hold_unused_name(connection, user):
+                require_live_tokens(connection)
+                keep_early_undo(connection, user, event_id, now_us())
+                return
 
 
 def history(
@@ -191,4 +202,6 @@ def history(
     """A page of a user's events, each with its arrival number."""
     with service.database.read() as connection:
         item = item and present_items(connection, [item]).get(item, item)
-        return history_page(connection, present_user(connection, user), item, after, limit)
+        page = history_page(connection, present_user(connection, user), item, after, limit)
+        visible = visible_tags(connection, user)
+    return [(arrival, event._replace(tags=visible(event.tags or ()))) for arrival, event in page]

@@ -21,7 +21,7 @@ _SAME_TIME_US, _SAME_DURATION_MS = 1000, 10
 
 
 class _OwnerArrivedError(Exception):
-    """A statement came in meanwhile, so another user has to be locked."""
+    """A statement came in or was erased meanwhile, so other users have to be locked."""
 
 
 def record_statements(service: Service, statements: Sequence[Statement]) -> None:
@@ -110,7 +110,7 @@ def _write(
         undos = [
             Event(user, each, undone=True) for each, (user, gone) in known.items() if user and gone
         ]
-        if any(event.user not in names for event in (*events, *undos)):
+        if {event.user for event in (*events, *undos)} != names:
             raise _OwnerArrivedError
         written = write_events(service, connection, users, [*events, *undos], on_conflict)
         save_statements(connection, known)

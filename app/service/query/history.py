@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from app.model.kernels.compiled import Floats
 from app.model.log import Events, Log
 from app.model.replay import is_seen, new_memories, replay
+from app.pacing import may_pause
 from app.schedule.memory_table import MemoryTable
 from app.service.core import Service
 from app.service.ingest.replay import checkpoint_before, history
@@ -39,6 +40,7 @@ def curves_as_of(
     ends = np.searchsorted(events.time_us, times_us, side="right")
     [learner], done, past = table.learners, 0, Past(asked.present_curves(), rows >= 0)
     for end in np.unique(ends).tolist():
+        may_pause()
         if end > done:
             piece = Events._make(column[done:end] for column in events)
             touched, item = np.unique(piece.item.astype(np.intp), return_inverse=True)

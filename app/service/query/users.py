@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from app.errors import ConflictError, NotFoundError
+from app.errors import NotFoundError
 from app.events.fields import FieldError, Name, Tag, TimeZone
 from app.model.model import Model
 from app.model.summaries import ability, mastered, mastery
@@ -27,8 +27,7 @@ from app.service.schemas import (
     about,
 )
 from app.service.snapshot import as_learner, require_current
-from app.service.training.live_items import publish
-from app.service.training.versions import note_erasure
+from app.service.tokens import visible_tags
 from app.store import items, users
 from app.store.aliases import present_user
 
@@ -89,7 +88,8 @@ def describe_user(service: Service, name: str) -> User:
         require_current(found)
         [user] = found
         edition = service.edition(connection, user.edition)
-        profile, tags = users.read_profile(connection, name), items.tags_met_by(connection, name)
+        profile = users.read_profile(connection, name)
+        tags = visible_tags(connection, name)(items.tags_met_by(connection, name))
     return User(
         name,
         Estimate(*ability(edition.model, user.learner)),
@@ -120,14 +120,3 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
         if "cohorts" in changes:
             follow_experiments(connection, [name])
     return describe_user(service, name)
-
-
-def erase_user(service: Service, name: str) -> None:
-    # Alone, or someone could be recording their first answer to an item as it is removed.
-    with service.database.write(alone=True) as connection:
-        if (present := present_user(connection, name)) != name:  # as an app tidies guests away
-            raise ConflictError(f"user: was merged into '{present}'; erase that user to erase both")
-        answered = note_erasure(connection, name)
-        items.erase_items_only_of(connection, name)
-        users.erase_user(connection, name)
-    publish(service, answered)

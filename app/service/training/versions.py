@@ -11,7 +11,7 @@ from app.events.times import format_time, now_us
 from app.schedule.policy import Policy, merged_policy, own_fields
 from app.schedule.rules import Learner
 from app.service.core import Service, users_waiting
-from app.store import fits, live_items, models, users
+from app.store import fits, models
 
 MOST_TAG_POLICIES = 1000
 VERSIONS_KEPT = 20
@@ -87,13 +87,6 @@ def prune(connection: Connection) -> None:
     kept = {*models.versions_in_use(connection), models.active_before(connection, active)}
     older = models.list_versions(connection)[:-VERSIONS_KEPT]
     models.prune(connection, [v.version for v in older if not v.pruned and v.version not in kept])
-
-
-def note_erasure(connection: Connection, name: str) -> list[int]:
-    """Count a user's events toward a refit. Returns the items whose live effects they bear on."""
-    for user in users.find_users(connection, [name]):
-        models.count_erased(connection, user.event_count)
-    return live_items.answered_by(connection, name)
 
 
 def switch(connection: Connection, version: int) -> None:

@@ -1,0 +1,36 @@
+"""The users' tokens that the present work is being done for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from app.errors import UnknownCallerError
+from app.events.times import now_us
+from app.store.keys import is_live_token
+from app.store.users import find_users, read_profile
+
+
+class Token(NamedTuple):
+    user: str
+    digest: bytes
+
+
+tokens_in_use: ContextVar[Sequence[Token]] = ContextVar("tokens_in_use", default=())
+"""Several, where requests share a transaction. None for a key or a command."""
+
+
+def require_live_tokens(connection: Connection) -> None:
+    """Under the users' locks: since its request came in, a token's user may have been erased."""
+    if not all(is_live_token(connection, *token, now_us()) for token in {*tokens_in_use.get()}):
+        raise UnknownCallerError
+
+
+def visible_tags(connection: Connection, user: str) -> Callable[[Iterable[str]], tuple[str, ...]]:
+    """A filter. A token can answer any item, so it sees only tags that a key gave its user."""
+    if not tokens_in_use.get():
+        return tuple
+    profile = read_profile(connection, user) if find_users(connection, [user]) else {}
+    own = {*profile.get("enrolled_tags", ()), *profile.get("left_tags", ())}
+    return lambda tags: tuple(tag for tag in tags if tag in own)

@@ -1,0 +1,75 @@
+"""Connecting to SQLite."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+
+from app.errors import InvalidInputError
+
+OLDEST_VERSION = (3, 35)  # for RETURNING
+LOCKED_FILE_SECONDS = 10
+
+
+def parse(address: str, *, must_exist: bool) -> URL:
+    """The file is made if need be, for its owner alone."""
+    expected = "DATABASE_URL: must be postgresql://user:password@host/name or sqlite:///path"
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        raise InvalidInputError(expected) from None
+    if url.drivername != "sqlite" or url.host or url.database in (None, "", ":memory:"):
+        raise InvalidInputError(expected)
+    if sqlite3.sqlite_version_info < OLDEST_VERSION:
+        raise InvalidInputError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and Recall needs"
+            " {}.{} or later; upgrade it, or use PostgreSQL".format(*OLDEST_VERSION)
+        )
+    if not (path := Path(url.database or "")).exists():
+        if must_exist:
+            raise InvalidInputError(f"there is no database at {path}")
+        path.touch(mode=0o600)
+    return url
+
+
+def open_engine(url: URL, *, busy_seconds: float, **pool: Any) -> Engine:
+    options = {"isolation_level": None, "timeout": busy_seconds}
+    engine = create_engine(url, connect_args=options, **pool)
+    event.listen(engine, "connect", _make_durable)
+    return engine
+
+
+def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in (
+        "journal_mode = WAL",
+        "synchronous = FULL",
+        "fullfsync = ON",  # on macOS, a plain fsync leaves data in the drive's cache
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    ):
+        when_unlocked(connection.execute, f"PRAGMA {pragma}")
+
+
+def when_unlocked(execute: Callable[[str], object], statement: str) -> None:
+    # SQLite's own wait backs off to 100 ms, and would miss the gaps that `give_way` leaves.
+    deadline = time.monotonic() + LOCKED_FILE_SECONDS
+    while True:
+        try:
+            execute(statement)
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)
+
+
+def try_to_empty_log(session: sqlite3.Connection) -> bool:
+    """False if a reader still needs the `-wal` file after a short wait."""
+    session.execute("PRAGMA busy_timeout = 50")
+    try:
+        return not session.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        session.execute("PRAGMA busy_timeout = 0")
