@@ -8,8 +8,10 @@ import argparse
 
 import numpy as np
 
-from app.experiments.verdict import is_different, verdict
-from tests.support.probed_classes import Design, arm_names, daily_differences, true_gaps
+from app.experiments.compare import pair_error_rate
+from app.experiments.verdict import SMALLEST_DIFFERENCE, is_different
+from app.experiments.waiting import wait_to_measure
+from tests.support.probed_classes import Design, daily_differences, true_gaps
 
 EQUAL = {
     "20 learners": Design(learners=20),
@@ -51,23 +53,23 @@ def equal_arms(design: Design, classes: int, random: np.random.Generator) -> str
 def planted(design: Design, classes: int, random: np.random.Generator) -> str:
     truth, rows = true_gaps(design, random), []
     for _ in range(classes):
-        found_on, told, covered = np.inf, np.inf, True
+        found, covered, checked_on, foretold, actual = False, True, -1, np.nan, np.nan
         for day, (tallies, [pair]) in enumerate(daily_differences(design, random)):
             covered &= pair.recall.low <= truth[day] <= pair.recall.high
-            if pair.recall.sign() > 0:
-                found_on = min(found_on, day + 1)
+            found |= pair.recall.sign() > 0
             if day + 1 == _ASKED_ON_DAY:
-                said = verdict(tallies, arm_names(design), [pair])
-                told = (
-                    np.nan if said.state != "waiting" else day + 1 + (said.days_to_wait or np.inf)
+                arms = (tallies[tallies["arm"] == arm] for arm in (0, 1))
+                wait = wait_to_measure(
+                    *arms, pair.recall.value, SMALLEST_DIFFERENCE, pair_error_rate(2)
                 )
-        rows.append((pair.recall.value, covered, found_on, told))
-    value, covered, found_on, told = np.array(rows).T
-    waiting = ~np.isnan(told)
+                checked_on, foretold = min(day + wait.days, design.days - 1), wait.gap
+            if day == checked_on:
+                actual = (pair.recall.high - pair.recall.low) / 2
+        rows.append((pair.recall.value, covered, found, actual / foretold))
+    value, covered, found, widths = np.array(rows).T
     return (
-        f"{100 * truth[-1]:.1f} | {100 * value.mean():.1f} | {covered.mean():.1%}"
-        f" | {np.isfinite(found_on).mean():.0%}"
-        f" | {np.median(told[waiting]):.0f} | {np.median(found_on[waiting]):.0f}"
+        f"{100 * truth[-1]:.1f} | {100 * value.mean():.1f} | {covered.mean():.0%}"
+        f" | {found.mean():.0%} | {np.median(widths):.2f}"
     )
 
 
@@ -80,10 +82,11 @@ def main() -> None:
         print(f"| {name} | {equal_arms(design, classes, random)} |", flush=True)
     print(
         "\n| Planted | True points | Mean estimate | Covered on every day | Found"
-        f" | Day foretold on day {_ASKED_ON_DAY} | Day found |\n|---|---|---|---|---|---|---|"
+        f" | Width after the wait, over that foretold on day {_ASKED_ON_DAY} |\n|{'---|' * 6}"
     )
+    random = np.random.default_rng(1)
     for name, design in PLANTED.items():
-        print(f"| {name} | {planted(design, classes // 2, random)} |", flush=True)
+        print(f"| {name} | {planted(design, classes // 4, random)} |", flush=True)
 
 
 if __name__ == "__main__":

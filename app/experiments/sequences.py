@@ -1,7 +1,7 @@
 """Intervals that count learners, and that hold however often they are looked at.
 
 The boundary is Robbins's normal mixture (1970), used with an estimated variance as in the
-asymptotic confidence sequences of Waudby-Smith, Arbour, Sinha, Kennedy and Ramdas (2024). Their
+asymptotic confidence sequences of Waudby-Smith, Arbour, Sinha, Kennedy and Ramdas (2021). Their
 units are fixed once seen, whereas a learner here keeps answering. So the standard error is taken
 between learners, and the boundary's clock counts probes, which runs at least as fast as news comes.
 """

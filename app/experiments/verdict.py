@@ -14,8 +14,8 @@ SMALLEST_DIFFERENCE = 0.03
 
 @dataclass(frozen=True)
 class Verdict:
-    """`better` is the arm that beats every other, if one does. While the state is `waiting`,
-    `days_to_wait` is a guess; if a year would not do, `learners_needed` is one instead."""
+    """`better` is the arm that beats every other, if one does. The last two are guesses, made while
+    the state is `waiting`; `learners_needed` only if waiting alone is unlikely to settle it."""
 
     state: Literal["waiting", "different", "alike"]
     better: str | None
@@ -83,7 +83,7 @@ def _doubts(pair: Difference) -> Iterator[str]:
         yield f"More probes in {later!r} come after other study, which flatters it; ask them first."
 
 
-def _wait(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Wait:
+def _wait(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Wait | None:
     """For the pair that will take longest."""
     waits = [
         wait_to_measure(
@@ -95,7 +95,20 @@ def _wait(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -
         )
         for pair in pairs
     ]
-    return max(waits, key=lambda wait: (wait == (None, None), wait.learners or 0, wait.days or 0))
+    known = list(filter(None, waits))
+    return max(known, key=lambda wait: (wait.learners or 0, wait.days)) if known == waits else None
+
+
+def _advice(wait: Wait) -> str:
+    days = f"about {wait.days} day{'s' * (wait.days > 1)}"
+    if wait.learners is None:
+        return f"At this pace, look again in {days}."
+    lead = f"In {days}, it" if wait.days else "Waiting will add little: it"
+    points = min(100 * wait.gap, 100)
+    return (
+        f"{lead} could show a gap in recall of {points:.0f} points or more."
+        f" A smaller one needs more learners, perhaps {wait.learners:,}."
+    )
 
 
 def verdict(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Verdict:
@@ -108,12 +121,7 @@ def verdict(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference])
     if not (undecided := [pair for pair in pairs if not _is_alike(pair)]):
         text = f"The arms' recall is within {100 * SMALLEST_DIFFERENCE:.0f} points of each other."
         return Verdict("alike", None, " ".join([text, *doubts]))
-    days, learners = _wait(tallies, names, undecided)
-    if days:
-        advice = f"At this pace, look again in about {days} day{'s' * (days > 1)}."
-    elif learners:
-        advice = f"A year at this pace would not tell: it needs about {learners:,} learners."
-    else:
-        advice = "Each arm needs at least two learners who have answered a probe."
+    wait = _wait(tallies, names, undecided)
+    advice = _advice(wait) if wait else "Each arm needs two learners who have answered a probe."
     text = " ".join(["No difference is shown yet.", advice, *doubts])
-    return Verdict("waiting", None, text, days, learners)
+    return Verdict("waiting", None, text, *((wait.days, wait.learners) if wait else ()))

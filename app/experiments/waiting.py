@@ -8,14 +8,16 @@ import numpy as np
 from app.experiments.sequences import standard_errors
 from app.experiments.tallies import Tallies
 
-_DAYS_AHEAD = (1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180, 270, 365)
+_NEARLY_AS_NARROW = 1.1
+_DAYS_AHEAD = (0, 1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180, 270, 365)
 _SETTLING_DAYS, _RECENT_DAYS = 4, 14
 _USUAL_BETWEEN, _USUAL_BETWEEN_DOUBT = 0.15**2, 0.01**2  # a guess: learners differ by 15 points
 
 
 class Wait(NamedTuple):
-    days: int | None  # None if a year would not do
-    learners: int | None  # and then about how many would, in both arms together
+    days: int  # 0 if waiting has little left to give
+    gap: float  # the least that would be shown by then
+    learners: int | None  # in both arms together, to settle it, if waiting alone will not
 
 
 class _Arm:
@@ -51,18 +53,25 @@ class _Arm:
 
 def wait_to_measure(
     one: Tallies, other: Tallies, gap: float, smallest: float, error_rate: float
-) -> Wait:
-    """Until the gap seen between two arms is shown to be real, or else to be under `smallest`."""
+) -> Wait | None:
+    """Until the gap seen between two arms is shown to be real, or to be under `smallest`.
+
+    If a year would not do that, until the interval is nearly as narrow as it will get.
+    """
     probed = [arm[arm["probes"] > 0] for arm in (one, other)]
     if min(map(len, probed)) < 2:
-        return Wait(None, None)
+        return None
     arms = [_Arm(each) for each in probed]
+    ahead = [np.sum([arm.after(days) for arm in arms], axis=0).tolist() for days in _DAYS_AHEAD]
+    widths = np.array([standard_errors(p, n - 2, error_rate) * math.sqrt(v) for n, p, v in ahead])
     # On average, luck adds its variance to the square of the gap.
-    likely = math.sqrt(max(gap**2 - sum(arm.after(0)[2] for arm in arms), 0))
+    likely = math.sqrt(max(gap**2 - ahead[0][2], 0))
     size = max(likely, smallest - likely)
-    for days in _DAYS_AHEAD:
-        learners, probes, variance = np.sum([arm.after(days) for arm in arms], axis=0)
-        if standard_errors(probes, learners - 2, error_rate) * math.sqrt(variance) <= size:
-            return Wait(days, None)
-    needed = learners * variance * (standard_errors(probes, math.inf, error_rate) / size) ** 2
-    return Wait(None, int(float(f"{max(needed, 1.5 * learners):.2g}")))
+    if widths[1:].min() <= size:
+        first = 1 + int(np.argmax(widths[1:] <= size))
+        return Wait(_DAYS_AHEAD[first], float(widths[first]), None)
+    first = int(np.argmax(widths <= _NEARLY_AS_NARROW * widths.min()))
+    learners, probes, variance = ahead[first]
+    more = variance * (standard_errors(probes, math.inf, error_rate) / size) ** 2
+    needed = int(float(f"{learners * max(more, 1.2):.2g}"))
+    return Wait(_DAYS_AHEAD[first], float(widths[first]), needed)

@@ -25,7 +25,13 @@ _PREPARED_BY = {
     "post_statements": "prepared_statements",
 }
 # Any other POST is not sent again if it may have been acted on.
-_REPEATABLE_POSTS = {*_PREPARED_BY, "get_recall_batch", "issue_token", "activate_model"}
+_REPEATABLE_POSTS = {
+    *_PREPARED_BY,
+    "get_recall_batch",
+    "issue_token",
+    "activate_model",
+    "post_merge",
+}
 _OPEN_SCHEMAS = {"Statement"}  # xAPI has many fields that Recall takes and does not list
 
 

@@ -98,6 +98,21 @@ def test_a_cohorts_users_join_when_they_enter_it_and_stay(fresh_api, service):
     assert verify(service).differing_users == []
 
 
+def test_a_merged_account_keeps_its_arm_unless_it_is_new(fresh_api, service):
+    api, guests, accounts = fresh_api, names(8, "guest"), names(8)
+    api.change(PATH, arms=TARGETS)
+    seen(api, guests + accounts[:4])
+    before = arms_of(api, accounts[:4] + guests[4:])
+    api.record_all([review("a", 5, user=guest, probe=True) for guest in guests])
+    for guest, account in zip(guests, accounts, strict=True):
+        assert api.post("/v1/merges", json={"user": guest, "into": account}).is_success
+    assert [*arms_of(api, accounts).values()] == [*before.values()]
+    arms = api.read(PATH)["arms"]
+    for count in ("users", "probes"):
+        assert {name: arm[count] for name, arm in arms.items()} == Counter(before.values())
+    assert verify(service).differing_users == []
+
+
 @on_sqlite
 def test_nobody_is_in_two_experiments_that_vary_one_setting(fresh_api):
     api = fresh_api

@@ -390,7 +390,7 @@ class Routes:
     ) -> ItemList:
         """Items, hardest first. Needs an admin key."""
 
-    @route("POST", "/v1/merges", repeatable=False)
+    @route("POST", "/v1/merges")
     def post_merge(
         self, into: str | int, *, user: str | int | None = None, item: str | int | None = None
     ) -> Merged:

@@ -757,8 +757,9 @@ class ExperimentSettings(TypedDict):
 
 
 class Verdict(TypedDict):
-    """`better` is the arm that beats every other, if one does. While the state is `waiting`,
-    `days_to_wait` is a guess; if a year would not do, `learners_needed` is one instead.
+    """`better` is the arm that beats every other, if one does. The last two are guesses, made
+    while the state is `waiting`; `learners_needed` only if waiting alone is unlikely to
+    settle it.
     """
 
     state: Literal["waiting", "different", "alike"]
