@@ -21,6 +21,11 @@ def draw_arm(seed: int, user: str, shares: Mapping[str, float]) -> tuple[str, fl
     return arm, shares[arm] / total
 
 
+def sampling_key(seed: int, user: str) -> int:
+    """Sorting by this shuffles users, with no regard to their arms."""
+    return _hashed("sample", seed, user)
+
+
 def shuffle_keys(user: str, day_start_us: int, item_ids: NDArray[np.int64]) -> NDArray[np.uint64]:
     """Sorting by these shuffles the items. Adding an item leaves the others in their order."""
     # SplitMix64 (Steele, Lea and Flood, 2014), with the item's id as the step number.

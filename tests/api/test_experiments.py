@@ -238,6 +238,20 @@ def test_the_report_finds_a_planted_difference(fresh_api):
 
 
 @on_sqlite
+def test_a_very_large_experiment_is_reported_from_a_steady_sample(fresh_api, monkeypatch):
+    for limit, value in {"_GROUP_USERS": 10, "_MOST_PROBED": 30}.items():
+        monkeypatch.setattr(f"app.service.experiments.reading.{limit}", value)
+    fresh_api.change(PATH, arms=ARMS)
+    fresh_api.record_all(
+        [review(user=u, result=n / 50, probe=True) for n, u in enumerate(names(50))]
+    )
+    arms = fresh_api.read(PATH)["arms"]
+    assert [sum(arm[n] for arm in arms.values()) for n in ("users", "users_read")] == [50, 30]
+    assert min(arm["users_read"] for arm in arms.values()) >= 9
+    assert fresh_api.read(PATH)["arms"] == arms
+
+
+@on_sqlite
 def test_calibration_uses_the_prediction_from_before_the_probe(fresh_api):
     fresh_api.change(PATH, arms=ARMS)
     seen(fresh_api, ["u"], "ab")

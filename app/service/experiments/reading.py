@@ -1,6 +1,5 @@
 """Reading an experiment's members from the log, a few at a time."""
 
-import random
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -10,6 +9,7 @@ from sqlalchemy import Connection
 
 from app.events.times import now_us
 from app.experiments.calibration import PREDICTED_PROBE
+from app.experiments.draws import sampling_key
 from app.experiments.tallies import TALLY, Tallies, tally
 from app.model.log import PASS_MARK
 from app.model.replay import predict_log
@@ -27,7 +27,9 @@ from app.store.items import first_tags_of
 from app.store.users import find_users
 
 _GROUP_EVENTS, _GROUP_USERS = 100_000, 1000
-_MOST_EVENTS_REPLAYED = 2_000_000
+# A read has only so long, so a report of a very large experiment rests on a sample.
+_MOST_MEMBERS, _MOST_PROBED, _MOST_EVENTS = 100_000, 20_000, 4_000_000
+_MOST_EVENTS_REPLAYED = 1_000_000
 
 
 def _groups(members: Sequence[tuple[Member, int]]) -> Iterator[tuple[list[Member], int]]:
@@ -96,13 +98,17 @@ def _read_whole(
 def read_members(
     service: Service, edition: Edition, experiment: Experiment
 ) -> tuple[Tallies, NDArray[np.void]]:
-    """A tally for each member, and probes beside the model's predictions for them."""
+    """A tally for each member who is read, and probes beside the predictions for them."""
     with service.database.snapshot() as connection:
         members = experiments.members_of(connection, experiment.name)
-    random.Random(experiment.seed).shuffle(members)  # so that those replayed are a fair sample
+    # Those who are read or replayed are then a fair sample, and much the same from day to day.
+    members.sort(key=lambda each: sampling_key(experiment.seed, each[0].user_name))
+    del members[_MOST_MEMBERS:]
     tallies, probes, done = np.zeros(len(members), TALLY), [np.zeros(0, PREDICTED_PROBE)], 0
     reader, names = BulkReader(service), list(experiment.arms)
     for group, events_before in _groups(members):
+        if events_before >= _MOST_EVENTS or np.count_nonzero(tallies["probes"]) >= _MOST_PROBED:
+            break
         predict = events_before < _MOST_EVENTS_REPLAYED
         tallies[done : done + len(group)], own = _read_whole(
             service, reader, edition, group, predict
@@ -112,4 +118,4 @@ def read_members(
         done += len(group)
     tallies["arm"] = [names.index(member.arm) for member, _ in members]
     tallies["weight"] = [1 / member.chance for member, _ in members]
-    return tallies, np.concatenate(probes)
+    return tallies[:done], np.concatenate(probes)

@@ -17,6 +17,7 @@ from app.service.schemas import TimeOut, about
 
 @dataclass(frozen=True)
 class ArmReport(Measures, Arm):
+    users_read: Annotated[int, about("Whom the rest are of. In a very large one, a sample.")]
     active_users: Annotated[int, about(f"Who answered in the last {ACTIVE_DAYS} days.")]
     probed_users: int
     probes: int
@@ -47,6 +48,7 @@ def report(service: Service, name: str) -> ExperimentReport:
         return ArmReport(
             **vars(view.arms[name]),
             **vars(measures[name]),
+            users_read=len(own),
             active_users=int(own["active"].sum()),
             probed_users=int(np.count_nonzero(own["probes"])),
             probes=int(own["probes"].sum()),

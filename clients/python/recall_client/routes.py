@@ -498,7 +498,7 @@ class Routes:
 
     @route("GET", "/readyz")
     def check_ready(self) -> Health:
-        """The database answers and the active model is loaded."""
+        """The database takes writes and the active model is loaded."""
 
     @route("GET", "/metrics")
     def get_metrics(self) -> str:

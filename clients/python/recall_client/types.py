@@ -791,6 +791,8 @@ class ArmReport(TypedDict):
     active: Interval
     probed: Interval
     probes_after_study: Interval
+    users_read: int
+    """Whom the rest are of. In a very large one, a sample."""
     active_users: int
     """Who answered in the last 7 days."""
     probed_users: int
