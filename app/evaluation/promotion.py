@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.evaluation.accuracy import Accuracy, accuracy
 from app.evaluation.scores import review_losses
 from app.model.fit.weights import learner_weights
 from app.model.histories import gap_days
@@ -63,15 +64,18 @@ class Contest(NamedTuple):
         )
 
 
-def hold_contest(candidate: Model, active: Model, log: Log, held_out: NDArray[np.bool_]) -> Contest:
+def hold_contest(
+    candidate: Model, active: Model, log: Log, held_out: NDArray[np.bool_]
+) -> tuple[Contest, Accuracy | None]:
+    """With the candidate's accuracy by itself, in which every review counts alike."""
     scored, parts = held_out & (log.events.kind == Kind.REVIEW), []
     weights = learner_weights(log)
     for run in log.runs(_PART_EVENTS):
         part, rows = log.part(*run), scored[slice(*run)]
-        losses = (
-            review_losses(predict_log(model, part)[0][rows], part.events.result[rows])
-            for model in (candidate, active)
-        )
-        parts.append((gap_days(part)[rows], weights[slice(*run)][rows], *losses))
+        recalls = (predict_log(model, part)[0][rows] for model in (candidate, active))
+        parts.append((gap_days(part)[rows], weights[slice(*run)][rows], *recalls))
+    gaps, weight, recall, active_recall = map(np.concatenate, zip(*parts, strict=True))
+    learner, result = log.events.learner[scored], log.events.result[scored]
     day = log.events.time_us[scored] // MICROSECONDS_PER_DAY
-    return Contest(log.events.learner[scored], day, *map(np.concatenate, zip(*parts, strict=True)))
+    losses = review_losses(recall, result), review_losses(active_recall, result)
+    return Contest(learner, day, gaps, weight, *losses), accuracy(recall, result, learner, day)

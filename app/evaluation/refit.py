@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.evaluation.accuracy import Accuracy
 from app.evaluation.promotion import FEWEST_REVIEWS, Comparison, Contest, hold_contest
 from app.evaluation.shift import REFERENCE_ANSWERS, interval_days, reference_days, shift
 from app.evaluation.split import latest_part
@@ -36,6 +37,7 @@ class Refit(NamedTuple):
     held_out: Comparison | None
     shift: dict[str, float] | None
     objection: str | None  # why it should not be activated
+    accuracy: Accuracy | None  # of the candidate, on the held-out reviews
 
 
 class Move(NamedTuple):
@@ -58,7 +60,7 @@ def refit(log: Log, unseen: NDArray[np.bool_], active: Model, progress: Progress
     held_out, rival = (latest, default_model()) if against_defaults else (latest & unseen, active)
 
     model = fit(log.take(~held_out), partial(progress, "Fitting a candidate"))
-    contest = hold_contest(model, rival, log, held_out)
+    contest, accuracy = hold_contest(model, rival, log, held_out)
     objection = _worse(contest, log, "the defaults" if against_defaults else "the active one")
     before = _Before(sample_learners(log, _SHIFT_SAMPLE_EVENTS), active)
     if not objection:
@@ -67,7 +69,8 @@ def refit(log: Log, unseen: NDArray[np.bool_], active: Model, progress: Progress
             model = fit(log, partial(progress, stage), hold=hold)
             if not (objection := _unproven(before.moves(model), contest)):
                 break
-    return Refit(model, bool(against_defaults), contest.compare(), before.shift(model), objection)
+    checks = contest.compare(), before.shift(model), objection, accuracy
+    return Refit(model, bool(against_defaults), *checks)
 
 
 class _Before:

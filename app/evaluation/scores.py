@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 
 from app.evaluation.calibration import Floats, calibration_error
 from app.model.log import PASS_MARK
@@ -42,6 +41,8 @@ def review_losses(recall: Floats, result: Floats) -> NDArray[np.float64]:
 
 
 def score(recall: Floats, result: Floats) -> Scores:
+    from sklearn.metrics import roc_auc_score  # late, since an API process needs only the losses
+
     right, called_right = result >= PASS_MARK, recall > 0.5
     return Scores(
         reviews=len(result),

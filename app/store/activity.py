@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, func, select
 
 from app.model.log import MICROSECONDS_PER_DAY
-from app.store.tables import events, items, users
+from app.store.tables import COUNTED_US, events, items, users
 
 
 def latest_event_us(connection: Connection) -> int | None:
@@ -14,11 +14,11 @@ def latest_event_us(connection: Connection) -> int | None:
 def daily_activity(connection: Connection, since_us: int) -> dict[int, tuple[int, int]]:
     """Events and learners, by UTC day since 1970."""
     # Counted from the window's start, since SQL rounds a negative quotient up.
-    day = ((events.c.time_us - since_us) // MICROSECONDS_PER_DAY).label("day")
+    day = ((COUNTED_US - since_us) // MICROSECONDS_PER_DAY).label("day")
     by_user = (
         select(day, func.count().label("events"))
         .join(users, users.c.name == events.c.user_name)
-        .where(users.c.last_event_us >= since_us, events.c.time_us >= since_us)
+        .where(users.c.last_event_us >= since_us, since_us <= COUNTED_US)
         .where(~events.c.undone, events.c.action.is_(None))
         .group_by("day", events.c.user_name)
         .subquery()

@@ -25,6 +25,8 @@ class Fit(NamedTuple):
     finished_us: int | None
     version: int | None
     message: str | None
+    stage: str | None
+    share: float | None
 
 
 def _fits(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Fit]:

@@ -99,6 +99,10 @@ def active_before(connection: Connection, version: int) -> int | None:
     return found
 
 
+def ever_active(connection: Connection) -> set[int]:
+    return set(connection.scalars(select(editions.c.model_version).distinct()))
+
+
 def is_held(connection: Connection) -> bool:
     return connection.execute(select(holds)).first() is not None
 

@@ -291,6 +291,8 @@ fits = Table(
     Column("finished_us", BigInteger),
     Column("version", ForeignKey(models.c.version)),
     Column("message", Text),
+    Column("stage", Text),
+    Column("share", Double),
     sqlite_autoincrement=True,
 )
 

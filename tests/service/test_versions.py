@@ -62,7 +62,7 @@ def test_a_rollback_restores_the_answers_and_holds_until_released(api, service):
     roll_out(service)
     assert answer(api)["recall"] != before["recall"]
     assert api.post("/v1/models/1/activate").json()["rollback_holds"]
-    assert "a rollback holds" in fit_now(service, activate=True).message
+    assert "a rollback held" in fit_now(service, activate=True).message
     roll_out(service)
     assert answer(api) == before
     assert not api.delete("/v1/models/hold").json()["rollback_holds"]

@@ -24,8 +24,8 @@ def routes(service: Service) -> APIRouter:
     @router.get("/overview")
     @Needs.ADMIN_KEY
     def get_overview(query: Annotated[OverviewQuery, Query()]) -> ServiceOverview:
-        """Activity, and how well the active model fits recent reviews."""
-        return overview(service, query.days)
+        """Activity, and how well the active model predicts answers that it had not seen."""
+        return overview(service, query)
 
     @router.get("/users")
     @Needs.ADMIN_KEY

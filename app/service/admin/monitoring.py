@@ -5,11 +5,12 @@ from datetime import date, timedelta
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 from sqlalchemy import Connection
 
+from app.evaluation.accuracy import Accuracy, accuracy
 from app.evaluation.calibration import Bins, calibration_bins, calibration_error, grouped
-from app.events.times import MICROSECONDS_PER_SECOND, now_us
+from app.events.times import EARLIEST_US, MICROSECONDS_PER_SECOND, now_us
 from app.model.log import MICROSECONDS_PER_DAY, Kind
 from app.model.replay import predict_log
 from app.service.columns import to_columns, to_log
@@ -24,6 +25,7 @@ from app.store.event_columns import event_columns
 
 _SAMPLE_EVENTS = 200_000
 _SAMPLE_USERS = 2_000
+_STORED_ACCURACY = TypeAdapter[Accuracy | None](Accuracy | None)
 
 
 class ServiceMetrics(NamedTuple):
@@ -37,6 +39,10 @@ class ServiceMetrics(NamedTuple):
 
 class OverviewQuery(Strict):
     days: int = Field(60, ge=1, le=366, description="UTC days, up to the latest event.")
+    skip_empty: bool = Field(
+        False,
+        description="Leave out days with no events. If that is most of them, go further back.",
+    )
 
 
 @dataclass
@@ -59,12 +65,21 @@ class ActivityDay:
 
 @dataclass
 class Calibration:
-    """On the most recently active learners, up to about 200,000 events."""
+    """On the most recently active learners, up to about 200,000 events.
+
+    It includes reviews that the model was fitted to, which flatter it: judge by `accuracy`.
+    """
 
     reviews: int
     unseen_reviews: Annotated[int, about("How many came after the model was fitted.")]
     error: float
     bins: list[Comparison]
+
+
+@dataclass
+class UnseenAccuracy:
+    held_out: Annotated[Accuracy | None, about("The check that the active version's fit made.")]
+    since_fit: Annotated[Accuracy | None, about("On recent reviews that came after that fit.")]
 
 
 @dataclass
@@ -75,6 +90,7 @@ class ServiceOverview:
     model_version: int
     days: list[ActivityDay]
     calibration: Calibration | None
+    accuracy: UnseenAccuracy
 
 
 class LiveCalibration(NamedTuple):
@@ -84,6 +100,7 @@ class LiveCalibration(NamedTuple):
     observed: float
     calibration: Calibration
     promises: dict[int, Comparison]  # by day: recall as predicted when each review was scheduled
+    since_fit: Accuracy | None
 
 
 def service_metrics(service: Service) -> ServiceMetrics:
@@ -99,23 +116,36 @@ def service_metrics(service: Service) -> ServiceMetrics:
         )
 
 
-def overview(service: Service, day_count: int) -> ServiceOverview:
-    """For the UTC days up to the latest event, so that an imported history shows too."""
+def overview(service: Service, query: OverviewQuery) -> ServiceOverview:
     with service.database.snapshot() as connection:
         user_count, event_count = users.count_users(connection)
-        version = models.current_edition(connection).model_version
-        totals = user_count, activity.count_items(connection), event_count, version
-        if (latest_us := activity.latest_event_us(connection)) is None:
-            return ServiceOverview(*totals, [], None)
-        first = latest_us // MICROSECONDS_PER_DAY + 1 - day_count
-        daily = activity.daily_activity(connection, first * MICROSECONDS_PER_DAY)
-        check = _calibration(service, connection, first * MICROSECONDS_PER_DAY, only_unseen=False)
+        version = models.read_version(connection, models.current_edition(connection).model_version)
+        totals = user_count, activity.count_items(connection), event_count, version.version
+        check = None
+        if daily := _daily(connection, query):
+            since_us = min(daily) * MICROSECONDS_PER_DAY
+            check = _calibration(service, connection, since_us, only_unseen=False)
     promises = check.promises if check else {}
     days = [
-        ActivityDay(date(1970, 1, 1) + timedelta(day), *daily.get(day, (0, 0)), promises.get(day))
-        for day in range(first, first + day_count)
+        ActivityDay(date(1970, 1, 1) + timedelta(day), *counts, promises.get(day))
+        for day, counts in daily.items()
     ]
-    return ServiceOverview(*totals, days, check.calibration if check else None)
+    held_out = _STORED_ACCURACY.validate_python(version.scores.get("accuracy"))
+    unseen = UnseenAccuracy(held_out, check.since_fit if check else None)
+    return ServiceOverview(*totals, days, check.calibration if check else None, unseen)
+
+
+def _daily(connection: Connection, query: OverviewQuery) -> dict[int, tuple[int, int]]:
+    """For the UTC days up to the latest event, so that an imported history shows too."""
+    if (latest_us := activity.latest_event_us(connection)) is None:
+        return {}
+    first = latest_us // MICROSECONDS_PER_DAY + 1 - query.days
+    daily = activity.daily_activity(connection, first * MICROSECONDS_PER_DAY)
+    if not query.skip_empty:
+        return {day: daily.get(day, (0, 0)) for day in range(first, first + query.days)}
+    if 2 * len(daily) < query.days:  # or one new answer would hide an older history
+        daily = activity.daily_activity(connection, EARLIEST_US)
+    return dict(sorted(daily.items())[-query.days :])
 
 
 def _comparisons(bins: Bins) -> dict[int, Comparison]:
@@ -155,10 +185,12 @@ def _calibration(
     repeats = shown & ~np.isnan(ahead)
     recall, observed = recall[shown], result[shown]
     bins = [*_comparisons(calibration_bins(recall, observed)).values()]
-    error, days = calibration_error(recall, observed), time_us[repeats] // MICROSECONDS_PER_DAY
+    error, new = calibration_error(recall, observed), unseen[shown]
+    day = time_us // MICROSECONDS_PER_DAY
     return LiveCalibration(
         float(recall.mean()),
         float(observed.mean()),
-        Calibration(len(recall), int(unseen[shown].sum()), error, bins),
-        _comparisons(grouped(days, ahead[repeats], result[repeats])),
+        Calibration(len(recall), int(new.sum()), error, bins),
+        _comparisons(grouped(day[repeats], ahead[repeats], result[repeats])),
+        accuracy(recall[new], observed[new], log.events.learner[shown][new], day[shown][new]),
     )

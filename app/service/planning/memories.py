@@ -10,7 +10,7 @@ from pydantic import Field
 from app.events.fields import Tag
 from app.schedule.due import due_columns
 from app.schedule.memory_table import HALF, STRENGTH_RECALL, MemoryTable
-from app.schedule.rules import Rows
+from app.schedule.rules import Mask, Rows
 from app.service.planning.context import Context
 from app.service.planning.courses import still_studied
 from app.service.schemas import Page, PlanTime, TimeOut, about
@@ -29,6 +29,7 @@ class Memory:
     item: str
     label: str | None
     retired: bool
+    in_study: Annotated[bool, about("Seen, and neither retired nor in a course that was left.")]
     recall: Annotated[float, about("Now, or at `at`.")]
     due_at: TimeOut | None
     expected_recall: Annotated[float | None, about("At `due_at`.")]
@@ -65,13 +66,18 @@ def _by_recall(context: Context, rows: Rows, query: MemoriesQuery) -> Rows:
     """Those that are unseen, retired or left behind come last: nobody is working on them."""
     table = context.learner.table.take(rows)
     recall = table.recall(table.present_curves(), context.at_us)
-    is_studied = table.stats["seen"] & still_studied(table.items, context.learner.profile)
+    is_studied = _in_study(context, table)
     return rows[np.lexsort((recall if query.sort == "weakest" else -recall, ~is_studied))]
+
+
+def _in_study(context: Context, table: MemoryTable) -> Mask:
+    return np.asarray(table.stats["seen"] & still_studied(table.items, context.learner.profile))
 
 
 def _described(context: Context, table: MemoryTable) -> list[Memory]:
     curves, items, stats = table.present_curves(), table.items, table.stats
-    first = items.name, items.label, items.retired, table.recall(curves, context.at_us)
+    recall = table.recall(curves, context.at_us)
+    first = items.name, items.label, items.retired, _in_study(context, table), recall
     days = table.days_until(curves, STRENGTH_RECALL), table.days_until(curves, HALF)
     last_us = np.where(stats["seen"], stats["last_event_us"].astype(object), cast(Any, None))
     rest = *days, last_us, stats["reviews"], stats["misses"]

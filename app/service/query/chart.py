@@ -1,7 +1,8 @@
 """One memory's recall over time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -56,6 +57,7 @@ class CurveEvent:
     result: float | None
     quiz_type: str
     action: str | None
+    recall: Annotated[float, about("Just before it.")]
 
 
 @dataclass
@@ -75,16 +77,16 @@ def chart(service: Service, query: CurveQuery) -> Curve:
         [((edition, [owner], table), _)] = read_snapshots(service, connection, [(user, [item])])
         [due], [stats] = dues_of(table.stats), table.stats
         from_us, to_us = _range(query, stats, due.due_us, present_us(owner))
-        marks = []
+        rows: Sequence[Sequence[Any]] = []
         if stats["has_events"]:
             since_us = max(from_us, int(stats["created_us"]))
             checkpoint = checkpoint_before(connection, owner, since_us)
             after = checkpoint.after_arrival if checkpoint else 0
             rows = events_on(connection, owner.name, int(table.items.id[0]), after)
-            marks = [CurveEvent(*row) for row in rows if from_us <= row[0] <= to_us]
-    marks, steps = marks[-MOST_CHARTED_EVENTS:], range(query.points)
+    rows = [row for row in rows if from_us <= row[0] <= to_us][-MOST_CHARTED_EVENTS:]
+    steps = range(query.points)
     even = {from_us + (to_us - from_us) * step // (query.points - 1) for step in steps}
-    jumps = {max(mark.at - before, from_us) for mark in marks for before in (0, 1)}
+    jumps = {row[0] - before for row in rows for before in (0, 1)}
     times_us = np.array(sorted(even | jumps), np.int64)
 
     curves, last_us = table.present_curves().repeat(len(times_us), axis=0), owner.last_event_us
@@ -93,9 +95,12 @@ def chart(service: Service, query: CurveQuery) -> Curve:
         curves[:past] = curves_as_of(service, owner, asked, times_us[:past]).curves
     quiz_type = query.quiz_type or table.quiz_types()[0]
     recall = recall_at(table.model, curves, times_us, quiz_type, query.choices or 0).tolist()
-    return Curve(
-        list(map(Point, times_us.tolist(), recall)), marks, due.due_us, quiz_type, edition.version
-    )
+    by_time = dict(zip(times_us.tolist(), recall, strict=True))
+    points = [Point(*point) for point in by_time.items() if point[0] >= from_us]
+    marks = [
+        CurveEvent(at, result, quiz, action, by_time[at - 1]) for at, result, quiz, action in rows
+    ]
+    return Curve(points, marks, due.due_us, quiz_type, edition.version)
 
 
 def _range(query: CurveQuery, stats: Record, due_us: int | None, now_us: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Make a new model version from the stored log."""
 
+from dataclasses import asdict
 from typing import NamedTuple
 
 from app.errors import ConflictError
@@ -45,6 +46,7 @@ def fit_new_model(service: Service, progress: Progress) -> list[Fitted]:
         "held_out": done.held_out and done.held_out._asdict(),
         "due_shift": done.shift,
         "objection": done.objection,
+        "accuracy": done.accuracy and asdict(done.accuracy),
     }
     version = models.Version(0, now_us(), event_count, received_until_us, scores)
     fitted = Fitted(done.model, version, done.objection)

@@ -98,18 +98,23 @@ def _lease_end() -> int:
 
 @contextmanager
 def _keeping_lease(service: Service, fit: Fit, progress: Progress) -> Iterator[Progress]:
-    """Renew the lease in the background. The progress given back stops the work if it is lost."""
+    """Renew the lease in the background, and store with it how far the fit has come.
+
+    The progress given back stops the work if the lease is lost.
+    """
     finished, lost = Event(), Event()
+    reached: dict[str, object] = {}
 
     def renew() -> None:
-        while not finished.wait(LEASE_SECONDS / 5):
+        while not finished.wait(LEASE_SECONDS / 10):
             with suppress(UnavailableError), service.writing_shared() as connection:
-                if not fits.change_fit(connection, fit, lease_until_us=_lease_end()):
+                if not fits.change_fit(connection, fit, **reached, lease_until_us=_lease_end()):
                     lost.set()
 
     def watched_progress(stage: str, share: float) -> None:
         if lost.is_set():
             raise _LeaseLostError
+        reached.update(stage=stage, share=float(share))
         progress(stage, share)
 
     renewer = Thread(target=renew, daemon=True)
@@ -135,7 +140,7 @@ def _run(service: Service, fit: Fit, progress: Progress) -> None:
             elif not fit.activate:
                 message = "not activated, as asked"
             elif models.is_held(connection):
-                message = "not activated: a rollback holds until `recall models release`"
+                message = "not activated: a rollback held at the time"
             else:
                 message = "activated"
                 switch(connection, version)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from sqlalchemy import Connection
 
@@ -11,6 +11,7 @@ from app.events.times import format_time, now_us
 from app.schedule.policy import Policy, merged_policy, own_fields
 from app.schedule.rules import Learner
 from app.service.core import Service, users_waiting
+from app.service.schemas import about
 from app.store import fits, models
 
 MOST_TAG_POLICIES = 1000
@@ -26,6 +27,7 @@ class VersionView:
     events: int
     scores: dict[str, Any]
     pruned: bool
+    ever_active: bool
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,15 @@ class FitView:
     state: str
     requested_at: str
     version: int | None
-    message: str | None
+    message: Annotated[str | None, about("How it ended, as things stood then.")]
+    stage: Annotated[str | None, about("What it is doing, while it runs.")]
+    share: Annotated[float | None, about("How much of that stage is done.")]
 
     @classmethod
     def of(cls, fit: fits.Fit) -> "FitView":
-        return cls(fit.id, fit.state, format_time(fit.requested_us), fit.version, fit.message)
+        reached = (fit.stage, fit.share) if fit.finished_us is None else (None, None)
+        requested_at = format_time(fit.requested_us)
+        return cls(fit.id, fit.state, requested_at, fit.version, fit.message, *reached)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class Overview:
 def overview(service: Service) -> Overview:
     with service.database.snapshot() as connection:
         active = models.current_edition(connection).model_version
+        ever_active = models.ever_active(connection)
         return Overview(
             active,
             models.is_held(connection),
@@ -67,6 +74,7 @@ def overview(service: Service) -> Overview:
                     v.event_count,
                     v.scores,
                     v.pruned,
+                    v.version in ever_active,
                 )
                 for v in models.list_versions(connection)
             ],

@@ -433,8 +433,10 @@ class Routes:
         """Take one statement, under `statementId` or else its own id."""
 
     @route("GET", "/v1/overview")
-    def get_overview(self, *, days: int = 60) -> ServiceOverview:
-        """Activity, and how well the active model fits recent reviews. Needs an admin key."""
+    def get_overview(self, *, days: int = 60, skip_empty: bool = False) -> ServiceOverview:
+        """Activity, and how well the active model predicts answers that it had not seen. Needs
+        an admin key.
+        """
 
     @route("GET", "/v1/users")
     def list_users(

@@ -107,6 +107,8 @@ class CurveEvent(TypedDict):
     result: float | None
     quiz_type: str
     action: str | None
+    recall: float
+    """Just before it."""
 
 
 class Curve(TypedDict):
@@ -271,6 +273,8 @@ class Memory(TypedDict):
     item: str
     label: str | None
     retired: bool
+    in_study: bool
+    """Seen, and neither retired nor in a course that was left."""
     recall: float
     """Now, or at `at`."""
     due_at: str | None
@@ -683,13 +687,46 @@ class ActivityDay(TypedDict):
 
 
 class Calibration(TypedDict):
-    """On the most recently active learners, up to about 200,000 events."""
+    """On the most recently active learners, up to about 200,000 events. It includes reviews that
+    the model was fitted to, which flatter it: judge by `accuracy`.
+    """
 
     reviews: int
     unseen_reviews: int
     """How many came after the model was fitted."""
     error: float
     bins: list[Comparison]
+
+
+class CalibrationBin(TypedDict):
+    """`low` and `high` are a 95% interval for `observed`."""
+
+    reviews: int
+    predicted: float
+    observed: float
+    low: float
+    high: float
+
+
+class Accuracy(TypedDict):
+    """The constant is these reviews' own pass rate, which no other constant can beat."""
+
+    verdict: Literal["too_few", "good", "miscalibrated", "no_better", "worse"]
+    reviews: int
+    learners: int
+    log_loss: float
+    constant_log_loss: float
+    predicted: float
+    observed: float
+    calibration_error: float
+    bins: list[CalibrationBin]
+
+
+class UnseenAccuracy(TypedDict):
+    held_out: Accuracy | None
+    """The check that the active version's fit made."""
+    since_fit: Accuracy | None
+    """On recent reviews that came after that fit."""
 
 
 class ServiceOverview(TypedDict):
@@ -699,6 +736,7 @@ class ServiceOverview(TypedDict):
     model_version: int
     days: list[ActivityDay]
     calibration: Calibration | None
+    accuracy: UnseenAccuracy
 
 
 class ListedUser(TypedDict):
@@ -854,6 +892,7 @@ class VersionView(TypedDict):
     events: int
     scores: dict[str, Any]
     pruned: bool
+    ever_active: bool
 
 
 class FitView(TypedDict):
@@ -862,6 +901,11 @@ class FitView(TypedDict):
     requested_at: str
     version: int | None
     message: str | None
+    """How it ended, as things stood then."""
+    stage: str | None
+    """What it is doing, while it runs."""
+    share: float | None
+    """How much of that stage is done."""
 
 
 class Overview(TypedDict):
