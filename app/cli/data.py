@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import Json, checked_name, open_service, printable, progress_bars, show
+from app.cli.common import Json, open_service, printable, progress_bars, show
 from app.cli.preview import Preview
 from app.cli.reading import reads_files
 from app.errors import InvalidInputError
@@ -92,21 +92,6 @@ def import_file(
         result |= preview.as_json()
         lines += ["", preview.as_text()]
     show(as_json, result, "\n".join(lines))
-
-
-def export(
-    file: Annotated[Path, typer.Argument(help="A name that ends in .gz gives gzip.")],
-    user: Annotated[
-        str | None, typer.Option(callback=checked_name, help="Only this user's events.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Write the event log as CSV that `import` reads back."""
-    from app.service.admin.exporting import export_events
-
-    with open_service() as service, progress_bars() as progress:
-        count = export_events(service, file, user, progress)
-    show(as_json, {"exported": count}, f"Exported {count:,} events.")
 
 
 def verify(

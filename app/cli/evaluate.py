@@ -56,7 +56,7 @@ def evaluate(
 
     from app.evaluation.prequential import Served, walk
     from app.evaluation.ranking import rank
-    from app.files.write import write_csv
+    from app.files.write import write_table
 
     with progress_bars() as progress:
         read = partial(read_trial, train, test, items, options, progress) if train else None
@@ -72,7 +72,7 @@ def evaluate(
     ranking = rank(walks)
     best = walks[ranking[0].model]
     if predictions:
-        write_csv(predictions, [trial.predictions(best)])
+        write_table(predictions, [trial.predictions(best)])
     if report:
         from app.evaluation.report import render_report
 

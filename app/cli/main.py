@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import audit, data, demo, evaluate, keys, models, serve, simulate
+from app.cli import audit, data, demo, evaluate, export, keys, models, serve, simulate
 from app.cli.common import printable
 from app.errors import RecallError
 
@@ -37,7 +37,7 @@ cli.command()(serve.serve)
 cli.command()(demo.demo)
 cli.command()(serve.worker)
 cli.command("import")(data.import_file)
-cli.command()(data.export)
+cli.command()(export.export)
 cli.command()(models.fit)
 cli.command()(evaluate.evaluate)
 cli.command()(audit.audit)

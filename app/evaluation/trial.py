@@ -88,7 +88,7 @@ def from_tables(
         rows = rows.join(tested, same, "anti", nulls_equal=True, maintain_order="left")
         rows = pl.concat([rows, tested])
 
-    tags = {item: split_tags(text) for item, text, _ in first_uses(rows).iter_rows()}
+    tags = {item: split_tags(text) for item, text, *_ in first_uses(rows).iter_rows()}
     tags = {item: (item_tags or {}).get(item, own) for item, own in tags.items()}
     names = sorted(tags)
     known = find_items(names)

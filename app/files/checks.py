@@ -54,8 +54,11 @@ COLUMNS = {
     "undone": Column("undone", pl.Boolean, bool),
     "tags": Column("tags", pl.String, _Tags),
     "item_group": Column("item_group", pl.String, fields.Name),
+    "item_label": Column("item_label", pl.String, fields.Name),
+    "item_retired": Column("item_retired", pl.Boolean, bool),
 }
-_NAMES = {"user", "id", "item", "quiz_type", "tags", "item_group"}
+ITEM_SETTINGS = ("tags", "item_group", "item_label", "item_retired")
+_NAMES = {"user", "id", "item", "quiz_type", "tags", "item_group", "item_label"}
 _NOT_A_SHARE = "; give --pass-from N if it is a rating, or --out-of N if it counts marks"
 
 

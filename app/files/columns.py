@@ -41,9 +41,11 @@ _ALIASES = {
     "undone": (),
     "tags": ("tag", "skill skills skill_name skill_id topic topics kc deck"),
     "item_group": ("note_id",),
+    "item_label": (),
+    "item_retired": (),
 }
 _LIKE_A_TYPO = 0.8
-_NEAR_OTHER_WORDS = ("is_study", "probe")  # `problem` and `prob` are no slips
+_NEAR_OTHER_WORDS = ("is_study", "probe", "item_label")  # `problem` and `item_level` are no slips
 
 
 def plain(name: str) -> str:

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from app.events.event import DEFAULT_QUIZ_TYPE, Event, derived_id, kind_of, result_of
-from app.events.fields import TAG_SEPARATOR
-from app.files.checks import COLUMNS
+from app.files.checks import COLUMNS, ITEM_SETTINGS
 from app.model.log import Catalog, Events, Log
 
 QUIZ_TYPE = pl.col("quiz_type").fill_null(DEFAULT_QUIZ_TYPE)
@@ -23,8 +22,8 @@ def with_occurrences(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def first_uses(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each item with the tags and group that its first row gives it."""
-    items = rows.select("item", "tags", "item_group").drop_nulls("item")
+    """Each item with the settings that its first row gives it."""
+    items = rows.select("item", *ITEM_SETTINGS).drop_nulls("item")
     return items.unique("item", keep="first", maintain_order=True)
 
 
@@ -51,16 +50,20 @@ def as_text_times(column: str) -> pl.Expr:
     return pl.col(column).cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
 
 
-def from_events(events: Sequence[tuple[Event, str | None]]) -> pl.DataFrame:
-    """Events, each with its item's group, as a table to write to a file."""
-    cells = [
-        (*event[:-1], TAG_SEPARATOR.join(event.tags or ()) or None, group)
-        for event, group in events
-    ]
-    schema = {name: column.dtype for name, column in COLUMNS.items()}
-    columns = {name: [row[n] for row in cells] for n, name in enumerate(schema)}
-    table = pl.DataFrame(columns, schema=schema)
-    return table.with_columns(as_text_times("timestamp"), as_text_times("due_at"))
+def as_times(*columns: str) -> pl.Expr:
+    return pl.col(*columns).cast(pl.Datetime("us", "UTC"))
+
+
+def from_stored(rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
+    """Rows that begin with all of our columns, as a table to write to a file."""
+    cells = zip(*rows, strict=True) if rows else repeat(())
+    table = pl.DataFrame(
+        [
+            pl.Series(name, values, column.dtype, strict=False)
+            for (name, column), values in zip(COLUMNS.items(), cells, strict=False)
+        ]
+    )
+    return table.with_columns(as_times("timestamp", "due_at"), pl.col("tags").replace("", None))
 
 
 def to_log(rows: pl.DataFrame, items: Sequence[str], catalog: Catalog) -> tuple[Log, pl.DataFrame]:

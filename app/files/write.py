@@ -1,10 +1,10 @@
-"""Writing tables as CSV that is safe to open in a spreadsheet."""
+"""Writing tables as Parquet, or as CSV that is safe to open in a spreadsheet."""
 
 import gzip
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import IO, Any
 
 import polars as pl
@@ -12,21 +12,44 @@ import polars as pl
 from app.errors import InvalidInputError
 from app.files.delimited import NEEDS_PROTECTION
 
+_TIMES = pl.col(pl.Datetime("us", "UTC")).dt.replace_time_zone(None)
 
-def write_csv(path: Path, tables: Iterable[pl.DataFrame]) -> int:
-    """Write tables with like columns as one file, gzip if it is named so. Returns the rows."""
-    if path.suffix.lower() in (".xlsx", ".parquet", ".feather", ".json", ".jsonl", ".tsv", ".zip"):
-        raise InvalidInputError(f"{path.name} would hold CSV; end its name with .csv or .csv.gz")
+
+def write_table(path: Path, parts: Iterable[pl.DataFrame]) -> int:
+    """Write parts with like columns as one file, in the format of its name. Returns the rows."""
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".feather", ".json", ".jsonl", ".tsv", ".zip"):
+        raise InvalidInputError(
+            f"{path.name} would hold CSV; end its name with .csv, .csv.gz or .parquet"
+        )
+    with replacing(path) as file:
+        if suffix == ".parquet":
+            return _write_parquet(file, parts)
+        if suffix == ".gz":
+            with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file) as packed:
+                return _write_csv(packed, parts)
+        return _write_csv(file, parts)
+
+
+def _write_csv(file: Any, parts: Iterable[pl.DataFrame]) -> int:
     written = 0
-    with replacing(path) as raw:
-        packed = path.suffix.lower() == ".gz"
-        file: Any = gzip.GzipFile("", "wb", compresslevel=4, fileobj=raw) if packed else raw
-        for number, table in enumerate(tables):
-            text = pl.col(pl.String).str.replace(f"^({NEEDS_PROTECTION})$", "'$1")
-            file.write(table.with_columns(text).write_csv(include_header=number == 0).encode())
-            written += len(table)
-        if packed:
-            file.close()
+    for number, part in enumerate(parts):
+        text = pl.col(pl.String).str.replace(f"^({NEEDS_PROTECTION})$", "'$1")
+        options: Any = {"include_header": number == 0, "datetime_format": "%Y-%m-%dT%H:%M:%S%.fZ"}
+        file.write(part.with_columns(text, _TIMES).write_csv(**options).encode())
+        written += len(part)
+    return written
+
+
+def _write_parquet(file: IO[bytes], parts: Iterable[pl.DataFrame]) -> int:
+    """Polars cannot add to a file, but it can stream many into one."""
+    with TemporaryDirectory() as folder:
+        paths, written = list[Path](), 0
+        for part in parts:
+            paths.append(Path(folder, f"{len(paths)}.parquet"))
+            part.write_parquet(paths[-1], compression="lz4", statistics=False)
+            written += len(part)
+        pl.scan_parquet(paths, glob=False).sink_parquet(file)
     return written
 
 

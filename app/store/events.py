@@ -1,6 +1,6 @@
 """Queries on the event log."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -33,12 +33,12 @@ _KEY = {"user": events.c.user_name, "id": events.c.id}
 def _whole_events(source: FromClause = events) -> Select[*tuple[Any, ...]]:
     return select(
         *(events.c.user_name, events.c.id, items.c.name, *_DETAILS, items.c.tags),
-        *(items.c.group_name, events.c.arrival),
+        events.c.arrival,
     ).outerjoin_from(source, items, items.c.id == events.c.item_id)
 
 
 def _event(row: Sequence[Any]) -> Event:
-    *fields, tags, _group, _arrival = row
+    *fields, tags, _arrival = row
     return Event._make((*fields, split_tags(tags)))
 
 
@@ -76,14 +76,6 @@ _rewrite = (
         received_us=case((_counts_from_receipt, events.c.received_us), else_=bindparam("now_us"))
     )
 )
-_of_users = Keyed(
-    lambda keys: (
-        _whole_events()
-        .join(keys, keys.c.user == events.c.user_name)
-        .order_by(events.c.user_name, events.c.arrival)
-    ),
-    user=events.c.user_name,
-)
 
 
 def find_events(connection: Connection, keys: Sequence[EventKey]) -> dict[EventKey, Event]:
@@ -115,11 +107,6 @@ def rewrite_events(
     ]
     if rows:
         connection.execute(_rewrite, rows)
-
-
-def events_of(connection: Connection, users: Iterable[str]) -> list[tuple[Event, str | None]]:
-    """All events, undone or not, by user and arrival, with their items' present tags and groups."""
-    return [(_event(row), row[-2]) for row in _of_users(connection, [(user,) for user in users])]
 
 
 def history_page(

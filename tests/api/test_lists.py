@@ -1,8 +1,6 @@
 import random
 
-from app.progress import silent
-from app.service.training.stored_log import read_stored_log
-from app.service.training.suspects import store_suspects
+from app.service.training.jobs import fit_now
 from tests.support.events import review
 
 
@@ -56,7 +54,7 @@ def test_a_fit_lists_the_items_that_look_broken(fresh_api, service):
     ]
     fresh_api.record_all(events)
     assert listed(fresh_api, "item", suspect=True) == ([], 0)
-    store_suspects(service, read_stored_log(service, silent).log)
+    fit_now(service, activate=False)
     [item] = fresh_api.read("/v1/items", suspect=True)["items"]
     assert (item["item"], item["suspect"]["fault"]) == ("q3", "stronger learners do worse")
     assert fresh_api.read("/v1/items/q3")["suspect"] == item["suspect"]

@@ -10,7 +10,8 @@ from app.service.admin.verify import verify
 from app.service.ingest import importing
 from app.service.ingest.importing import import_events, open_log
 from app.service.ingest.listing import store_lists
-from app.store.events import events_of
+from app.service.ingest.record import history
+from app.service.query.items import describe_item
 from tests.conftest import open_service
 from tests.support.events import at, classroom, read_rows, review, write_events
 
@@ -44,9 +45,9 @@ def test_an_export_imports_without_loss(fresh_api, service, tmp_path, name):
     with open_service(None, tmp_path / "copy") as copy:
         import_events(copy, LogFile(tmp_path / name))
         export_events(copy, tmp_path / "again.csv")
-        with copy.database.read() as ours, service.database.read() as theirs:
-            for user in ("u", *names):
-                assert events_of(ours, [user]) == events_of(theirs, [user])
+        for user in ("u", *names):
+            assert history(copy, user, None, 0, 99) == history(service, user, None, 0, 99)
+        assert describe_item(copy, "a").group == "+g"
     cells = [cell for row in read_rows(tmp_path / "again.csv") for cell in row.values()]
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 

@@ -10,7 +10,7 @@ import httpx
 from app.service.admin.verify import verify
 from app.service.core import Service
 from app.settings import Settings
-from app.store.events import events_of
+from app.store.bulk import event_pages
 from tests.support.events import review
 from tests.support.running import Api, wait_until
 
@@ -80,7 +80,7 @@ def traffic(database_url, *ports, users=("user-0", "user-1", "user-2")):
             client.join()
     with closing(Service(Settings(DATABASE_URL=database_url))) as service:
         with service.database.read() as connection:
-            stored = [event[:2] for event, _ in events_of(connection, users)]
+            stored = [row[:2] for page in event_pages(connection, None, None) for row in page]
         assert len(stored) == len(set(stored))
         assert set(flow.acknowledged) <= set(stored)
         assert verify(service).differing_users == []

@@ -1,34 +1,103 @@
-"""Writing the event log to a file."""
+"""Writing events or memories to a file, a few thousand at a time."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
+from sqlalchemy import Connection
 
 from app.errors import NotFoundError
-from app.files.convert import from_events
-from app.files.write import write_csv
+from app.events.times import now_us
+from app.files.convert import as_times, from_stored
+from app.files.write import write_table
 from app.progress import Progress, silent
+from app.schedule.due import REASONS
+from app.schedule.memory_table import HALF, STRENGTH_RECALL
+from app.schedule.review_stats import NEVER_US
 from app.service.core import Service
+from app.service.ingest.upgrade import rebuilding_stale
+from app.service.planning.bulk import BulkReader
+from app.service.snapshot import Snapshot
 from app.service.training.rollout import user_groups
-from app.store.events import events_of
-from app.store.users import find_users
+from app.store.aliases import present_user
+from app.store.bulk import event_pages
+from app.store.users import count_users, find_users
+
+
+def _present_name(connection: Connection, user: str | None) -> str | None:
+    if user is not None and not find_users(connection, [user := present_user(connection, user)]):
+        raise NotFoundError("there is no such user")
+    return user
 
 
 def export_events(
+    service: Service,
+    path: Path,
+    user: str | None = None,
+    since_us: int | None = None,
+    progress: Progress = silent,
+) -> int:
+    """By user and arrival, all as they stood at one moment. Returns how many."""
+    with service.database.snapshot(by_index=True) as connection:
+        user, (_, total) = _present_name(connection, user), count_users(connection)
+
+        def tables() -> Iterator[pl.DataFrame]:
+            yield from_stored([])  # the header, even when there are no events
+            done = 0
+            for rows in event_pages(connection, user, since_us):
+                yield from_stored(rows)
+                progress("Exporting", (done := done + len(rows)) / total)
+
+        return write_table(path, tables())
+
+
+def export_memories(
     service: Service, path: Path, user: str | None = None, progress: Progress = silent
 ) -> int:
-    """Write every event, or one user's, in arrival order. Returns how many."""
-    if user is not None:
-        with service.database.read() as connection:
-            if not find_users(connection, [user]):
-                raise NotFoundError("there is no such user")
+    """With their recall as the export began. Returns how many."""
+    with service.database.read() as connection:
+        user = _present_name(connection, user)
+        nobody = Snapshot.of(service.current_edition(connection), [], [])
+    reader, at_us = BulkReader(service), now_us()
+
+    @rebuilding_stale
+    def read(service: Service, names: list[str]) -> list[Snapshot]:
+        with service.database.snapshot(by_index=True) as connection:
+            return list(reader.snapshots(connection, find_users(connection, names)))
 
     def tables() -> Iterator[pl.DataFrame]:
-        yield from_events([])  # the header, even when there are no events
+        yield _memories(nobody, at_us)
         for group in user_groups(service, "Exporting", progress) if user is None else [[user]]:
-            with service.database.read() as connection:
-                events = events_of(connection, group)
-            yield from_events(events)
+            yield from (_memories(snapshot, at_us) for snapshot in read(service, group))
 
-    return write_csv(path, tables())
+    return write_table(path, tables())
+
+
+def _memories(snapshot: Snapshot, at_us: int) -> pl.DataFrame:
+    """The fields of `GET /v1/memories`, with the user and the time."""
+    edition, users, table = snapshot
+    curves, items, stats = table.present_curves(), table.items, table.stats
+
+    def text(values: Any) -> pl.Series:
+        return pl.Series(values, dtype=pl.String)
+
+    columns = {
+        "user": text([user.name for user in users]).gather(table.owner),
+        "item": text(items.name.tolist()),
+        "label": text(items.label.tolist()),
+        "retired": items.retired,
+        "at": np.full(len(table), at_us),
+        "recall": table.recall(curves, at_us),
+        "due_at": pl.Series(stats["due_us"]).replace(NEVER_US, None),
+        "expected_recall": pl.Series(stats["expected_recall"], nan_to_null=True),
+        "reason": text(REASONS).gather(stats["reason"]),
+        "strength_days": table.days_until(curves, STRENGTH_RECALL),
+        "half_life_days": table.days_until(curves, HALF),
+        "last_event_at": pl.Series(stats["last_event_us"]).set(pl.Series(~stats["seen"]), None),
+        "reviews": stats["reviews"],
+        "misses": stats["misses"],
+        "model_version": np.full(len(table), edition.version),
+    }
+    return pl.DataFrame(columns).with_columns(as_times("at", "due_at", "last_event_at"))

@@ -14,6 +14,7 @@ import polars as pl
 from app.errors import ConflictError
 from app.events.event import CONTENT
 from app.events.times import now_us
+from app.files.checks import ITEM_SETTINGS
 from app.files.convert import first_uses, to_events, with_occurrences
 from app.files.lists import Settings
 from app.files.options import Reading, ReadOptions
@@ -89,7 +90,7 @@ def import_events(
             if reading.unnamed_quiz and not same_quiz:
                 rows = with_settled_quiz(service, rows, reading.unnamed_quiz, reading)
             on_read(rows)
-            spool.add(rows.drop("tags", "item_group"))
+            spool.add(rows.drop(ITEM_SETTINGS))
             met = first_uses(rows)
             items = met if items is None else first_uses(pl.concat([items, met]))
         if not skip_invalid:

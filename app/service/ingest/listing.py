@@ -36,12 +36,11 @@ def store_lists(service: Service, items: Settings, users: Settings) -> None:
 def store_met_items(
     service: Service, met: pl.DataFrame, reading: Reading, table: Settings, *, replace: bool
 ) -> None:
-    """Make a log's items. Stored ones keep their tags and group, unless told to replace them."""
+    """Make a log's items. Stored ones keep all settings but the label, unless told to replace."""
+    names = "tags", "group", "label", "retired"
     own: Settings = {
-        item: {
-            name: value for name, value in (("tags", split_tags(tags)), ("group", group)) if value
-        }
-        for item, tags, group in met.iter_rows()
+        item: {k: value for k, value in zip(names, (split_tags(tags), *rest), strict=True) if value}
+        for item, tags, *rest in met.iter_rows()
     }
     own |= {item: own.get(item, {}) | more for item, more in reading.item_settings.items()}
     for batch in _batches({item: given | table.get(item, {}) for item, given in own.items()}):

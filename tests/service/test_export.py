@@ -1,0 +1,66 @@
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from app.cli.main import cli
+from app.events.times import format_time, now_us
+from app.files.read import LogFile
+from app.service.admin.exporting import export_events, export_memories
+from app.service.ingest.importing import import_events
+from app.service.query.items import describe_item
+from app.store import bulk
+from tests.conftest import open_service
+from tests.support.events import classroom, read_rows, review
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
+def test_events_cross_pages_and_carry_their_items_settings(
+    fresh_api, service, tmp_path, monkeypatch, name
+):
+    monkeypatch.setattr(bulk, "_PAGE_EVENTS", 7)
+    fresh_api.record_all([*classroom(users=3, events=10), review("old", user="guest")])
+    fresh_api.change("/v1/items/old", label="=Old", retired=True)
+    fresh_api.post("/v1/merges", json={"user": "guest", "into": "user-1"})
+    assert export_events(service, tmp_path / name, "guest") == 11
+    assert export_events(service, tmp_path / name) == 31
+    with open_service(None, tmp_path / "copy") as copy:
+        assert import_events(copy, LogFile(tmp_path / name)).imported == 31
+        assert describe_item(copy, "old") == describe_item(service, "old")
+        export_events(copy, tmp_path / "theirs.csv")
+    export_events(service, tmp_path / "ours.csv")
+    assert read_rows(tmp_path / "theirs.csv") == read_rows(tmp_path / "ours.csv")
+
+
+def test_since_goes_by_receipt_and_shows_undos(fresh_api, database_url, tmp_path):
+    fresh_api.record_all([review(id="kept"), review(id="undone")])
+    since = format_time(now_us())
+    fresh_api.record(**review(days=-900, id="late"))
+    fresh_api.undo("u", "undone")
+    command = ["export", str(tmp_path / "new.csv"), "--since", since]
+    output = CliRunner().invoke(cli, command, env={"DATABASE_URL": database_url}).stdout
+    assert "Exported 2 events. Next time, give --since 2" in output
+    rows = read_rows(tmp_path / "new.csv")
+    assert [(row["id"], row["undone"]) for row in rows] == [("undone", "true"), ("late", "false")]
+
+
+def test_exported_memories_are_those_that_the_api_gives(fresh_api, service, tmp_path):
+    assert export_memories(service, tmp_path / "none.parquet") == 0
+    fresh_api.record_all(classroom(users=3, events=30))
+    fresh_api.record(user="user-1", item="unseen", action="suspend")
+    fresh_api.change("/v1/users/user-2", policy={"quiz_type": "recognition"})
+    fresh_api.change("/v1/users/idle")
+    fresh_api.post(
+        "/v1/merges", json={"item": "item-1", "into": "item-2"}
+    )  # which leaves stale state
+    count = export_memories(service, tmp_path / "out.parquet")
+    times = pl.col(pl.Datetime).dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
+    exported = pl.read_parquet(tmp_path / "out.parquet").with_columns(times)
+    served = [
+        {"user": user, "at": exported["at"][0], **memory}
+        for user in ("user-0", "user-1", "user-2")
+        for memory in fresh_api.read("/v1/memories", user=user, at=exported["at"][0])["memories"]
+    ]
+    assert count == len(served)
+    assert exported.sort("user", "item").equals(
+        pl.DataFrame(served, exported.schema).sort("user", "item")
+    )
