@@ -11,7 +11,9 @@ import polars as pl
 
 from app.errors import InvalidInputError
 from app.files.delimited import NEEDS_PROTECTION
+from app.overlap import overlapped
 
+_UNSAFE = f"^({NEEDS_PROTECTION})$"
 _TIMES = pl.col(pl.Datetime("us", "UTC")).dt.replace_time_zone(None)
 
 
@@ -32,23 +34,28 @@ def write_table(path: Path, parts: Iterable[pl.DataFrame]) -> int:
 
 
 def _write_csv(file: Any, parts: Iterable[pl.DataFrame]) -> int:
-    written = 0
-    for number, part in enumerate(parts):
-        text = pl.col(pl.String).str.replace(f"^({NEEDS_PROTECTION})$", "'$1")
+    def write(numbered: tuple[int, pl.DataFrame]) -> int:
+        number, part = numbered
+        found = part.select(pl.col(pl.String).str.contains(_UNSAFE).any())  # replacing is slow
+        text = pl.col([each.name for each in found if each.any()]).str.replace(_UNSAFE, "'$1")
         options: Any = {"include_header": number == 0, "datetime_format": "%Y-%m-%dT%H:%M:%S%.fZ"}
         file.write(part.with_columns(text, _TIMES).write_csv(**options).encode())
-        written += len(part)
-    return written
+        return len(part)
+
+    return sum(overlapped(write, enumerate(parts)))
 
 
 def _write_parquet(file: IO[bytes], parts: Iterable[pl.DataFrame]) -> int:
     """Polars cannot add to a file, but it can stream many into one."""
     with TemporaryDirectory() as folder:
-        paths, written = list[Path](), 0
-        for part in parts:
+        paths = list[Path]()
+
+        def write(part: pl.DataFrame) -> int:
             paths.append(Path(folder, f"{len(paths)}.parquet"))
             part.write_parquet(paths[-1], compression="lz4", statistics=False)
-            written += len(part)
+            return len(part)
+
+        written = sum(overlapped(write, parts))
         pl.scan_parquet(paths, glob=False).sink_parquet(file)
     return written
 

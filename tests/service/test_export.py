@@ -61,6 +61,7 @@ def test_exported_memories_are_those_that_the_api_gives(fresh_api, service, tmp_
         for memory in fresh_api.read("/v1/memories", user=user, at=exported["at"][0])["memories"]
     ]
     assert count == len(served)
+    assert {"recall", "due_at", "strength_days"} < {*exported.columns}
     assert exported.sort("user", "item").equals(
         pl.DataFrame(served, exported.schema).sort("user", "item")
     )

@@ -12,9 +12,10 @@ from app.errors import NotFoundError
 from app.events.times import now_us
 from app.files.convert import as_times, from_stored
 from app.files.write import write_table
+from app.overlap import overlapped
 from app.progress import Progress, silent
 from app.schedule.due import REASONS
-from app.schedule.memory_table import HALF, STRENGTH_RECALL
+from app.schedule.memory_table import STRENGTH_RECALL
 from app.schedule.review_stats import NEVER_US
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
@@ -67,16 +68,16 @@ def export_memories(
         with service.database.snapshot(by_index=True) as connection:
             return list(reader.snapshots(connection, find_users(connection, names)))
 
-    def tables() -> Iterator[pl.DataFrame]:
-        yield _memories(nobody, at_us)
+    def snapshots() -> Iterator[Snapshot]:
+        yield nobody
         for group in user_groups(service, "Exporting", progress) if user is None else [[user]]:
-            yield from (_memories(snapshot, at_us) for snapshot in read(service, group))
+            yield from read(service, group)
 
-    return write_table(path, tables())
+    return write_table(path, overlapped(lambda group: _memories(group, at_us), snapshots()))
 
 
 def _memories(snapshot: Snapshot, at_us: int) -> pl.DataFrame:
-    """The fields of `GET /v1/memories`, with the user and the time."""
+    """Under the names of `GET /v1/memories`."""
     edition, users, table = snapshot
     curves, items, stats = table.present_curves(), table.items, table.stats
 
@@ -94,7 +95,6 @@ def _memories(snapshot: Snapshot, at_us: int) -> pl.DataFrame:
         "expected_recall": pl.Series(stats["expected_recall"], nan_to_null=True),
         "reason": text(REASONS).gather(stats["reason"]),
         "strength_days": table.days_until(curves, STRENGTH_RECALL),
-        "half_life_days": table.days_until(curves, HALF),
         "last_event_at": pl.Series(stats["last_event_us"]).set(pl.Series(~stats["seen"]), None),
         "reviews": stats["reviews"],
         "misses": stats["misses"],

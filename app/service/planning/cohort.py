@@ -11,6 +11,7 @@ from pydantic import Field
 from app.errors import FieldRefusedError, NotFoundError
 from app.events.fields import Tag
 from app.events.times import now_us
+from app.overlap import overlapped
 from app.schedule.memory_table import ItemColumns
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
@@ -71,11 +72,11 @@ def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
             raise FieldRefusedError("cohort", f"must not have over {MOST_MEMBERS:,} users")
         require_current(users := find_users(connection, profiles))
         at_us = now_us()
-        members = [
-            member
-            for snapshot in BulkReader(service).snapshots(connection, users)
-            for member in _progress(snapshot, profiles, query.tag, at_us)
-        ]
+        snapshots = BulkReader(service).snapshots(connection, users)
+        groups = overlapped(
+            lambda group: [*_progress(group, profiles, query.tag, at_us)], snapshots
+        )
+        members = [member for group in groups for member in group]
     return _summary(name, at_us, members)
 
 
