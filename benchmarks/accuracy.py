@@ -7,28 +7,29 @@ for each log, without it, which shows what to expect on a log from elsewhere.
 import argparse
 from pathlib import Path
 
-import numpy as np
 from fit_defaults import fit_together
 from real_logs import log_folders, read_log, training_logs
 
-from app.evaluation.scores import score
+from app.evaluation.prequential import Served, walk
 from app.model.fit.fitter import fit
-from app.model.log import Kind
 from app.model.model import Model, default_model
-from app.model.replay import predict_log
 
 
 def report(folder: Path, defaults: Model) -> None:
     log, file = read_log(folder / "train.csv.gz", folder / "test.csv.gz")
-    tested = (file == 1) & (log.events.kind == Kind.REVIEW)
-    result = log.events.result[tested].astype(np.float64)
     models = defaults, fit(log.take(file == 0), prior=defaults)
-    unfitted, fitted = (score(predict_log(model, log)[0][tested], result) for model in models)
+    unfitted, fitted = (walk(Served(model).predict(log), log, file == 1) for model in models)
+    scores = fitted.scores()
+    own = scores["all"]["recall"]
     print(
-        f"{folder.name:14} defaults {unfitted.log_loss:.4f}  fitted {fitted.log_loss:.4f}"
-        f"  AUC {fitted.auc:.3f}  calibration error {fitted.calibration_error:.4f}",
-        flush=True,
+        f"{folder.name:14} defaults {unfitted.scores()['all']['recall'].log_loss:.4f}"
+        f"  fitted {own.log_loss:.4f}  AUC {own.auc:.3f}"
+        f"  calibration error {own.calibration_error:.3f}"
     )
+    for name, spaced in scores.get("spaced", {}).items():
+        print(f"  spaced, {name}: {spaced.log_loss:.4f}")
+    for days, reviews, *values in fitted.early():
+        print(f"  {days} days before, {reviews} reviews:", *(f"{value:.4f}" for value in values))
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log", type=Path, nargs="?")
     path = parser.parse_args().log
-    for size in ((300, 30), (200, 150), (100, 600), (30, 3000)):
+    for size in ((300, 30), (200, 150), (100, 600)):
         recovery(*size)
     if path:
         agreement(read_log(path)[0])
