@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.kernels.compiled import Floats, kernel
-from app.schedule.calendar import Calendar
+from app.model.kernels.compiled import Floats, Record, inner, kernel
+from app.schedule.calendar import Calendar, Limited
 from app.schedule.memory_table import NO_GROUP
 from app.schedule.rules import Mask, Rows
 
@@ -12,53 +12,85 @@ CANDIDATE = np.dtype(
     [
         ("row", "i8"),
         ("offered_us", "i8"),
-        ("first_day", "i8"),
+        ("due_us", "i8"),
         # A row that is offered early, for a deadline, waits from then until it is due.
         ("last_early_day", "i8"),
         ("due_day", "i8"),
         ("group", "i8"),
         ("seconds", "f8"),  # expected, a retry included
         ("is_new", "?"),
-    ]
+        ("is_needed", "?"),  # a new item that a deadline calls for today
+    ],
+    align=True,
 )
 Candidates = NDArray[np.void]
 
+HELD_BACK = -1  # the day of a new item that something other than a budget keeps out
 
-def allocate(candidates: Candidates, calendar: Calendar, only_caps: bool = False) -> Rows:
-    """Each candidate's day, or the day after the last. New items are for the first day alone."""
+
+def allocate(candidates: Candidates, calendar: Calendar, backlog_seconds: float) -> Rows:
+    """Each candidate's day, or the day after the last.
+
+    New items are for the first day alone, and not behind more than `backlog_seconds` of reviews.
+    """
     covers = np.array([limit.cover for limit in calendar.limits])
-    on_new_items = np.array([limit.on_new_items for limit in calendar.limits])
-    room = calendar.room()
-    if only_caps:
-        room[~on_new_items] = np.inf
-    return _allocate(candidates, covers, on_new_items, room)
+    kinds = np.array([limit.kind.value for limit in calendar.limits])
+    first_day = calendar.day_of(candidates["offered_us"])
+    return _allocate(candidates, first_day, covers, kinds, calendar.room(), backlog_seconds)
 
 
 @kernel
-def _allocate(candidates: Candidates, covers: Mask, on_new_items: Mask, room: Floats) -> Rows:
-    days = room.shape[1]
+def _allocate(
+    candidates: Candidates,
+    first_day: Rows,
+    covers: Mask,
+    kinds: NDArray[np.int64],
+    room: Floats,
+    backlog_seconds: float,
+) -> Rows:
+    days, review_seconds = len(room), 0.0
     chosen = np.full(len(candidates), days)
     for day in range(days):
         groups = {NO_GROUP}
-        for n in range(len(candidates)):
-            row, group = candidates[n]["row"], candidates[n]["group"]
-            seconds, is_new = candidates[n]["seconds"], candidates[n]["is_new"]
-            waits = candidates[n]["last_early_day"] < day < candidates[n]["due_day"]
-            if chosen[n] < days or day < candidates[n]["first_day"] or waits or (is_new and day):
+        for n, candidate in enumerate(candidates):
+            waits = candidate.last_early_day < day < candidate.due_day
+            if chosen[n] < days or day < first_day[n] or waits or (candidate.is_new and day):
                 continue
-            if group != NO_GROUP and group in groups:
-                continue
-            fits = True
-            for limit in range(len(room)):
-                if covers[limit, row] and (is_new or not on_new_items[limit]):
-                    fits &= room[limit, day] >= (1.0 if on_new_items[limit] else seconds)
-            for limit in range(len(room)):
-                if covers[limit, row] and (is_new or not on_new_items[limit]):
-                    size = 1.0 if on_new_items[limit] else seconds
-                    # A limit closes at the first that goes over, so that no lesser one jumps in.
-                    if fits or room[limit, day] < size:
-                        room[limit, day] -= size
-            if fits:
+            has_sibling = candidate.group != NO_GROUP and candidate.group in groups
+            if candidate.is_new and (
+                has_sibling
+                or (review_seconds > backlog_seconds and not candidate.is_needed)
+                or _is_capped(candidate, covers, kinds, room[day])
+            ):
+                chosen[n] = HELD_BACK
+            elif not has_sibling and _take_room(candidate, covers, kinds, room[day]):
                 chosen[n] = day
-                groups.add(group)
+                review_seconds += candidate.seconds * (not candidate.is_new)
+                if candidate.group != NO_GROUP:
+                    groups.add(candidate.group)
     return chosen
+
+
+@inner
+def _is_capped(candidate: Record, covers: Mask, kinds: NDArray[np.int64], room: Floats) -> bool:
+    for limit, kind in enumerate(kinds):
+        holds = kind == Limited.NEW_ITEMS or (kind == Limited.USUAL_NEW and not candidate.is_needed)
+        if holds and covers[limit, candidate.row] and room[limit] < 1:
+            return True
+    return False
+
+
+@inner
+def _take_room(candidate: Record, covers: Mask, kinds: NDArray[np.int64], room: Floats) -> bool:
+    fits = True
+    for limit, kind in enumerate(kinds):
+        if (
+            kind == Limited.SECONDS
+            and covers[limit, candidate.row]
+            and room[limit] < candidate.seconds
+        ):
+            fits, room[limit] = False, 0.0  # it closes, so that no lesser one jumps in
+    for limit, kind in enumerate(kinds):
+        if fits and covers[limit, candidate.row]:
+            room[limit] -= candidate.seconds if kind == Limited.SECONDS else candidate.is_new
+    return fits

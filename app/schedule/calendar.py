@@ -1,6 +1,7 @@
 """The room in a learner's coming days: minutes and new items, less what today has used."""
 
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,16 @@ from app.schedule.policy import Policy
 from app.schedule.rules import Mask
 
 
-class DailyLimit(NamedTuple):
-    """On the seconds, or on the count of new items, of the rows that it covers."""
+class Limited(IntEnum):
+    SECONDS = 0
+    NEW_ITEMS = 1
+    USUAL_NEW = 2  # the cap that nobody has set, which gives way to a deadline
 
-    on_new_items: bool
+
+class DailyLimit(NamedTuple):
+    """On the rows that it covers."""
+
+    kind: Limited
     cover: Mask
     daily: float
     left_today: float
@@ -30,16 +37,18 @@ class Calendar(NamedTuple):
     bounds_us: NDArray[np.int64]  # each day's start, then the last one's end
     pace: Pace
     limits: Sequence[DailyLimit]
+    policy: Policy  # the learner's, where no tag has its own
+    asked_us: tuple[int, int]  # the start of the first day, and the time; `later` keeps these
 
     @classmethod
     def of(
         cls, table: MemoryTable, pace: Pace, now_us: int, bounds_us: NDArray[np.int64]
     ) -> "Calendar":
         """For a table of one learner's memories, which holds all that they have studied today."""
-        stats, start_us = table.stats, bounds_us[0]
+        start_us, met = bounds_us[0], met_since(table, bounds_us[0])
 
         def cap(policy: Policy, cover: Mask) -> tuple[float, float]:
-            used = np.count_nonzero(cover & stats["seen"] & (stats["first_event_us"] >= start_us))
+            used = np.count_nonzero(cover & met)
             return policy.new_per_day, max(policy.new_per_day - int(used), 0)
 
         def budget(policy: Policy, cover: Mask) -> tuple[float, float] | None:
@@ -57,7 +66,14 @@ class Calendar(NamedTuple):
             return daily, daily - used if daily - used >= longest else 0
 
         limits = _limits(table, "daily_minutes", budget) + _limits(table, "new_per_day", cap)
-        return cls(now_us, bounds_us, pace, limits)
+        return cls(
+            now_us,
+            bounds_us,
+            pace,
+            limits,
+            table.policies.policy(table.learners[0]),
+            (start_us, now_us),
+        )
 
     @property
     def days(self) -> int:
@@ -68,22 +84,35 @@ class Calendar(NamedTuple):
         return self.bounds_us[1:].searchsorted(time_us, side="right")
 
     def room(self) -> Floats:
-        """By limit, then by day."""
-        room = np.empty((len(self.limits), self.days))
-        for row, limit in zip(room, self.limits, strict=True):
-            row[:], row[0] = limit.daily, limit.left_today
+        """By day, then by limit."""
+        room = np.empty((self.days, len(self.limits)))
+        room[:] = [limit.daily for limit in self.limits]
+        room[0] = [limit.left_today for limit in self.limits]
         return room
+
+    def usual_seconds(self) -> float:
+        """The time that a day of study has: the learner's budget, or what they lately gave."""
+        if self.policy.daily_minutes is not None:
+            return max(60 * self.policy.daily_minutes, sum(self.pace.costs(self.policy.costs)))
+        return self.pace.daily_seconds(self.asked_us[0], self.policy.costs)
 
     def later(self, day: int, now_us: int) -> "Calendar":
         """That day alone."""
         fresh = [limit._replace(left_today=limit.daily) for limit in self.limits]
         bounds_us = self.bounds_us[day : day + 2]
-        return Calendar(now_us, bounds_us, self.pace, fresh if day else self.limits)
+        return self._replace(
+            now_us=now_us, bounds_us=bounds_us, limits=fresh if day else self.limits
+        )
 
     def within(self, seconds: float, row_count: int) -> "Calendar":
         """With no more than this time left today."""
-        limit = DailyLimit(False, np.ones(row_count, bool), np.inf, seconds)
+        limit = DailyLimit(Limited.SECONDS, np.ones(row_count, bool), np.inf, seconds)
         return self._replace(limits=[*self.limits, limit])
+
+
+def met_since(table: MemoryTable, start_us: int) -> Mask:
+    met: Mask = table.stats["seen"] & (table.stats["first_event_us"] >= start_us)
+    return met
 
 
 def _limits(
@@ -96,6 +125,9 @@ def _limits(
     for tag in [*(tag for tag in tags if tag in present), None]:
         cover = rest if tag is None else table.items.having([tag])
         if amounts := room(table.policies.policy(learner, tag), cover):
-            limits.append(DailyLimit(setting == "new_per_day", cover, *amounts, tag))
-        rest = rest & ~cover
+            kind = Limited.SECONDS if setting == "daily_minutes" else Limited.NEW_ITEMS
+            if setting == "new_per_day" and tag is None and table.policies.has_usual_cap(learner):
+                kind = Limited.USUAL_NEW
+            limits.append(DailyLimit(kind, cover, *amounts, tag))
+        rest = rest if tag is None else rest & ~cover
     return limits

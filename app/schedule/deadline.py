@@ -1,47 +1,28 @@
 """The deadline policy: the most recall on one date.
 
-Spaced reviews build a memory up as usual, and a last one on the eve tops it up.
+Every item is met in time, spaced reviews build it up as usual, and a last one tops it up.
 """
 
 import numpy as np
 
 from app.model.kernels.compiled import Floats
-from app.model.log import MICROSECONDS_PER_DAY
-from app.schedule.policy import Costs
 from app.schedule.policy_curves import PolicyCurves
 
 EVE_BEGINS_DAYS = 1.5
 _EVE_DAYS = 1.0
 _LEAST_GAIN = 0.01  # in recall on the date, for a last review to be worth making
 _LEAST_DAYS_LEFT = 1 / 24
-_SLACK = 1.7  # room in the final stretch for misses and for second looks
 
 
 def deadline_days(memories: PolicyCurves, deadline_us: int, usual_days: Floats) -> Floats:
     """The usual intervals, cut short where they would miss the eve."""
     left_days = np.maximum(memories.days_to(deadline_us), 0)
     lead_days = np.minimum(_EVE_DAYS, left_days / 2)
-    needs_it = (_gain(memories, left_days, lead_days) >= _LEAST_GAIN) | (usual_days < left_days)
+    # The last review is taken to restart the curve at half its speed.
+    gain = memories.recall_after(lead_days / 2) - memories.recall_after(left_days)
+    needs_it = (gain >= _LEAST_GAIN) | (usual_days < left_days)
     wanted = needs_it & (left_days > EVE_BEGINS_DAYS)  # a review on the eve is the last
     barely_learnt = (memories.stats["reviews"] <= 1) & (left_days > _LEAST_DAYS_LEFT)
     return np.where(
         wanted | barely_learnt, np.minimum(usual_days, left_days - lead_days), usual_days
     )
-
-
-def stretch_days(days_needed: float) -> float:
-    """How long before the date to begin last reviews that would fill `days_needed`."""
-    return _SLACK * days_needed + _EVE_DAYS / 2
-
-
-def deadline_benefit(
-    memories: PolicyCurves, deadline_us: int, at_us: int, recall: Floats, costs: Costs
-) -> Floats:
-    """Recall on the date that a minute spent on each memory now would buy."""
-    lead_days = (deadline_us - at_us) / MICROSECONDS_PER_DAY
-    return costs.per_minute(_gain(memories, memories.days_to(deadline_us), lead_days), recall)
-
-
-def _gain(memories: PolicyCurves, left_days: Floats, lead_days: Floats | float) -> Floats:
-    """From a review `lead_days` before the date, taken to restart the curve at half its speed."""
-    return memories.recall_after(lead_days / 2) - memories.recall_after(left_days)

@@ -14,15 +14,21 @@ from app.schedule.deadline import deadline_days
 from app.schedule.efficient import efficient_days
 from app.schedule.policy import Policy
 from app.schedule.policy_curves import PolicyCurves
-from app.schedule.review_stats import NEVER_US, Reason, ReviewStats
+from app.schedule.review_stats import (
+    LEECH_TROUBLE,
+    NEVER_US,
+    OVERNIGHT_US,
+    RETRY_AFTER_US,
+    Reason,
+    ReviewStats,
+    is_leech,
+)
 from app.schedule.rules import Rules
 
-RETRY_AFTER_US = 10 * 60 * 1_000_000
 RETRY_DAYS = RETRY_AFTER_US / MICROSECONDS_PER_DAY
 REASONS = [reason.name.lower() for reason in Reason]
 _SHORTEST_SPREAD_DAYS = 2.0
 _USUAL_GROWTH_LIMIT = 5.0
-_OVERNIGHT_DAYS = 0.4
 
 
 class Due(NamedTuple):
@@ -103,17 +109,29 @@ def _intervals(memories: PolicyCurves) -> tuple[Floats, NDArray[np.int8]]:
     else:
         days = days_until(memories.model, memories.curves, policy.target_recall, policy.quiz_type)
         move(np.maximum(days, _earned_days(stats, passed_gap_days)), Reason.OUT_OF_REACH)
-    longest_days = _growth_limit(policy, stats["streak"], passed_gap_days) * np.maximum(
-        passed_gap_days, 1
-    )
+    longest_days = _longest_days(policy, stats["streak"], passed_gap_days)
     move(np.minimum(days, longest_days), Reason.GROWTH_LIMIT)
     move(_spread(days, policy.spread * stats["nudge"], longest_days), Reason.SPREAD)
     if policy.deadline is not None:
         move(deadline_days(memories, policy.deadline, days), Reason.DEADLINE)
     days[stats["missed"]], reasons[stats["missed"]] = RETRY_DAYS, Reason.RETRY
+    if (leech := is_leech(stats)).any():
+        move(np.maximum(days, leech * _rest_days(memories)), Reason.RESTING)
     move(np.maximum(days, policy.min_interval_days), Reason.MIN_INTERVAL)
     move(np.minimum(days, policy.max_interval_days), Reason.MAX_INTERVAL)
     return days, reasons
+
+
+def _rest_days(memories: PolicyCurves) -> Floats:
+    """A day, doubling with each further miss, and at most half of the time to a deadline."""
+    policy = memories.policy
+    days: Floats = np.minimum(
+        2.0 ** (memories.stats["trouble"] - LEECH_TROUBLE), policy.max_rest_days
+    )
+    if policy.deadline is None:
+        return days
+    left_days = memories.days_to(policy.deadline)
+    return np.where(left_days > 0, np.minimum(days, left_days / 2), days)
 
 
 def _earned_days(stats: ReviewStats, passed_gap_days: Floats) -> Floats:
@@ -125,18 +143,18 @@ def _earned_days(stats: ReviewStats, passed_gap_days: Floats) -> Floats:
     return earned
 
 
-def _growth_limit(
-    policy: Policy, streak: NDArray[np.int32], passed_gap_days: Floats
-) -> Floats | float:
-    """With none set, a high price loosens it, since holding intervals down costs study time.
+def _longest_days(policy: Policy, streak: NDArray[np.int32], passed_gap_days: Floats) -> Floats:
+    """The growth limit. With none set, a high price loosens it for short gaps, to save study time.
 
     Not after cramming, which flatters a curve and proves nothing.
     """
+    gap_days = np.maximum(passed_gap_days, 1)
+    longest: Floats = (policy.growth_limit or _USUAL_GROWTH_LIMIT) * gap_days
     if policy.growth_limit is not None or policy.mode != "efficient":
-        return policy.growth_limit or _USUAL_GROWTH_LIMIT
-    crammed = (streak > 1) & (passed_gap_days < _OVERNIGHT_DAYS)
-    loosened = max(_USUAL_GROWTH_LIMIT, policy.minute_price_days / 4)
-    return np.where(crammed, _USUAL_GROWTH_LIMIT, loosened)
+        return longest
+    crammed = (streak > 1) & (passed_gap_days < OVERNIGHT_US / MICROSECONDS_PER_DAY)
+    loosened = np.maximum(longest, policy.minute_price_days / 4 * np.sqrt(gap_days))
+    return np.where(crammed, longest, loosened)
 
 
 def _spread(days: Floats, share: Floats, longest_days: Floats) -> Floats:

@@ -12,7 +12,6 @@ The constants for that time were found by a search in the simulator, over all it
 import numpy as np
 
 from app.model.kernels.compiled import Floats
-from app.schedule.policy import Costs
 from app.schedule.policy_curves import PolicyCurves
 
 _WAITS_DAYS = np.geomspace(0.5, 4096, 11)
@@ -28,16 +27,8 @@ def efficient_days(memories: PolicyCurves) -> Floats:
     fresh, later = recall[:, :1], recall[:, 1:]
     upkeep_days = np.cumsum((recall[:, :-1] - later) * _MIDDLES_DAYS, axis=1)
     strength_days = (fresh - later) * _lasting_days(memories, fresh[:, 0])[:, None]
-    worth = policy.costs.per_minute(upkeep_days + strength_days, later)
+    worth = 60 * (upkeep_days + strength_days) / policy.costs.expected_seconds(later)
     return _first_crossing(np.log(np.maximum(worth / policy.minute_price_days, 1e-12)))
-
-
-def benefit(memories: PolicyCurves, at_us: int, recall: Floats, costs: Costs) -> Floats:
-    """Days of recall that a minute spent on each memory now would buy."""
-    days = np.maximum(memories.days_to(at_us), 0)
-    fresh = memories.recall_after(np.minimum(days, _WAITS_DAYS[0]))
-    # The same two parts. Upkeep is roughly a third of the rectangle that the drop spans.
-    return costs.per_minute((fresh - recall) * (days / 3 + _lasting_days(memories, fresh)), recall)
 
 
 def _lasting_days(memories: PolicyCurves, fresh: Floats) -> Floats:

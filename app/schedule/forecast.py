@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
+from app.schedule.allocate import HELD_BACK
 from app.schedule.queue import Allocation
 
 
@@ -19,7 +20,7 @@ class Workload(NamedTuple):
     @classmethod
     def of(cls, allocation: Allocation) -> "Workload":
         candidates, day, days = allocation.candidates, allocation.day, allocation.calendar.days
-        is_new = candidates["is_new"]
+        is_new, day = candidates["is_new"], np.where(day == HELD_BACK, days, day)
         return cls(
             np.bincount(day[~is_new], minlength=days)[:days],
             np.bincount(day[is_new], minlength=days)[:days],

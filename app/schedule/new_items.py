@@ -6,11 +6,12 @@ from app.schedule.memory_table import NO_GROUP, ItemColumns, MemoryTable
 from app.schedule.rules import Rows
 
 
-def next_new_items(table: MemoryTable, course: ItemColumns, days: int) -> Rows:
+def next_new_items(table: MemoryTable, course: ItemColumns, days: int, now_us: int) -> Rows:
     """The course's oldest rows that are not in the table: enough to fill every cap each day.
 
     Items that fall under the same caps are counted together. Only one of a group comes in a day,
     and none if a sibling does, so a group counts once, and not at all if the learner has met it.
+    Before a deadline all of its items are taken, since their number sets the pace.
     """
     rows = np.flatnonzero(~np.isin(course.id, table.items.id, assume_unique=True))
     learner, policies, group = table.learners[0], table.policies, course.group[rows]
@@ -31,4 +32,6 @@ def next_new_items(table: MemoryTable, course: ItemColumns, days: int) -> Rows:
         # A sibling under another cap may take its group's place, so there are some to spare.
         enough = cap * days * (1 + (len(alike) > 1))
         chosen[positions] = counts[positions].cumsum() - counts[positions] < enough
-    return rows[chosen]
+    if None in (ahead := policies.deadlines_ahead(learner, now_us)):
+        return rows
+    return rows[chosen | course.take(rows).having(set(filter(None, ahead))) if ahead else chosen]

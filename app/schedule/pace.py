@@ -1,19 +1,26 @@
 """What a learner's latest answers tell: how long they take, and what time they have given."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_low
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.kernels.compiled import Floats
-from app.model.log import PASS_MARK
+from app.events.event import STUDY
+from app.model.kernels.compiled import Floats, inner, kernel
+from app.model.log import MICROSECONDS_PER_DAY, PASS_MARK
 from app.schedule.policy import Costs
 
 LONGEST_ANSWER_SECONDS = 120.0  # any longer, and the learner had walked away
 _PRIOR_ANSWERS = 5
+_ANSWERS_FOR_TYPES = 500
+_ABSENCE_US = 7 * MICROSECONDS_PER_DAY
+_ASSUMED_DAILY_SECONDS = 600.0
+_DAYS_OF_STUDY, _DAYS_LOOKED_BACK = 14, 730
 
 ANSWER = np.dtype(
     [
@@ -28,7 +35,7 @@ ANSWER = np.dtype(
 )
 
 
-def mean_seconds(total: float, count: int, assumed: float) -> float:
+def mean_seconds(total: float, count: float, assumed: float) -> float:
     return (total + _PRIOR_ANSWERS * assumed) / (count + _PRIOR_ANSWERS)
 
 
@@ -43,36 +50,77 @@ class Pace:
 
     @cached_property
     def quiz_types(self) -> frozenset[str]:
-        """Those that the learner was tested in."""
-        return frozenset(self.answers["quiz_type"][~np.isnan(self.answers["result"])])
+        """Those that the learner was lately tested in."""
+        return frozenset(self.answers["quiz_type"][-_ANSWERS_FOR_TYPES:].tolist()) - {STUDY}
 
     @cached_property
-    def _passed(self) -> NDArray[np.bool_]:
-        """Study takes as long as a miss."""
-        passed: NDArray[np.bool_] = self.answers["result"] >= PASS_MARK
-        return passed
+    def _columns(self) -> tuple[Floats, Floats]:
+        return self.answers["result"].copy(), self.answers["duration_ms"].copy()
 
     @cached_property
-    def _seconds(self) -> Floats:
-        seconds: Floats = np.minimum(self.answers["duration_ms"] / 1000, LONGEST_ANSWER_SECONDS)
-        return seconds
-
-    @cached_property
-    def _timed(self) -> list[tuple[float, int]]:
-        """The total and the count, for passes and for the rest."""
-        timed = ~np.isnan(self._seconds)
-        parts = (self._seconds[timed & rows] for rows in (self._passed, ~self._passed))
-        return [(float(seconds.sum()), len(seconds)) for seconds in parts]
+    def _timed(self) -> list[list[float]]:
+        timed: list[list[float]] = _timed(*self._columns).tolist()
+        return timed
 
     def costs(self, assumed: Costs) -> Costs:
         """Moved toward the learner's own mean times."""
-        passes, rest = self._timed
+        (pass_total, passes), (other_total, others) = self._timed
         return Costs(
-            mean_seconds(*passes, assumed.pass_seconds), mean_seconds(*rest, assumed.miss_seconds)
+            mean_seconds(pass_total, passes, assumed.pass_seconds),
+            mean_seconds(other_total, others, assumed.miss_seconds),
         )
 
     def seconds_since(self, start_us: int, assumed: Costs) -> tuple[NDArray[np.int64], Floats]:
         """Each later answer's item, and the time that it took."""
         later = np.flatnonzero(self.answers["time_us"] >= start_us)
-        seconds, usual = self._seconds[later], np.where(self._passed[later], *self.costs(assumed))
-        return self.answers["item_id"][later], np.where(np.isnan(seconds), usual, seconds)
+        return self.answers["item_id"][later], _seconds(*self._columns, *self.costs(assumed))[later]
+
+    def daily_seconds(self, day_start_us: int, assumed: Costs) -> float:
+        """The median of the latest days of study before this one, and of one assumed day."""
+        seconds, time_us = _seconds(*self._columns, *self.costs(assumed)), self.answers["time_us"]
+        by_day = _by_days_ago(seconds, day_start_us - time_us).tolist()
+        return float(median_low([_ASSUMED_DAILY_SECONDS, *by_day]))
+
+    def latest_absence(self, now_us: int) -> tuple[int, int] | None:
+        """The start and end of the last long gap between answers. It ends now if it still lasts."""
+        times_us = np.append(np.sort(self.answers["time_us"]) if len(self.answers) else 0, now_us)
+        gaps = (times_us[1:] - times_us[:-1] >= _ABSENCE_US).nonzero()[0]
+        return (int(times_us[gaps[-1]]), int(times_us[gaps[-1] + 1])) if len(gaps) else None
+
+
+@inner
+def _counted_seconds(duration_ms: float) -> float:
+    return min(duration_ms / 1000, LONGEST_ANSWER_SECONDS)
+
+
+@kernel
+def _timed(result: Floats, duration_ms: Floats) -> Floats:
+    """The total seconds and the count, for passes and for the rest. Study is as long as a miss."""
+    timed = np.zeros((2, 2))
+    for n in range(len(result)):
+        if not math.isnan(duration_ms[n]):
+            kind = 0 if result[n] >= PASS_MARK else 1
+            timed[kind, 0] += _counted_seconds(duration_ms[n])
+            timed[kind, 1] += 1
+    return timed
+
+
+@kernel
+def _seconds(
+    result: Floats, duration_ms: Floats, pass_seconds: float, miss_seconds: float
+) -> Floats:
+    seconds = np.empty(len(result))
+    for n in range(len(result)):
+        usual = pass_seconds if result[n] >= PASS_MARK else miss_seconds
+        seconds[n] = usual if math.isnan(duration_ms[n]) else _counted_seconds(duration_ms[n])
+    return seconds
+
+
+@kernel
+def _by_days_ago(seconds: Floats, before_us: NDArray[np.int64]) -> Floats:
+    """The totals of the latest days that have any."""
+    totals = np.zeros(_DAYS_LOOKED_BACK)
+    for n in range(len(seconds)):
+        if 0 < before_us[n] <= _DAYS_LOOKED_BACK * MICROSECONDS_PER_DAY:
+            totals[(before_us[n] - 1) // MICROSECONDS_PER_DAY] += seconds[n]
+    return totals[totals > 0][:_DAYS_OF_STUDY]

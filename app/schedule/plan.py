@@ -17,11 +17,10 @@ from app.pacing import may_pause
 from app.schedule.allocate import Candidates
 from app.schedule.apply import TableEvents, apply_events
 from app.schedule.calendar import Calendar
-from app.schedule.due import RETRY_AFTER_US
 from app.schedule.forecast import Workload
 from app.schedule.memory_table import MemoryTable
 from app.schedule.queue import Selection, allocate_days
-from app.schedule.review_stats import NEVER_US, SITTING_US, scatter, spread_seeds
+from app.schedule.review_stats import NEVER_US, RETRY_AFTER_US, SITTING_US, scatter, spread_seeds
 
 
 class Exam(NamedTuple):

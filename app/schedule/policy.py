@@ -26,9 +26,6 @@ class Costs(NamedTuple):
         """Every review ends in a pass: at once, or after a miss and a retry."""
         return self.pass_seconds + (1 - recall) * self.miss_seconds
 
-    def per_minute(self, gain: Floats, recall: Floats) -> Floats:
-        return gain * 60 / self.expected_seconds(recall)
-
 
 def _setting(default: Any, description: str | None = None, **bounds: float) -> Any:
     return field(default=default, metadata={"description": description, **bounds})
@@ -54,8 +51,8 @@ class Policy:
     growth_limit: float | None = _setting(
         None,
         "An interval is at most this many times the longest gap passed since the last miss, or"
-        " this many days if that is more. Default: 5, or a quarter of the efficient mode's price"
-        " if that is more.",
+        " this many days if that is more. Default: 5, which the efficient mode loosens for short"
+        " gaps.",
         ge=1,
         le=1e6,
     )
@@ -64,6 +61,9 @@ class Policy:
         "The most that an interval moves, as a share, to part items studied together.",
         ge=0,
         le=0.5,
+    )
+    max_rest_days: float = _setting(
+        30.0, "The longest that a leech is set aside. With 0 it never is.", ge=0, le=36_500
     )
     pass_seconds: float = _setting(8.0, None, **_SECONDS)
     miss_seconds: float = _setting(16.0, None, **_SECONDS)

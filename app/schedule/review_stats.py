@@ -25,6 +25,7 @@ REVIEW_STATS = np.dtype(
         ("reviews", "<i4"),
         ("misses", "<i4"),
         ("streak", "<i4"),  # passes since the last miss
+        ("trouble", "i1"),  # each miss adds one, and each pass after a night's gap halves it
         ("nudge", "<f4"),  # -1 to 1: its place in the spread; 0 if it was answered alone
         ("reason", "i1"),
         ("has_events", "?"),  # of any kind; only then is the memory stored
@@ -38,6 +39,10 @@ ReviewStats = NDArray[np.void]
 
 NEVER_US = np.iinfo(np.int64).max
 SITTING_US = 30 * 60 * 1_000_000
+RETRY_AFTER_US = 10 * 60 * 1_000_000
+OVERNIGHT_US = round(0.4 * MICROSECONDS_PER_DAY)
+LEECH_TROUBLE = 6
+_MOST_TROUBLE = 2 * LEECH_TROUBLE - 1  # so that one pass after a rest ends it
 _LONG_AGO_US = -(2**62)
 # One pass after a long absence may be luck, so a gap counts for at most a month, or for this many
 # times the longest passed before, or for as long as a reschedule meant it to be.
@@ -60,6 +65,7 @@ class Reason(IntEnum):
     RESCHEDULED = 9
     SUSPENDED = 10
     NEW = 11
+    RESTING = 12
 
 
 _NEW = np.zeros(1, REVIEW_STATS)
@@ -68,6 +74,12 @@ _NEW["due_us"], _NEW["expected_recall"], _NEW["reason"] = NEVER_US, np.nan, Reas
 
 def new_review_stats(count: int) -> ReviewStats:
     return _NEW.repeat(count)
+
+
+def is_leech(stats: ReviewStats) -> NDArray[np.bool_]:
+    """Missed again and again, with no sign of lasting overnight."""
+    leech: NDArray[np.bool_] = stats["trouble"] >= LEECH_TROUBLE
+    return leech
 
 
 def spread_seeds(item_names: Iterable[str]) -> NDArray[np.int64]:
@@ -113,7 +125,7 @@ def _advance(
                 stats["last_event_us"] = time_us
         elif kind == Kind.RESET:
             stats["seen"] = stats["pinned"] = stats["missed"] = False
-            stats["reviews"] = stats["misses"] = stats["streak"] = 0
+            stats["reviews"] = stats["misses"] = stats["streak"] = stats["trouble"] = 0
             stats["longest_passed_gap_us"] = 0
         else:
             stats["missed"] = kind == Kind.REVIEW and events.result[row] < PASS_MARK
@@ -133,6 +145,7 @@ def _count_review(stats: Record, time_us: int) -> None:
     was_pinned, stats.pinned = stats.pinned, False
     if stats.missed:
         stats.misses += 1
+        stats.trouble = min(stats.trouble + 1, _MOST_TROUBLE)
         stats.longest_passed_gap_us = stats.streak = 0
         return
     stats.streak += 1
@@ -141,6 +154,8 @@ def _count_review(stats: Record, time_us: int) -> None:
         trusted_us = max(_TRUSTED_GAP_US, _TRUSTED_GROWTH * longest_us, was_pinned * meant_us)
         gap_us = min(time_us - stats.last_event_us, trusted_us)
         stats.longest_passed_gap_us = max(longest_us, gap_us)
+        if gap_us >= OVERNIGHT_US:
+            stats.trouble //= 2
 
 
 @inner

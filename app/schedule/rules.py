@@ -70,6 +70,16 @@ class SharedPolicies:
             return []
         return sorted(tag for tag in self.tags if name in self.by_tag[tag])
 
+    def deadlines_ahead(self, learner: Learner, now_us: int) -> tuple[str | None, ...]:
+        """The tags that have one, and None if the learner has one for all other items."""
+        tags = None, *self.tags_setting("deadline", learner)
+        return tuple(tag for tag in tags if self.policy(learner, tag).deadline_after(now_us))
+
+    def has_usual_cap(self, learner: Learner) -> bool:
+        """Whether `new_per_day` is left at its default, for items whose tags set none."""
+        is_default = self.service.new_per_day == Policy.new_per_day
+        return is_default and "new_per_day" not in learner.settings
+
     def rules(self, learners: Sequence[Learner], owner: Rows, tags: NDArray[Any]) -> Rules:
         """For memories with these owners and these items' tags."""
         alike = len({learner.quiz_type for learner in learners}) == 1 or not self.own_quiz_types

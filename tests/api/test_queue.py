@@ -186,3 +186,91 @@ def test_the_spread_is_the_same_for_any_user_and_order_of_posting(api, user):
     )
     assert first == twin
     assert "spread" in {memory["reason"] for memory in first}
+
+
+def enrol(api, user, count, **policy):
+    api.change("/v1/items", items=[{"item": f"{user}-{n}", "tags": [user]} for n in range(count)])
+    api.change(f"/v1/users/{user}", enrolled_tags=[user], policy=policy)
+
+
+def kinds(entries):
+    return [entry["kind"] for entry in entries]
+
+
+def test_a_new_learner_gets_their_due_reviews_before_more_new_items(api, user):
+    enrol(api, user, 50)
+    learn(api, user, names(queued(api, user, 0)))
+    assert kinds(queued(api, user, 14, limit=100)) == ["review"] * 20 + ["new"] * 20
+
+
+def study_for_months(api, user):
+    """Twenty more items a day. One answer in seven is a miss, which is put right."""
+    events = []
+    for n in range(200):
+        for nth, day in enumerate(n // 20 + n / 1e4 + wait for wait in (0, 3, 12)):
+            if (n + 3 * nth) % 7 == 0:
+                events.append(review(f"old-{n}", day - 0.01, 0, user))
+            events.append(review(f"old-{n}", day, 1, user))
+    api.record_all(events)
+
+
+def test_new_items_pass_reviews_that_can_wait_but_not_just_after_an_absence(api, user):
+    enrol(api, user, 20)
+    study_for_months(api, user)
+    assert "new" not in kinds(queued(api, user, 90, limit=1000))
+    api.record(**review("old-0", 90, 1, user))
+    assert "new" not in kinds(queued(api, user, 91, limit=1000))
+    api.record_all(
+        [
+            review(f"other-{n}", day + n / 1e3, 1, user, duration_ms=100_000)
+            for day in range(92, 125, 2)
+            for n in range(12)
+        ]
+    )
+    order = kinds(queued(api, user, 125, limit=1000))
+    assert order.count("new") == 20
+    assert order[0] == order[-1] == "review"
+
+
+def test_a_backlog_holds_new_items_back_and_takes_as_long_as_was_said(api, user):
+    enrol(api, user, 20)
+    api.record_all([review(f"old-{n}", n // 20 + n / 1e4, 1, user) for n in range(120)])
+    queue = api.read("/v1/queue", user=user, at=at(200), limit=1000)
+    assert kinds(queue["items"]) == ["review"] * 120
+    seconds = sum(entry["seconds"] for entry in queue["items"])
+    assert queue["backlog_days"] == -(-seconds // (20 * 8))  # they gave 20 passes a day
+
+    api.change(f"/v1/users/{user}", policy={"daily_minutes": 5})
+    days = api.read("/v1/forecast", user=user, at=at(200))["days"]
+    said = api.read("/v1/queue", user=user, at=at(200))["backlog_days"]
+    assert said == pytest.approx(sum(day["reviews"] > 0 for day in days), abs=1)
+    assert api.read("/v1/queue", user=user, at=at(0.5))["backlog_days"] == 0
+
+
+def test_a_leech_rests_and_comes_back_flagged(api, user):
+    api.record_all([review("leech", n / 144, 0, user) for n in range(30)])
+    api.record(**review("plain", 0.3, 0, user))
+    memories = api.read("/v1/memories", user=user)["memories"]
+    assert {m["item"]: (m["leech"], m["reason"]) for m in memories} == {
+        "leech": (True, "resting"),
+        "plain": (False, "retry"),
+    }
+    assert names(queued(api, user, 0.301, ahead=True)) == names(queued(api, user, 20)) == ["plain"]
+    assert {e["item"]: e["leech"] for e in queued(api, user, 31)} == {"leech": True, "plain": False}
+
+
+def test_only_quiz_types_in_use_are_suggested(api, user):
+    api.record_all([review(f"item-{n}", n / 100, n % 2, user, quiz_type="typed") for n in range(8)])
+    assert {entry["quiz_type"] for entry in queued(api, user, 100)} == {"typed"}
+
+
+@pytest.mark.parametrize(
+    ("count", "policy", "met"),
+    [(200, {"daily_minutes": 10}, 200), (300, {}, 300), (200, {"new_per_day": 5}, 70)],
+)
+def test_every_item_is_met_before_a_deadline_unless_a_cap_was_set(api, user, count, policy, met):
+    enrol(api, user, count, deadline=at(13.5), **policy)
+    days = api.read("/v1/forecast", user=user, at=at(0), days=14, plan=True)["days"]
+    assert sum(day["new_items"] for day in days) == met
+    assert met < count or days[-1]["new_items"] == 0
+    assert max(day["minutes"] for day in days) <= policy.get("daily_minutes", 60)

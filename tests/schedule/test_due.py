@@ -138,3 +138,33 @@ def test_a_layer_that_sets_one_dial_selects_its_mode():
     assert efficient == replace(Policy("recall"), mode="efficient", minute_price_days=5)
     assert efficient.overridden({"target_recall": 0.8}).mode == "target"
     assert efficient.overridden({"target_recall": 0.8, "mode": "efficient"}).mode == "efficient"
+
+
+def test_a_leech_rests_for_longer_each_time_until_it_lasts_a_night():
+    cards = Cards()
+    waits = [cards.answer(n * 10 * MINUTE, grade=AGAIN) for n in range(30)]
+    assert waits[:12] == pytest.approx([10 * MINUTE] * 5 + [1, 2, 4, 8, 16, 30, 30])
+    assert cards.dues()[0].reason == "resting"
+    assert cards.answer(1 / 4) == pytest.approx(30)  # a pass minutes later shows nothing
+    cards.answer(31)
+    assert cards.dues()[0].reason != "resting"
+
+
+def test_misses_between_lasting_passes_make_no_leech():
+    cards = Cards()
+    for day in range(0, 60, 2):
+        cards.answer(day)
+        assert cards.answer(day + 1, grade=AGAIN) == pytest.approx(10 * MINUTE)
+
+
+@pytest.mark.parametrize(
+    ("settings", "days"),
+    [
+        ({"max_rest_days": 0}, 10 * MINUTE),
+        ({"max_interval_days": 3}, 3),
+        ({"deadline": 15 * DAY}, 2),
+        ({"deadline": 5 * DAY}, 30),
+    ],
+)
+def test_a_deadline_or_a_setting_cuts_a_rest_short(settings, days):
+    assert Cards(**settings).answer(*range(12), grade=AGAIN) == pytest.approx(days)

@@ -81,12 +81,16 @@ class Context(NamedTuple):
             table, enrolled = self.learner.table, self.enrolled_tags
             if enrolled:
                 course = self.course([enrolled, tags] if tags else [enrolled], MOST_COURSE_ITEMS)
-                table = self.with_items(course.take(next_new_items(table, course, days)))
+                rows = next_new_items(table, course, days, self.at_us)
+                self.require_time(len(rows) > QUICK_ROWS)
+                table = self.with_items(course.take(rows))
             wanted = table.items.having(tags) if tags else np.ones(len(table), bool)
             wanted &= still_studied(table.items, self.learner.profile)
             return table, Selection(wanted, table.items.having(enrolled))
 
-        return self.view("to study", (*tags, days), make)
+        held = self.learner.table
+        deadlines = held.policies.deadlines_ahead(held.learners[0], self.at_us)
+        return self.view("to study", (*tags, days, deadlines), make)
 
     def calendar(self, table: MemoryTable, days: int) -> Calendar:
         bounds_us = self.clock.bounds_us(self.at_us, days)

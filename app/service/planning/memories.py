@@ -10,6 +10,7 @@ from pydantic import Field
 from app.events.fields import Tag
 from app.schedule.due import due_columns
 from app.schedule.memory_table import HALF, STRENGTH_RECALL, MemoryTable
+from app.schedule.review_stats import is_leech
 from app.schedule.rules import Mask, Rows
 from app.service.planning.context import Context
 from app.service.planning.courses import still_studied
@@ -39,6 +40,7 @@ class Memory:
     last_event_at: TimeOut | None
     reviews: int
     misses: int
+    leech: Annotated[bool, about("It keeps being missed, so another kind of help may do more.")]
     model_version: int
 
 
@@ -80,7 +82,7 @@ def _described(context: Context, table: MemoryTable) -> list[Memory]:
     first = items.name, items.label, items.retired, _in_study(context, table), recall
     days = table.days_until(curves, STRENGTH_RECALL), table.days_until(curves, HALF)
     last_us = np.where(stats["seen"], stats["last_event_us"].astype(object), cast(Any, None))
-    rest = *days, last_us, stats["reviews"], stats["misses"]
+    rest = *days, last_us, stats["reviews"], stats["misses"], is_leech(stats)
     return list(
         map(
             Memory,

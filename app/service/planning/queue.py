@@ -9,9 +9,11 @@ from pydantic import Field
 from app.events.event import STUDY
 from app.events.fields import Name
 from app.model.predict import recall_at
+from app.schedule.backlog import backlog_days
+from app.schedule.calendar import Limited
 from app.schedule.memory_table import MemoryTable
 from app.schedule.queue import EmptyReason, allocate_days, fitting_quiz
-from app.schedule.review_stats import NEVER_US
+from app.schedule.review_stats import NEVER_US, is_leech
 from app.service.experiments.probes import probes_to_queue
 from app.service.planning.context import Context
 from app.service.schemas import (
@@ -21,7 +23,6 @@ from app.service.schemas import (
     about,
 )
 
-_EASIER_QUIZ_TYPE = "recognition"
 _KINDS = ["retry", "review", "new", "ahead", "probe"]
 
 
@@ -41,6 +42,7 @@ class QueuedItem:
     kind: Annotated[str, Field(json_schema_extra={"enum": _KINDS})]
     quiz_type: Annotated[str, about("The hardest that is likely to be passed; `study` if new.")]
     seconds: Annotated[float, about("Expected, a retry included.")]
+    leech: Annotated[bool, about("It keeps being missed, so another kind of help may do more.")]
 
 
 @dataclass
@@ -48,6 +50,7 @@ class Queue:
     at: TimeOut
     items: Annotated[list[QueuedItem], about("Best first.")]
     due_count: Annotated[int, about("All that are due, listed or not.")]
+    backlog_days: Annotated[int, about("The days of study that those should take this user.")]
     minutes_left_today: Annotated[float | None, about("Of the policy's `daily_minutes`.")]
     empty_reason: Annotated[EmptyReason | None, about("Why there are no items, if so.")]
     next_at: Annotated[TimeOut | None, about("If there are none, when the next one comes.")]
@@ -57,7 +60,9 @@ class Queue:
 def queue(context: Context, query: QueueQuery) -> Queue:
     table, selection = context.to_study(query.tag, days=1)
     calendar = context.calendar(table, days=1)
-    budgets = {limit.tag: limit.left_today for limit in calendar.limits if not limit.on_new_items}
+    budgets = {
+        limit.tag: limit.left_today for limit in calendar.limits if limit.kind == Limited.SECONDS
+    }
     left = [budgets.get(tag, budgets.get(None, np.inf)) for tag in [*query.tag] or (None,)]
     minutes_left = None if max(left) == np.inf else max(left) / 60
     if query.minutes is not None:
@@ -69,7 +74,8 @@ def queue(context: Context, query: QueueQuery) -> Queue:
     if context.learner.user.arms:
         items = _with_probes_first(context, items, query)
     why, next_us = (None, None) if items else allocation.why_empty()
-    return Queue(context.at_us, items, allocation.due_count, minutes_left, why, next_us, version)
+    due = allocation.due_count, backlog_days(allocation.candidates, calendar)
+    return Queue(context.at_us, items, *due, minutes_left, why, next_us, version)
 
 
 def _with_probes_first(
@@ -94,16 +100,18 @@ def _entries(
         return []
     at_us, stats, aims = context.at_us, table.stats, table.quiz_types()
     curves, times_us = table.present_curves(), np.full(len(table), at_us)
-    offered = sorted(
-        query.quiz_type or {*aims, _EASIER_QUIZ_TYPE, *context.learner.pace.quiz_types}
-    )
+    offered = sorted(query.quiz_type or context.learner.pace.quiz_types.union(aims))
     recall = {name: recall_at(table.model, curves, times_us, name) for name in {*aims, *offered}}
     suggested = fitting_quiz(np.array([recall[name] for name in offered])).tolist()
     chances = {name: recall[name].tolist() for name in set(aims)}
 
     entries, names, labels = [], table.items.name.tolist(), table.items.label.tolist()
-    flags = zip(*(stats[name].tolist() for name in ("seen", "missed", "due_us")), strict=True)
-    for row, (seen, missed, due_us) in enumerate(flags):
+    flags = zip(
+        *(stats[name].tolist() for name in ("seen", "missed", "due_us")),
+        is_leech(stats).tolist(),
+        strict=True,
+    )
+    for row, (seen, missed, due_us, leech) in enumerate(flags):
         kind = "new" if not seen else "ahead" if due_us > at_us else "retry" if missed else "review"
         entries.append(
             QueuedItem(
@@ -114,6 +122,7 @@ def _entries(
                 kind,
                 offered[suggested[row]] if seen else STUDY,
                 seconds[row],
+                leech,
             )
         )
     return entries

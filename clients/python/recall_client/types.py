@@ -76,7 +76,7 @@ class NextReview(TypedDict):
     expected_recall: float | None
     reason: str
     """The last rule that moved it: target, efficient, out_of_reach, growth_limit, spread,
-    deadline, retry, min_interval, max_interval, rescheduled, suspended, new.
+    deadline, retry, min_interval, max_interval, rescheduled, suspended, new, resting.
     """
     quiz_type: str
     model_version: int
@@ -224,6 +224,8 @@ class QueuedItem(TypedDict):
     """The hardest that is likely to be passed; `study` if new."""
     seconds: float
     """Expected, a retry included."""
+    leech: bool
+    """It keeps being missed, so another kind of help may do more."""
 
 
 class Queue(TypedDict):
@@ -232,6 +234,8 @@ class Queue(TypedDict):
     """Best first."""
     due_count: int
     """All that are due, listed or not."""
+    backlog_days: int
+    """The days of study that those should take this user."""
     minutes_left_today: float | None
     """Of the policy's `daily_minutes`."""
     empty_reason: (
@@ -286,6 +290,8 @@ class Memory(TypedDict):
     last_event_at: str | None
     reviews: int
     misses: int
+    leech: bool
+    """It keeps being missed, so another kind of help may do more."""
     model_version: int
 
 
@@ -385,6 +391,7 @@ class PolicyView(TypedDict):
     max_interval_days: float
     growth_limit: float | None
     spread: float
+    max_rest_days: float
     pass_seconds: float
     miss_seconds: float
     daily_minutes: float | None
@@ -409,11 +416,12 @@ class PolicySettings(TypedDict):
     max_interval_days: NotRequired[float | None]
     growth_limit: NotRequired[float | None]
     """An interval is at most this many times the longest gap passed since the last miss, or this
-    many days if that is more. Default: 5, or a quarter of the efficient mode's price if that
-    is more.
+    many days if that is more. Default: 5, which the efficient mode loosens for short gaps.
     """
     spread: NotRequired[float | None]
     """The most that an interval moves, as a share, to part items studied together."""
+    max_rest_days: NotRequired[float | None]
+    """The longest that a leech is set aside. With 0 it never is."""
     pass_seconds: NotRequired[float | None]
     miss_seconds: NotRequired[float | None]
     daily_minutes: NotRequired[float | None]
@@ -434,6 +442,7 @@ class ChangedPolicy(TypedDict):
     max_interval_days: float
     growth_limit: float | None
     spread: float
+    max_rest_days: float
     pass_seconds: float
     miss_seconds: float
     daily_minutes: float | None
@@ -454,6 +463,7 @@ class TagPolicy(TypedDict):
     max_interval_days: float
     growth_limit: float | None
     spread: float
+    max_rest_days: float
     pass_seconds: float
     miss_seconds: float
     daily_minutes: float | None

@@ -1,0 +1,40 @@
+"""More reviews than a day holds: how long they take, and when new items wait for them."""
+
+import math
+
+from app.model.log import MICROSECONDS_PER_DAY
+from app.schedule.allocate import Candidates
+from app.schedule.calendar import Calendar, Limited
+from app.schedule.rules import Mask
+
+_DAYS_AHEAD_OF_NEW_ITEMS = 2
+_SHORTEST_DAY_SECONDS = 300.0  # a handful of reviews is no backlog for anyone
+_LONGEST_CATCHING_UP_US = 30 * MICROSECONDS_PER_DAY
+
+
+def backlog_days(candidates: Candidates, calendar: Calendar) -> int:
+    """The days of study that what is due should take, within the tightest budget."""
+    seconds = candidates["seconds"] * (candidates["due_us"] <= calendar.now_us)
+    days, of_no_tag = 0.0, seconds
+    for limit in calendar.limits:
+        if limit.kind == Limited.SECONDS and limit.tag is not None:
+            covered: Mask = limit.cover[candidates["row"]]
+            days, of_no_tag = max(days, seconds @ covered / limit.daily), of_no_tag * ~covered
+    rest = of_no_tag.sum()
+    return math.ceil(max(days, rest and rest / calendar.usual_seconds()))
+
+
+def seconds_before_new_items(candidates: Candidates, calendar: Calendar) -> float:
+    """New items wait if the reviews ranked above them take longer than this.
+
+    After an absence they wait for as long as what fell due in it takes over a day, wherever it
+    ranks. That is bounded, since a learner with little time does better to let some of it go.
+    """
+    usual = max(calendar.usual_seconds(), _SHORTEST_DAY_SECONDS)
+    if absence := calendar.pace.latest_absence(calendar.asked_us[1]):
+        start_us, end_us = absence
+        if calendar.bounds_us[0] < end_us + min(end_us - start_us, _LONGEST_CATCHING_UP_US):
+            missed = (start_us < candidates["due_us"]) & (candidates["due_us"] <= end_us)
+            if candidates["seconds"] @ missed > usual:
+                return -math.inf
+    return _DAYS_AHEAD_OF_NEW_ITEMS * usual
