@@ -1,5 +1,6 @@
 """`simulate`."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,16 +29,15 @@ def simulate(
     report: Annotated[Path | None, typer.Option(help="Write one HTML page with plots.")] = None,
     deck_size: Annotated[int, typer.Option(min=20, max=10_000, help="Items to learn.")] = 1000,
     days: Annotated[int, typer.Option(min=30, max=1825, help="The horizon.")] = 365,
-    seeds: Annotated[int, typer.Option(min=1, max=30, help="Runs of every setting.")] = 3,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="One seed and setting: no frontiers, and no exam.")
-    ] = False,
+    minutes: Annotated[float, typer.Option(min=0.5, max=240, help="Of study a day.")] = 3,
+    seeds: Annotated[int, typer.Option(min=1, max=30, help="Runs of every policy.")] = 3,
+    quick: Annotated[bool, typer.Option("--quick", help="One seed.")] = False,
     mastery: Annotated[
         bool, typer.Option("--mastery", help="Try rules for declaring a tag mastered instead.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Fit five student models to a log, and try every scheduling policy on each."""
+    """Fit five student models to a log, and see what each policy teaches them in a fixed time."""
     check_outputs([report], inputs=[file, items])
     load = partial(_load, file, items, options)
     if mastery:
@@ -47,7 +47,9 @@ def simulate(
     from app.research.simulation import matrix, summary
     from app.research.simulation.trials import Size
 
-    size = Size(deck_size, days, 1 if quick else seeds, one_setting=quick)
+    size = Size(deck_size, days, minutes, 1 if quick else seeds)
+    if math.isnan(minutes):
+        raise InvalidInputError("--minutes must be a number")
     if size.items * size.days * size.seeds > _MOST_ITEM_DAYS:
         raise InvalidInputError(
             f"--deck-size times --days times --seeds is over {_MOST_ITEM_DAYS:,}"
@@ -60,7 +62,7 @@ def simulate(
     for note in found.notes:
         typer.echo(note, err=True)
     data = summary.as_data(found)
-    show(as_json, data, _as_text(data["students"]))
+    show(as_json, data, _as_text(data))
 
 
 def _load(file: Path | None, items: Path | None, options: ReadOptions, progress: Progress) -> "Log":
@@ -72,41 +74,17 @@ def _load(file: Path | None, items: Path | None, options: ReadOptions, progress:
         return read_stored_log(service, progress).log
 
 
-def _as_text(students: dict[str, Any]) -> str:
-    sections: dict[str, dict[str, dict[str, str]]] = {}
-    for student, row in students.items():
-        cells, label = row["learners"]["typical"], student + "*" * (not row["forgets"])
-        texts = {
-            "Knowledge kept, minutes spent": {
-                policy: f"{cell['knowledge']['mean']:.1%}, {cell['minutes']['mean']:,.0f}"
-                for policy, cell in cells.items()
-            },
-            "Time saved against FSRS at equal knowledge, %": {
-                policy: _hundredths(cell["time_saved"])
-                for policy, cell in cells.items()
-                if cell["time_saved"]
-            },
-            "The deadline policy's lead at an exam, points": {
-                rival: _hundredths(lead) for rival, lead in row["exam_lead"].items()
-            },
-        }
-        for title, by_policy in texts.items():
-            if by_policy:
-                sections.setdefault(title, {})[label] = by_policy
-    parts = [
-        f"{title}\n"
-        + table(
-            ["Student", *next(iter(rows.values()))], ([k, *v.values()] for k, v in rows.items())
-        )
-        for title, rows in sections.items()
-    ]
-    if not all(row["forgets"] for row in students.values()):
-        parts.append("* More study hardly helps this student.")
-    return "\n\n".join(parts)
+def _as_text(data: dict[str, Any]) -> str:
+    rows = {}
+    for student, row in data["students"].items():
+        rows[student] = {name: _figure(cell["known"]) for name, cell in row["policies"].items()}
+        if ratio := row["queue_over_best_fsrs"]:
+            rows[student]["queue / best FSRS, %"] = _figure(ratio, scale=100)
+    title = "Items known, of {items:,}, after {days} days at {daily_minutes:g} minutes a day\n"
+    titles = ["Student", *next(iter(rows.values()))]
+    return title.format(**data) + table(titles, ([k, *v.values()] for k, v in rows.items()))
 
 
-def _hundredths(interval: dict[str, float | None]) -> str:
+def _figure(interval: dict[str, Any], scale: int = 1) -> str:
     mean, margin = interval["mean"], interval["margin"]
-    if mean is None:
-        return "-"
-    return f"{100 * mean:+.1f}" + ("" if margin is None else f" ± {100 * margin:.1f}")
+    return f"{scale * mean:,.0f}" + ("" if margin is None else f" ± {scale * margin:.0f}")

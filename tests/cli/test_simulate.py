@@ -10,15 +10,17 @@ from app.research.models import fsrs
 from app.research.simulation import pilot
 from tests.support.events import classroom, review, write_events
 
+POLICIES = ["queue", "queue, efficient", "FSRS", "best FSRS", "SM-2", "Leitner", "random"]
+
 
 @pytest.fixture
 def simulate(tmp_path, monkeypatch):
     monkeypatch.setattr(pilot, "_ITEMS", 20)
-    monkeypatch.setattr(pilot, "HORIZON_DAYS", 40)
+    monkeypatch.setattr(pilot, "_DAYS", 40)
 
     def run(*arguments, events=None):
         log = write_events(tmp_path / "<b>.csv", events or classroom())
-        command = ["simulate", log, "--deck-size", 20, "--days", 30, *arguments]
+        command = ["simulate", log, "--deck-size", 20, "--days", 30, "--minutes", 0.5, *arguments]
         return CliRunner().invoke(cli, list(map(str, command)), catch_exceptions=False)
 
     return run
@@ -28,18 +30,17 @@ def test_every_policy_meets_every_student_on_one_page(simulate, tmp_path):
     found = json.loads(simulate("--seeds", 2, "--report", tmp_path / "out.html", "--json").stdout)
     assert list(found["students"]) == ["recall", "fsrs", "hlr", "dash", "bkt"]
     for row in found["students"].values():
-        assert list(row["learners"]) == ["typical", "slow", "fast", "skips days"]
-        cells = row["learners"]["typical"]
-        assert list(cells) == ["efficient", "target", "FSRS", "SM-2", "Leitner", "random"]
-        assert all(0 < cell["knowledge"]["mean"] < 1 for cell in cells.values())
-        assert list(row["exam_lead"]) == ["fixed retention", "cramming"]
-    cheap, *_, dear = found["students"]["fsrs"]["frontiers"]["efficient"]
-    assert cheap["minutes"] < dear["minutes"]
-    assert cheap["knowledge"] < dear["knowledge"]
+        assert list(row["policies"]) == POLICIES
+        assert all(
+            0 < cell["known"]["mean"] < cell["met"] <= 20 for cell in row["policies"].values()
+        )
+        known = {name: cell["known"]["mean"] for name, cell in row["policies"].items()}
+        ratio = known["queue"] / known["best FSRS"]
+        assert row["queue_over_best_fsrs"]["mean"] == pytest.approx(ratio, rel=0.02)
 
     page = (tmp_path / "out.html").read_text()
     assert "&lt;b&gt;.csv" in page
-    assert page.count("<img") == 10
+    assert page.count("<img") == 5
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
 
 

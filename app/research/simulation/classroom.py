@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
 from app.model.log import AGAIN, EASY, GOOD, HARD, MICROSECONDS_PER_DAY, Kind, Log
@@ -14,31 +13,16 @@ from app.research.simulation.measure import Prices
 from app.research.simulation.reviews import Reviews, Times, made_up_items
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Teacher
-from app.schedule.due import RETRY_AFTER_US
 from app.schedule.memory_table import ItemColumns
+from app.schedule.review_stats import RETRY_AFTER_US
 from app.schedule.rules import Rows
 
 QUIZ_TYPE = "recall"
 _TRIES_IN_A_SITTING = 3
-_DAYS_BETWEEN_MEASURES = 5
+_SKIPPED_SHARE = 0.15  # of days
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-
-
-class Profile(NamedTuple):
-    """A kind of learner, defined in a way that suits every student model."""
-
-    name: str
-    pace: float = 1.0  # how fast time passes for their memories
-    skipped_share: float = 0.0  # of days, at random
-    holiday_days: int = 0  # in the middle of the horizon
-
-
-PROFILES = (
-    Profile("typical"),
-    Profile("slow", pace=1.5),
-    Profile("fast", pace=1 / 1.5),
-    Profile("skips days", skipped_share=0.3, holiday_days=21),
-)
+# How fast time passes for a learner's memories: a kind of learner that suits every student model.
+PACES = (1 / 1.5, 1.0, 1.5)
 
 
 @dataclass(frozen=True)
@@ -99,32 +83,54 @@ class Classroom:
         course: Course,
         enrol: Enrol,
         item_count: int,
-        profiles: Sequence[Profile],
+        paces: Sequence[float],
         seeds: Sequence[int],
     ) -> None:
-        self.course, self.profiles, self.item_count = course, profiles, item_count
-        self.students = enrol(course.items(item_count), len(profiles))
+        self.course, self.paces, self.item_count = course, paces, item_count
+        self.students = enrol(course.items(item_count), len(paces))
         self.seeds, self.luck = seeds, Luck(seeds, item_count)
-        self.pace = np.repeat([profile.pace for profile in profiles], item_count)
+        self.pace = np.repeat(paces, item_count)
         self.seen = np.zeros(len(self.pace), bool)
-        self.seconds = np.zeros(len(profiles))
+        self.seconds = np.zeros(len(paces))
         self.history: list[Reviews] | None = None
 
-    def live(self, teacher: Teacher, days: int, new_per_day: float) -> Floats:
-        """Each day present, study what is due and the next new items. Returns mean knowledge."""
-        present, known, released = self._attendance(days), np.zeros(len(self.profiles)), 0
-        release_day = np.tile(np.arange(self.item_count) // new_per_day, len(self.profiles))
+    def clear_due(self, teacher: Teacher, days: int, new_per_day: int) -> None:
+        """Every day, study all that is due and the next new items."""
+        release_day = np.tile(np.arange(self.item_count) // new_per_day, len(self.paces))
         for day in range(days):
             at_us = day * MICROSECONDS_PER_DAY
             due = teacher.due_us <= at_us + MICROSECONDS_PER_DAY // 2
-            due |= ~self.seen & (release_day <= day)
-            self.sit(teacher, np.flatnonzero(due & present[day].repeat(self.item_count)), at_us)
-            if day % _DAYS_BETWEEN_MEASURES == 0:
-                # At hours that cover the day evenly, from the end of the sitting on.
-                share = 0.02 + 0.98 * ((day / _DAYS_BETWEEN_MEASURES + 0.5) * _GOLDEN_RATIO % 1)
-                known += self.known(at_us + int(share * MICROSECONDS_PER_DAY))
-                released += int(np.sum(release_day[: self.item_count] <= day))
-        return known / released
+            self.sit(teacher, np.flatnonzero(due | (release_day == day)), at_us)
+
+    def follow_queue(self, teacher: Teacher, days: int, daily_seconds: float) -> Floats:
+        """By learner and day, the items known half a day after the sitting.
+
+        What a sitting runs over or under is settled in the next, so all policies get equal time.
+        """
+        luck = [np.random.default_rng([seed, 1]).random(days) for seed in self.seeds]
+        present, known = np.array(luck) >= _SKIPPED_SHARE, np.zeros((len(self.paces), days))
+        allowed = np.zeros(len(self.paces))
+        for day in range(days):
+            at_us = day * MICROSECONDS_PER_DAY
+            allowed = np.minimum(allowed, self.seconds + daily_seconds)
+            allowed += daily_seconds * present[:, day]
+            if queues := [
+                teacher.queue(n, at_us) for n in np.flatnonzero(present[:, day]).tolist()
+            ]:
+                rows = self._as_far_as(np.concatenate(queues), allowed - self.seconds, at_us)
+                self.sit(teacher, np.sort(rows), at_us)
+            known[:, day] = self.known(at_us + MICROSECONDS_PER_DAY // 2)
+        return known
+
+    def _as_far_as(self, rows: Rows, seconds: Floats, at_us: int) -> Rows:
+        """The head of each learner's queue that should fill their time."""
+        prices, learner = self.course.prices, rows // self.item_count
+        recall = self.students.recall(rows, self._felt_us(rows, at_us))
+        expected = np.where(
+            self.seen[rows], prices.review.expected_seconds(recall), prices.first_sight_seconds
+        )
+        before = expected.cumsum() - expected
+        return rows.compress(before - before[learner.searchsorted(learner)] < seconds[learner])
 
     def known(self, at_us: int) -> Floats:
         """How many items each learner would recall. One not yet met counts for nothing."""
@@ -158,17 +164,8 @@ class Classroom:
         result = np.where(studied, np.nan, passed)
         return Reviews(rows, np.full(len(rows), time_us), result, grade, QUIZ_TYPE)
 
-    def _attendance(self, days: int) -> NDArray[np.bool_]:
-        _, _, skipped_share, holiday_days = map(np.array, zip(*self.profiles, strict=True))
-        since_holiday = np.arange(days)[:, None] - days // 2
-        on_holiday = (since_holiday >= 0) & (since_holiday < holiday_days)
-        draws = np.transpose([np.random.default_rng([seed, 1]).random(days) for seed in self.seeds])
-        present: NDArray[np.bool_] = draws >= skipped_share
-        present[0] = True
-        return present & ~on_holiday
-
     def _felt_us(self, rows: Rows, time_us: int) -> Times:
         return np.array(self.pace[rows] * time_us, np.int64)
 
     def _by_learner(self, rows: Rows, values: Floats) -> Floats:
-        return np.bincount(rows // self.item_count, values, len(self.profiles)).astype(float)
+        return np.bincount(rows // self.item_count, values, len(self.paces)).astype(float)

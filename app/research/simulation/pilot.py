@@ -10,16 +10,16 @@ from app.model.fit.fitter import fit
 from app.model.log import Events, Log
 from app.model.model import Model
 from app.research.models.fsrs import Fsrs
-from app.research.simulation.classroom import PROFILES, QUIZ_TYPE, Classroom, Course, Profile
-from app.research.simulation.measure import HORIZON_DAYS
-from app.research.simulation.reviews import Reviews, SimulatedState, made_up_items
+from app.research.simulation.classroom import PACES, QUIZ_TYPE, Classroom, Course
+from app.research.simulation.reviews import Reviews, made_up_items
 from app.research.simulation.students import Enrol
-from app.research.simulation.teachers import Exploring, FsrsBeliefs
+from app.research.simulation.teachers import Exploring, FsrsBeliefs, ServiceQueue
 from app.schedule.memory_table import ItemColumns, MemoryTable
 from app.schedule.policy import Policy, Settings
 from app.schedule.rules import Learner, SharedPolicies
 
 _ITEMS, _NEW_PER_DAY, _LEARNERS_AT_EACH_PACE = 500, 10, 3
+_DAYS = 365
 _FIRST_SEED = 2**32  # so that no later class has the same luck
 
 
@@ -40,31 +40,24 @@ class Pilot:
 
     @classmethod
     def run(cls, course: Course, enrol: Enrol, item_count: int, with_fsrs: bool) -> Self:
-        paces = sorted({profile.pace for profile in PROFILES})
-        profiles = [Profile("pilot", pace) for pace in paces] * _LEARNERS_AT_EACH_PACE
-        room = Classroom(
-            course, enrol, _ITEMS, profiles, range(_FIRST_SEED, _FIRST_SEED + len(profiles))
-        )
+        paces = PACES * _LEARNERS_AT_EACH_PACE
+        room = Classroom(course, enrol, _ITEMS, paces, range(_FIRST_SEED, _FIRST_SEED + len(paces)))
         room.history = []
-        room.live(Exploring(len(room.seen), np.random.default_rng(0)), HORIZON_DAYS, _NEW_PER_DAY)
-        log = _as_log(room.history, len(profiles), _ITEMS + item_count)
-        pace_of_event = np.array([profile.pace for profile in profiles])[log.events.learner]
-        fsrs = {pace: Fsrs.fit(log.take(pace_of_event == pace)) for pace in paces if with_fsrs}
+        room.clear_due(Exploring(len(paces), _ITEMS), _DAYS, _NEW_PER_DAY)
+        log = _as_log(room.history, len(paces), _ITEMS + item_count)
+        pace_of_event = np.array(paces)[log.events.learner]
+        fsrs = {pace: Fsrs.fit(log.take(pace_of_event == pace)) for pace in PACES if with_fsrs}
         return cls(course, fit(log), fsrs)
 
-    def service(self, policies: Sequence[Settings], item_count: int) -> SimulatedState:
-        """With one learner for each of these."""
-        usual = SharedPolicies(
-            Policy(QUIZ_TYPE).overridden(self.course.prices.review._asdict()), {}
+    def service(self, settings: Settings, learner_count: int, item_count: int) -> ServiceQueue:
+        policy = Policy(QUIZ_TYPE).overridden({**self.course.prices.review._asdict(), **settings})
+        learners, items = [Learner()] * learner_count, _anonymous(_ITEMS, item_count)
+        return ServiceQueue(
+            MemoryTable.unseen(self.model, SharedPolicies(policy, {}), learners, items)
         )
-        learners, items = (
-            [Learner(settings=own) for own in policies],
-            _anonymous(_ITEMS, item_count),
-        )
-        return SimulatedState(MemoryTable.unseen(self.model, usual, learners, items))
 
-    def beliefs(self, profiles: Sequence[Profile], item_count: int) -> FsrsBeliefs:
-        models = [self.fsrs_by_pace[profile.pace] for profile in profiles]
+    def beliefs(self, paces: Sequence[float], item_count: int) -> FsrsBeliefs:
+        models = [self.fsrs_by_pace[pace] for pace in paces]
         return FsrsBeliefs(models, _anonymous(_ITEMS, item_count))
 
 

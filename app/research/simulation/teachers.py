@@ -1,4 +1,4 @@
-"""The policies that ours is compared with. Each sees only the answers, and retries a miss."""
+"""Our policy and those that it is compared with. Each sees only the answers, and retries a miss."""
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -10,28 +10,55 @@ from app.model.kernels.compiled import Floats
 from app.model.log import AGAIN, MICROSECONDS_PER_DAY
 from app.research.models.fsrs import Fsrs
 from app.research.models.recurrence import Grades, grades_of
-from app.research.simulation.reviews import Reviews, Times
+from app.research.simulation.reviews import Reviews, SimulatedState, Times
 from app.research.simulation.students import RecurrenceStudents
-from app.schedule.due import RETRY_AFTER_US
+from app.schedule.calendar import Calendar
 from app.schedule.memory_table import ItemColumns
-from app.schedule.review_stats import NEVER_US
+from app.schedule.pace import Pace
+from app.schedule.policy import Policy
+from app.schedule.queue import Selection, allocate_days
+from app.schedule.review_stats import NEVER_US, RETRY_AFTER_US
 from app.schedule.rules import Rows
 
 _LONGEST_DAYS = 36_500
 
 
 class Teacher(Protocol):
-    """The service's own `SimulatedState` is one."""
-
     @property
     def due_us(self) -> Times: ...
 
     def answer(self, reviews: Reviews) -> None: ...
 
+    def queue(self, learner: int, at_us: int) -> Rows: ...
+
+
+class ServiceQueue(SimulatedState):
+    """The service's own due times and queue, asked with `ahead`."""
+
+    def queue(self, learner: int, at_us: int) -> Rows:
+        rows = np.flatnonzero(self.table.owner == learner)
+        own = replace(
+            self.table.take(rows),
+            learners=[self.table.learners[learner]],
+            owner=np.zeros_like(rows),
+        )
+        bounds_us = at_us + np.array([-1, 1]) * (MICROSECONDS_PER_DAY // 2)
+        calendar = Calendar.of(own, Pace.of(), at_us, bounds_us)
+        everything = Selection(*np.ones((2, len(rows)), bool))
+        return rows.take(allocate_days(own, everything, calendar, ahead=True).now()["row"])
+
 
 class WholeDays(ABC):
-    def __init__(self, count: int) -> None:
-        self.due_us = np.full(count, NEVER_US)
+    def __init__(self, learner_count: int, item_count: int) -> None:
+        self.item_count, self.due_us = item_count, np.full(learner_count * item_count, NEVER_US)
+
+    def queue(self, learner: int, at_us: int) -> Rows:
+        """As in Anki: what is due, oldest first, and then new items. After those, what is next."""
+        first = learner * self.item_count
+        due_us = self.due_us[first : first + self.item_count]
+        rows = first + due_us.argsort(kind="stable")
+        due, seen = np.sum(due_us <= at_us + MICROSECONDS_PER_DAY // 2), np.sum(due_us < NEVER_US)
+        return np.concatenate([rows[:due], rows[seen:][: Policy.new_per_day], rows[due:seen]])
 
     @abstractmethod
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats: ...
@@ -60,7 +87,7 @@ class FixedRetention(WholeDays):
 
     def __init__(self, beliefs: FsrsBeliefs, retention_by_learner: Floats) -> None:
         self.beliefs, self.retention = beliefs, retention_by_learner.repeat(beliefs.item_count)
-        super().__init__(len(self.retention))
+        super().__init__(len(retention_by_learner), beliefs.item_count)
 
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         beliefs, rows = self.beliefs, reviews.rows
@@ -71,9 +98,9 @@ class FixedRetention(WholeDays):
 class Sm2(WholeDays):
     """Wozniak's SM-2, with hard, good and easy as its qualities 3, 4 and 5."""
 
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
-        self.ease, self.days = np.full(count, 2.5), np.zeros(count)
+    def __init__(self, learner_count: int, item_count: int) -> None:
+        super().__init__(learner_count, item_count)
+        self.ease, self.days = np.full(len(self.due_us), 2.5), np.zeros(len(self.due_us))
 
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         rows, missed, shortfall = reviews.rows, grade == AGAIN, 4.0 - grade
@@ -89,9 +116,9 @@ class Sm2(WholeDays):
 class Leitner(WholeDays):
     """A pass moves a card up a box, which doubles its wait. A miss sends it back to the first."""
 
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
-        self.days = np.zeros(count)
+    def __init__(self, learner_count: int, item_count: int) -> None:
+        super().__init__(learner_count, item_count)
+        self.days = np.zeros(len(self.due_us))
 
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         rows = reviews.rows
@@ -104,9 +131,9 @@ class AtRandom(WholeDays):
 
     MEAN_DAYS = 20
 
-    def __init__(self, count: int, chance: np.random.Generator) -> None:
-        super().__init__(count)
-        self.chance = chance
+    def __init__(self, learner_count: int, item_count: int) -> None:
+        super().__init__(learner_count, item_count)
+        self.chance = np.random.default_rng(0)
 
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         return self.chance.geometric(1 / self.MEAN_DAYS, len(grade)).astype(float)
@@ -115,9 +142,9 @@ class AtRandom(WholeDays):
 class Exploring(Leitner):
     """Gaps that vary widely, so that a policy fitted to them can see how recall falls."""
 
-    def __init__(self, count: int, chance: np.random.Generator) -> None:
-        super().__init__(count)
-        self.chance = chance
+    def __init__(self, learner_count: int, item_count: int) -> None:
+        super().__init__(learner_count, item_count)
+        self.chance = np.random.default_rng(0)
 
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         return super().interval_days(reviews, grade) * self.chance.lognormal(0.7, 0.9, len(grade))
