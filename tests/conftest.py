@@ -2,13 +2,13 @@ import os
 import uuid
 from contextlib import closing, contextmanager
 
-import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
 from app.service.core import Service
 from app.settings import Settings
+from tests.support import citus
 from tests.support.postgres import Cluster, find_programs
 from tests.support.running import ADMIN_KEY, Command, serving
 
@@ -47,15 +47,15 @@ def empty_database(request, folder):
         yield f"sqlite:///{folder / uuid.uuid4().hex}.db"
         return
     server, name = request.getfixturevalue("postgres_server"), f"recall_test_{uuid.uuid4().hex}"
-    with psycopg.connect(server.render_as_string(hide_password=False), autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        yield server.set(database=name).render_as_string(hide_password=False)
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with citus.database_on_every_node(server, name) as url:
+        yield url
 
 
 def open_service(url, folder, **more):
     given = {"DATABASE_URL": url, "RECALL_DATA_DIR": folder, "RECALL_API_KEY": ADMIN_KEY}
-    return closing(Service(Settings(**given | more)))
+    service = Service(Settings(**given | more))
+    citus.distribute_if_possible(service.database)
+    return closing(service)
 
 
 @pytest.fixture(params=DATABASES)

@@ -34,6 +34,7 @@ from app.api.routes import (
 )
 from app.api.routing import Shortcut
 from app.service.core import Service
+from app.service.loading_ahead import loading_ahead
 from app.service.warm_up import warm_up
 from app.settings import load_settings
 from app.web.files import DashboardFiles
@@ -54,7 +55,8 @@ def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_up(service)
-        yield
+        with loading_ahead(service):
+            yield
         service.close()
 
     app = FastAPIOffline(

@@ -137,3 +137,12 @@ def copy(
     ):
         counts = copy_database(origin, target, progress)
     show(as_json, counts, "Copied {users:,} users and {events:,} events.".format(**counts))
+
+
+def distribute(as_json: Json = False) -> None:
+    """Spread the tables over a Citus cluster's workers, by user."""
+    from app.store import sharding
+
+    with open_service() as service:
+        workers = sharding.distribute(service.database)
+    show(as_json, {"workers": workers}, f"The tables are distributed. Workers: {workers}.")

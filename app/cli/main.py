@@ -44,6 +44,7 @@ cli.command()(audit.audit)
 cli.command()(simulate.simulate)
 cli.command()(data.verify)
 cli.command()(data.copy)
+cli.command()(data.distribute)
 cli.add_typer(models.commands, name="models")
 cli.add_typer(keys.commands, name="keys")
 

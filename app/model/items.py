@@ -1,5 +1,6 @@
 """What a model knows about items and tags, and how a catalog is looked up in it."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -100,10 +101,12 @@ class ItemTable:
         return (*means, self.item_variance + variance / len(rows))
 
     def to_data(self) -> dict[str, Any]:
+        distinct, rows = _distinct(self.tags)
         return {
-            "ids": self.ids.tolist(),
-            "effects": {name: self.effects[name].tolist() for name in ITEM.names or ()},
-            "tags": list(self.tags),
+            "ids": _as_text(self.ids, "<i8"),
+            "effects": {name: _as_text(self.effects[name], "<f8") for name in ITEM.names or ()},
+            "tags": distinct,
+            "tag_rows": _as_text(rows, "<i8"),
             "tag_effects": dict(self.tag_effects),
             "item_variance": self.item_variance,
         }
@@ -111,21 +114,35 @@ class ItemTable:
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
         """Effects are matched by name, and one that the data lacks is 0."""
-        effects, names = np.zeros(len(data["ids"]), ITEM), ITEM.names or ()
+        ids, tags = _as_array(data["ids"], "<i8"), tuple(map(tuple, data["tags"]))
+        if "tag_rows" in data:
+            tags = tuple(map(tags.__getitem__, _as_array(data["tag_rows"], "<i8").tolist()))
+        effects, names = np.zeros(len(ids), ITEM), ITEM.names or ()
         for name in data["effects"].keys() & names:
-            effects[name] = data["effects"][name]
+            effects[name] = _as_array(data["effects"][name], "<f8")
 
         def by_name(row: Sequence[float]) -> tuple[float, ...]:
             stored = dict(zip(data["effects"], row, strict=True))
             return tuple(stored.get(name, 0.0) for name in names)
 
         return cls(
-            np.array(data["ids"], np.int64),
+            ids,
             effects,
-            tuple(map(tuple, data["tags"])),
+            tags,
             {name: by_name(row) for name, row in data["tag_effects"].items()},
             data["item_variance"],
         )
+
+
+def _as_text(array: NDArray[Any], dtype: str) -> str:
+    """A million numbers in a JSON list would take seconds to read, and stall the process."""
+    return b64encode(array.astype(dtype).tobytes()).decode()
+
+
+def _as_array(stored: str | Sequence[float], dtype: str) -> NDArray[Any]:
+    """Format 1 has lists."""
+    is_text = isinstance(stored, str)
+    return np.array(np.frombuffer(b64decode(str(stored)), dtype) if is_text else stored, dtype)
 
 
 @kernel

@@ -66,18 +66,20 @@ def _skills_on(model: Model, learner: bytes | None, tags: Sequence[str]) -> tupl
     return learners[0], with_blank[[rows.get(tag_key(tag), -1) for tag in tags]]
 
 
+def first_sight_log_odds(model: Model, catalog: Catalog) -> Floats:
+    """The reference learner's. Difficulty falls as it rises."""
+    count = len(catalog.ids)
+    curves = present_curves(model, None, catalog, new_memories(count))
+    shift_curves(as_records(curves, CURVE), model.live.of(catalog.ids))
+    *parts, _ = explain(model, curves, np.zeros(count, np.int64), model.quiz_type)
+    return np.asarray(np.sum(parts, axis=0))
+
+
 def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:
     """One minus the reference learner's recall of each item at first sight."""
-    count = len(catalog.ids)
-    curves, live = (
-        present_curves(model, None, catalog, new_memories(count)),
-        model.live.of(catalog.ids),
-    )
-    shift_curves(as_records(curves, CURVE), live)
-    *parts, _ = explain(model, curves, np.zeros(count, np.int64), model.quiz_type)
-    variance = model.items.look_up(catalog).effects["variance"]
+    variance, live = model.items.look_up(catalog).effects["variance"], model.live.of(catalog.ids)
     variance = np.where(live["variance"] > 0, live["variance"], variance)
-    recalls = _estimates(model, np.sum(parts, axis=0), variance)
+    recalls = _estimates(model, first_sight_log_odds(model, catalog), variance)
     return [Estimate(1 - value, 1 - high, 1 - low) for value, low, high in recalls]
 
 

@@ -1,11 +1,13 @@
 """An open Recall: its database, and the editions that users are served by."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Hashable, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from threading import Lock
+from operator import attrgetter
+from threading import Condition
+from typing import Any, TypeVar, cast
 
-from cachetools import LRUCache, cachedmethod
+from cachetools import LRUCache, TTLCache, cachedmethod
 from sqlalchemy import Connection
 
 from app.events.event import Event
@@ -26,7 +28,11 @@ from app.store.events import append_events, stored_row
 from app.store.migrate import migrate
 from app.store.users import User
 
+_View = TypeVar("_View")
+
 _QUICK_LOCK_MS = 20
+_VIEW_SECONDS = 60
+_making = attrgetter("_making")
 
 
 def current(connection: Connection) -> users.Current:
@@ -60,7 +66,10 @@ class Service:
         self.database = Database(settings.resolved_database_url())
         self._editions = LRUCache[int, Edition](8)
         self._models = LRUCache[int, Model](4)
-        self._cache_lock = Lock()
+        self._views: TTLCache[Hashable, Any] = TTLCache(8, _VIEW_SECONDS)
+        self._making = Condition()  # so that what many ask for at once is made once
+        self.postponed: dict[str, tuple[float, float]] = {}
+        """Users whose update failed: when to try again, and the delay so far."""
         try:
             migrate(self.database)
             self._store_default_model()
@@ -71,7 +80,7 @@ class Service:
     def close(self) -> None:
         self.database.close()
 
-    @cachedmethod(lambda self: self._models, lambda _, __, n: n, lambda self: self._cache_lock)
+    @cachedmethod(lambda self: self._models, lambda _, __, n: n, condition=_making)
     def model(self, connection: Connection, version: int) -> Model:
         stored = Model.from_bytes(models.read_parameters(connection, version))
         return replace(stored, live=LiveEffectsCopy(version))
@@ -81,7 +90,7 @@ class Service:
         catch_up(connection, edition.model)
         return edition
 
-    @cachedmethod(lambda self: self._editions, lambda _, __, n: n, lambda self: self._cache_lock)
+    @cachedmethod(lambda self: self._editions, lambda _, __, n: n, condition=_making)
     def _edition(self, connection: Connection, number: int) -> Edition:
         row = models.read_edition(connection, number)
         model = self.model(connection, row.model_version)
@@ -92,6 +101,14 @@ class Service:
 
     def current_edition(self, connection: Connection) -> Edition:
         return self.edition(connection, models.current_edition(connection).number)
+
+    def kept_view(self, key: Hashable, make: Callable[[], _View]) -> _View:
+        """A view of a large store, which everyone is shown for a minute."""
+        return cast(_View, self._view(key, make))
+
+    @cachedmethod(lambda self: self._views, lambda _, key, __: key, condition=_making)
+    def _view(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        return make()
 
     @contextmanager
     def writing_to(

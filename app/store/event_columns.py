@@ -12,6 +12,7 @@ from app.store.sql import Keyed, Packed, unpacked
 from app.store.tables import COUNTED_US, events
 
 NO_DURATION = -1
+ALL_ARRIVALS = 2**62
 
 
 class SharedFields(NamedTuple):
@@ -50,12 +51,14 @@ _grouped = Keyed(
         select(*_SHARED, func.count(), *map(Packed, _OWN))
         .join(keys, and_(keys.c.user == events.c.user_name, events.c.arrival > keys.c.arrival))
         .where(~events.c.undone, keys.c.after_us < COUNTED_US, keys.c.until_us >= COUNTED_US)
+        .where(events.c.arrival <= keys.c.last_arrival)
         .group_by(*_SHARED)
     ),
     user=events.c.user_name,
     after_us=events.c.time_us,
     until_us=events.c.time_us,
     arrival=events.c.arrival,
+    last_arrival=events.c.arrival,
 )
 
 
@@ -65,12 +68,13 @@ def event_columns(
     after_us: int | None = None,
     until_us: int | None = None,
     after_arrival: int = 0,
+    last_arrival: int = ALL_ARRIVALS,
 ) -> EventColumns:
     span = (
         EARLIEST_US - 1 if after_us is None else after_us,
         LATEST_US if until_us is None else until_us,
     )
-    groups = _grouped(connection, [(user, *span, after_arrival) for user in users])
+    groups = _grouped(connection, [(user, *span, after_arrival, last_arrival) for user in users])
     size = len(_SHARED)
     counts = np.array([group[size] for group in groups], np.int64)
     return EventColumns(

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, Select, bindparam, func, select
 
-from app.store.items import ITEM_COLUMNS, Item, item_of
+from app.events.fields import split_tags
+from app.model.log import Catalog
+from app.store.items import CATALOG_REVISION
 from app.store.search import contains
-from app.store.sql import Keyed
+from app.store.sql import Keyed, Packed, unpacked
 from app.store.tables import (
     BY_ITEM,
     cohort_users,
@@ -71,9 +73,10 @@ class ItemFilter(NamedTuple):
     suspect: bool | None
 
 
-def matching_items(connection: Connection, wanted: ItemFilter) -> list[Item]:
+def matching_items(connection: Connection, wanted: ItemFilter) -> Catalog:
+    """With their first tags, in no order."""
     c = items.c
-    query = select(*ITEM_COLUMNS).where(
+    query = select(c.first_tags, func.count(), Packed(c.id)).where(
         contains(connection, wanted.search, c.name, c.tags, c.label)
     )
     if wanted.tags:
@@ -84,7 +87,16 @@ def matching_items(connection: Connection, wanted: ItemFilter) -> list[Item]:
     if wanted.suspect is not None:
         is_suspect = c.id.in_(select(suspect_items.c.item_id))
         query = query.where(is_suspect if wanted.suspect else ~is_suspect)
-    return list(map(item_of, connection.execute(query)))
+    groups, tags = connection.execute(query.group_by(c.first_tags)).all(), []
+    for first_tags, count, _ in groups:
+        tags += [split_tags(first_tags)] * count
+    return Catalog(unpacked([ids for _, _, ids in groups]), tags)
+
+
+def catalog_state(connection: Connection) -> tuple[int, int]:
+    """The newest item's id, and the count of changes to items."""
+    newest, revision = connection.execute(select(func.max(items.c.id), CATALOG_REVISION)).one()
+    return newest or 0, revision
 
 
 def learner_counts(connection: Connection, item_ids: list[int]) -> dict[int, int]:

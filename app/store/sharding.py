@@ -10,7 +10,9 @@ from app.store.tables import metadata, statements, users
 
 _SETTINGS = {
     "citus.propagate_set_commands": "local",  # so that workers keep to a lock timeout
-    "citus.max_adaptive_executor_pool_size": "1",  # so that a transaction has one view of a node
+    # One connection to each node: one view of it, in which users' and shared rows can both change.
+    "citus.multi_shard_modify_mode": "sequential",
+    "citus.max_adaptive_executor_pool_size": "1",
 }
 
 

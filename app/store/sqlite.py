@@ -10,7 +10,7 @@ from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 
 from app.errors import InvalidInputError
 
-OLDEST_VERSION = (3, 35)  # for RETURNING
+OLDEST_VERSION = (3, 37)  # before it, group_concat cut blobs short
 LOCKED_FILE_SECONDS = 10
 
 

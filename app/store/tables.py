@@ -236,6 +236,9 @@ checkpoint_memories = Table(
     sqlite_with_rowid=False,
 )
 
+DERIVED_TABLES = (users, memories, checkpoints, checkpoint_memories)
+"""Those that a new model rewrites."""
+
 models = Table(
     "models",
     metadata,

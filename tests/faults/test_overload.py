@@ -14,10 +14,10 @@ from tests.support.running import ADMIN_KEY, Api, serving, wait_until
 from tests.support.traffic import traffic
 
 
-def unfinished_request(api, size):
+def unfinished_request(api, size, key=ADMIN_KEY):
     """Its body never comes, so it stays in progress."""
     connection = socket.create_connection(("127.0.0.1", api.port))
-    head = f"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_KEY}\r\n"
+    head = f"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n"
     connection.sendall(f"{head}Content-Length: {size}\r\n\r\n".encode())
     return connection
 

@@ -21,7 +21,7 @@ from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.bulk import BulkReader
 from app.service.snapshot import Snapshot
-from app.service.training.rollout import user_groups
+from app.service.user_groups import user_groups
 from app.store.aliases import present_user
 from app.store.bulk import event_pages
 from app.store.users import count_users, find_users

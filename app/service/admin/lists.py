@@ -9,12 +9,14 @@ from pydantic import Field
 from app.events.fields import Name, Tag
 from app.model.log import Catalog
 from app.model.summaries import ability, difficulty
+from app.service.admin.item_ranking import ranked_ids
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.query.items import Suspicion, suspicions
 from app.service.schemas import Estimate, Strict, TimeOut, about
 from app.service.snapshot import require_current
 from app.store import lists
+from app.store.items import items_by_id
 
 Total = Annotated[int, about("On all pages.")]
 
@@ -112,14 +114,14 @@ def users_by_name(service: Service, query: UserListQuery) -> UserList:
 def hardest_items(service: Service, query: ItemListQuery) -> ItemList:
     wanted = lists.ItemFilter(query.search, query.tag, query.retired, query.suspect)
     with service.database.snapshot() as connection:
-        found = lists.matching_items(connection, wanted)
+        edition = service.current_edition(connection)
+        ranked = ranked_ids(service, connection, edition, wanted)
+        ids = ranked[query.offset : query.offset + query.limit].tolist()
+        found = list(filter(None, map(items_by_id(connection, ids).get, ids)))
         catalog = Catalog(
             np.array([item.id for item in found], np.int64), [i.first_tags for i in found]
         )
-        estimates = difficulty(service.current_edition(connection).model, catalog)
-        ranked = sorted(zip(found, estimates, strict=True), key=lambda e: (-e[1].value, e[0].name))
-        page = ranked[query.offset : query.offset + query.limit]
-        ids = [item.id for item, _ in page]
+        page = zip(found, difficulty(edition.model, catalog), strict=True)
         learners, suspects = lists.learner_counts(connection, ids), suspicions(connection, ids)
     listed = [
         ListedItem(
@@ -128,7 +130,7 @@ def hardest_items(service: Service, query: ItemListQuery) -> ItemList:
         )
         for item, estimate in page
     ]
-    return ItemList(listed, len(found))
+    return ItemList(listed, len(ranked))
 
 
 def tags_by_name(service: Service, query: ListQuery) -> TagList:

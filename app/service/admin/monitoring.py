@@ -23,6 +23,7 @@ from app.service.schemas import (
 from app.store import activity, fits, items, models, users
 from app.store.event_columns import event_columns
 
+_ALWAYS_FRESH_EVENTS = 20_000
 _SAMPLE_EVENTS = 200_000
 _SAMPLE_USERS = 2_000
 _STORED_ACCURACY = TypeAdapter[Accuracy | None](Accuracy | None)
@@ -121,10 +122,17 @@ def overview(service: Service, query: OverviewQuery) -> ServiceOverview:
         user_count, event_count = users.count_users(connection)
         version = models.read_version(connection, models.current_edition(connection).model_version)
         totals = user_count, activity.count_items(connection), event_count, version.version
-        check = None
-        if daily := _daily(connection, query):
+
+        def recent() -> tuple[dict[int, tuple[int, int]], LiveCalibration | None]:
+            if not (daily := _daily(connection, query)):
+                return daily, None
             since_us = min(daily) * MICROSECONDS_PER_DAY
-            check = _calibration(service, connection, since_us, only_unseen=False)
+            return daily, _calibration(service, connection, since_us, only_unseen=False)
+
+        is_large = event_count > _ALWAYS_FRESH_EVENTS
+        # Any import that matters changes the count's first two figures, and so the key.
+        key = "overview", version.version, query.days, query.skip_empty, f"{event_count:.1e}"
+        daily, check = service.kept_view(key, recent) if is_large else recent()
     promises = check.promises if check else {}
     days = [
         ActivityDay(date(1970, 1, 1) + timedelta(day), *counts, promises.get(day))

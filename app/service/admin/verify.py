@@ -9,7 +9,7 @@ from app.service.ingest.replay import from_scratch
 from app.service.ingest.state import rebuild
 from app.service.ingest.upgrade import bring_up_to_date
 from app.service.training.live_items import verify_published
-from app.service.training.rollout import user_groups
+from app.service.user_groups import user_groups
 from app.store import users
 from app.store.memories import memories_of
 

@@ -16,7 +16,7 @@ from app.schedule.policy import merged
 from app.service.core import Service
 from app.service.experiments.members import contested, follow_experiments
 from app.service.schemas import PolicySettings, Strict, TimeOut, about
-from app.service.training.rollout import user_groups
+from app.service.user_groups import user_groups
 from app.store import experiments
 from app.store.experiments import Experiment
 

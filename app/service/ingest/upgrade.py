@@ -21,10 +21,15 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-def bring_up_to_date(service: Service, names: Collection[str]) -> int:
-    """Move those who are behind to the current edition and state format. Returns how many."""
-    with service.database.write() as connection:
-        locked, now = lock_users(connection, names), current(connection)
+def bring_up_to_date(
+    service: Service, names: Collection[str], patience_ms: int | None = None
+) -> list[str]:
+    """Move those who are behind to the current edition and state format. Returns their names.
+
+    With a patience of 0, those whom another transaction holds are passed over.
+    """
+    with service.database.write(patience_ms=patience_ms) as connection:
+        locked, now = lock_users(connection, names, wait=patience_ms != 0), current(connection)
         behind = [user for user in locked if (user.edition, user.state_format) != now]
         latest, replayed = models.read_edition(connection, now.edition), []
         for number in {user.edition for user in behind}:
@@ -37,7 +42,7 @@ def bring_up_to_date(service: Service, names: Collection[str]) -> int:
             if kept:
                 reschedule(service, connection, kept, _items_affected(connection, old, latest))
         rebuild(service, connection, replayed)
-    return len(behind)
+    return [user.name for user in behind]
 
 
 def _items_affected(connection: Connection, old: EditionRow, new: EditionRow) -> list[int] | None:

@@ -13,6 +13,9 @@ from app.service.training.stored_log import read_stored_log
 from app.service.training.suspects import store_suspects
 from app.store import models
 
+MOST_FITTED_EVENTS = 3_000_000
+"""A larger log is sampled, so that a fit's time and memory stop growing."""
+
 
 class Fitted(NamedTuple):
     model: Model
@@ -22,7 +25,7 @@ class Fitted(NamedTuple):
 
 def fit_new_model(service: Service, progress: Progress) -> list[Fitted]:
     """The fit is last. The shipped defaults come before it if they are to stand in for it."""
-    log, _, received_us, event_count = read_stored_log(service, progress)
+    log, _, received_us, event_count = read_stored_log(service, progress, MOST_FITTED_EVENTS)
     with service.database.read() as connection:
         current = models.read_version(connection, models.current_edition(connection).model_version)
         active = service.model(connection, current.version)

@@ -12,6 +12,7 @@ from app.errors import ConflictError, RecallError, UnavailableError
 from app.events.times import MICROSECONDS_PER_SECOND, now_us
 from app.progress import Progress, silent
 from app.service.core import Service
+from app.service.loading_ahead import seconds_to_load
 from app.service.training.versions import prune, switch
 from app.store import fits, models
 from app.store.fits import Fit, FitState
@@ -132,9 +133,14 @@ def _run(service: Service, fit: Fit, progress: Progress) -> None:
 
     made = [(fitted, fitted.model.to_bytes()) for fitted in fit_new_model(service, progress)]
     with service.writing_shared() as connection:
-        for fitted, parameters in made:
-            version = models.newest_version(connection) + 1
+        first = models.newest_version(connection) + 1
+        for version, (fitted, parameters) in enumerate(made, first):
             models.add_version(connection, fitted.version._replace(version=version), parameters)
+        if not fits.change_fit(connection, fit, lease_until_us=_lease_end()):
+            raise _LeaseLostError  # which also takes the new version back
+    time.sleep(seconds_to_load(len(made[-1][1])) if fit.activate else 0)
+    with service.writing_shared() as connection:
+        for version, (fitted, _) in enumerate(made, first):
             if fitted.objection:
                 message = f"not activated: {fitted.objection}"
             elif not fit.activate:
@@ -146,7 +152,7 @@ def _run(service: Service, fit: Fit, progress: Progress) -> None:
                 switch(connection, version)
         prune(connection)
         if not _end(connection, fit, FitState.DONE, message, version):
-            raise _LeaseLostError  # which also takes the new version back
+            raise _LeaseLostError  # which also takes the switch back
 
 
 def _end(

@@ -1,47 +1,97 @@
 """Moving every user to the current edition and state format, a few at a time."""
 
-from collections.abc import Iterator
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from threading import Event, Lock
 
+from app.errors import UnavailableError
 from app.progress import Progress, silent
 from app.service.core import Service, current
 from app.service.ingest.upgrade import bring_up_to_date
+from app.service.user_groups import around_failures, sized_groups
 from app.store import users
+from app.store.tables import DERIVED_TABLES
 
-_GROUP_EVENTS = 20_000
-_GROUP_USERS = 500
+_STAGE = "Updating users"
+_MOST_FAILURES = 20  # in one roll-out, after which fits get their turn
+_FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS = 30.0, 3600.0
+_PATIENCE_MS = 5000
+_VACUUMS_PER_ROLL_OUT = 8
 
-
-def user_groups(
-    service: Service, stage: str, progress: Progress, behind: users.Current | None = None
-) -> Iterator[list[str]]:
-    """Users by name, in groups that make short transactions."""
-    with service.database.read() as connection:
-        total = sum(users.count_users(connection, behind))
-    done, last = 0, ""
-    while total:
-        with service.database.read() as connection:
-            sizes = users.sizes_after(connection, last, _GROUP_USERS, behind)
-        if not sizes:
-            progress(stage, 1)
-            return
-        group: list[str] = []
-        events = 0
-        for last, event_count in sizes:
-            if group and events + event_count > _GROUP_EVENTS:
-                progress(stage, done / total)
-                yield group
-                group, events = [], 0
-            group.append(last)
-            events, done = events + event_count, min(done + event_count + 1, total)
-        yield group
+logger = logging.getLogger(__name__)
 
 
 def roll_out(service: Service, progress: Progress = silent) -> int:
-    """Returns how many users moved."""
-    moved = 0
+    """Returns how many users it moved. Any number of processes may share the work.
+
+    A user who fails stays as they are, and is tried again by a later call.
+    """
     with service.database.read() as connection:
         behind = current(connection)
-    for group in user_groups(service, "Updating users", progress, behind):
-        moved += bring_up_to_date(service, group)
+        if not users.count_users(connection, behind)[0]:
+            return 0
+        run = _RollOut(service, behind, users.count_users(connection)[1])
+    with ThreadPoolExecutor(1) as pool:
+        # PostgreSQL does half of the work, so a second thread keeps two cores busy.
+        second = None if service.database.is_sqlite else pool.submit(run.move_free_users, silent)
+        try:
+            run.move_free_users(progress)
+        except BaseException:
+            run.stopping.set()
+            raise
+        if second:
+            second.result()
+    run.move_the_rest()
+    return run.moved
+
+
+class _RollOut:
+    def __init__(self, service: Service, behind: users.Current, all_events: int) -> None:
+        self._service, self._behind, self._all_events = service, behind, all_events
+        self.stopping, self._lock = Event(), Lock()
+        self.moved = self._failures = self._rewritten = 0
+
+    def move_free_users(self, progress: Progress) -> None:
+        """Those who are locked are passed over: another process is moving them, or they write."""
+        for group in sized_groups(self._service, _STAGE, progress, self._behind):
+            self._move(group, patience_ms=0)
+
+    def move_the_rest(self) -> None:
+        """One by one, so that nobody is kept locked while another is waited for."""
+        for group in sized_groups(self._service, _STAGE, silent, self._behind):
+            for name, size in group.items():
+                self._move({name: size}, _PATIENCE_MS)
+
+    def _move(self, sizes: dict[str, int], patience_ms: int) -> None:
+        service, now = self._service, time.monotonic()
+        names = [name for name in sizes if service.postponed.get(name, (0, 0))[0] <= now]
+        if not names or self.stopping.is_set():
+            return
+        work = partial(bring_up_to_date, service, patience_ms=patience_ms)
+        for moved in around_failures(service, work, names, self._postpone):
+            self._note(moved, sum(sizes[name] for name in moved))
         service.database.give_way()
-    return moved
+
+    def _postpone(self, name: str, error: Exception) -> None:
+        _, delay = self._service.postponed.get(name, (0, _FIRST_DELAY_SECONDS / 2))
+        delay = min(2 * delay, _LONGEST_DELAY_SECONDS)
+        self._service.postponed[name] = time.monotonic() + delay, delay
+        logger.warning("One user could not be updated; next try in %d s", delay, exc_info=error)
+        self._failures += 1
+        if self._failures >= _MOST_FAILURES:
+            self.stopping.set()
+
+    def _note(self, moved: list[str], events: int) -> None:
+        """Autovacuum would come only once the tables had doubled, and they never shrink."""
+        with self._lock:
+            for name in moved:
+                self._service.postponed.pop(name, None)
+            self.moved, self._rewritten = self.moved + len(moved), self._rewritten + events
+            if is_due := self._rewritten * _VACUUMS_PER_ROLL_OUT > self._all_events:
+                self._rewritten = 0
+        if is_due:
+            with suppress(UnavailableError):  # past a statement timeout, say
+                self._service.database.free_old_rows(*DERIVED_TABLES)

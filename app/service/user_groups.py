@@ -1,0 +1,75 @@
+"""Going through all users a few at a time, so that no transaction is long."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from app.progress import Progress
+from app.service.core import Service
+from app.store import users
+
+_Result = TypeVar("_Result")
+
+_GROUP_EVENTS = 20_000
+_GROUP_USERS = 500
+
+
+def user_sizes(service: Service, behind: users.Current | None = None) -> Iterator[tuple[str, int]]:
+    """Names in order, with event counts."""
+    last = ""
+    while True:
+        with service.database.read() as connection:
+            page = users.sizes_after(connection, last, _GROUP_USERS, behind)
+        if not page:
+            return
+        yield from page
+        last = page[-1][0]
+
+
+def in_groups(
+    sizes: Iterable[tuple[str, int]], total: int, stage: str, progress: Progress
+) -> Iterator[dict[str, int]]:
+    """`total` is the sum of their events and of one for each user."""
+    group: dict[str, int] = {}
+    done = events = 0
+    for name, size in sizes:
+        if group and (events + size > _GROUP_EVENTS or len(group) == _GROUP_USERS):
+            progress(stage, min(done / max(total, 1), 1))
+            yield group
+            group, events = {}, 0
+        group[name], events, done = size, events + size, done + size + 1
+    if group:
+        yield group
+        progress(stage, 1)
+
+
+def sized_groups(
+    service: Service, stage: str, progress: Progress, behind: users.Current | None = None
+) -> Iterator[dict[str, int]]:
+    with service.database.read() as connection:
+        total = sum(users.count_users(connection, behind))
+    return in_groups(user_sizes(service, behind) if total else (), total, stage, progress)
+
+
+def user_groups(service: Service, stage: str, progress: Progress) -> Iterator[list[str]]:
+    return map(list, sized_groups(service, stage, progress))
+
+
+def around_failures(
+    service: Service,
+    work: Callable[[list[str]], _Result],
+    names: list[str],
+    on_failure: Callable[[str, Exception], None],
+) -> Iterator[_Result]:
+    """A group that fails is halved until the user at fault is alone. An outage is raised."""
+    try:
+        result = work(names)
+    except Exception as error:
+        service.database.check_writable()
+        if len(names) == 1:
+            on_failure(names[0], error)
+            return
+    else:
+        yield result
+        return
+    for half in (names[: len(names) // 2], names[len(names) // 2 :]):
+        yield from around_failures(service, work, half, on_failure)
