@@ -126,7 +126,8 @@ def test_erasure_and_undo_take_answers_back(api, publish):
     api.delete("/v1/users/pupil-0")
     assert both < recall_of(api) < before
     api.undo("pupil-1", "first")
-    publish()
+    api.undo("pupil-2", "first")
+    wait_until(publish)
     assert recall_of(api) == before
 
 

@@ -16,7 +16,8 @@ _MOST_REVIEWS_A_DAY = 200
 _BUSY_QUANTILE, _TIMES_A_BUSY_LEARNER, _LOWEST_LEARNER_LIMIT = 0.75, 2.0, 100
 # With fewer reviews, a visitor sets no limit on the only real learner.
 _FEWEST_REVIEWS = 20
-# Each other quiz type counts for at most this share of the one that schedules rest on.
+# Each other quiz type counts for at most this share of the one that schedules rest on. That is for
+# the sake of those who never answer it, so it is divided by their share of the scheduled reviews.
 _OTHER_TYPE_SHARE, _LOWEST_TYPE_LIMIT = 0.2, 300
 
 
@@ -52,8 +53,12 @@ def fit_weights(log: Log) -> Weights:
     if not spans.any():
         return Weights(weights, int(totals.argmax()))
     scheduled = int(spans.argmax())
-    limits = np.full(len(totals), max(_OTHER_TYPE_SHARE * totals[scheduled], _LOWEST_TYPE_LIMIT))
-    limits[scheduled] = totals[scheduled]
+    learner, own = log.events.learner, weights * (quiz == scheduled)
+    stake = np.bincount(learner, own) / own.sum()
+    pairs = np.unique((learner.astype(np.int64) * len(totals) + quiz)[weights > 0])
+    shared = np.bincount(pairs % len(totals), stake[pairs // len(totals)], len(totals))
+    limits = _OTHER_TYPE_SHARE * totals[scheduled] / np.maximum(1 - shared, 1e-6)
+    limits = np.maximum(limits, _LOWEST_TYPE_LIMIT)
     _limit(weights, quiz, limits)
     return Weights(weights, scheduled)
 

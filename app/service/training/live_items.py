@@ -1,5 +1,6 @@
 """Publishes live item effects, from the first answers that are stored with users' memories."""
 
+import time
 from collections.abc import Collection, Sequence
 from itertools import chain, islice
 
@@ -18,7 +19,8 @@ from app.store.live_items import Effect
 
 # An answer is stamped before its transaction commits, so each round looks back this far.
 _OVERLAP_US = 10 * MICROSECONDS_PER_SECOND
-_ITEMS_PER_ROUND, _SWEPT_PER_ROUND, _ITEMS_PER_STATEMENT = 5_000, 500, 500
+_ITEMS_PER_ROUND, _ITEMS_PER_PAGE = 5_000, 500
+_SWEEP_TIME_SHARE = 0.02
 _NONE: Effect = (0.0,) * width(LIVE_EFFECT)
 
 
@@ -45,9 +47,9 @@ def _behind(connection: Connection, ids: Sequence[int]) -> tuple[int, dict[int, 
 def publish(service: Service, item_ids: Collection[int]) -> int:
     """Bring these items' effects up to date. Returns how many changed."""
     ids, changed = sorted(item_ids), 0
-    for start in range(0, len(ids), _ITEMS_PER_STATEMENT):
+    for start in range(0, len(ids), _ITEMS_PER_PAGE):
         with service.database.snapshot(by_index=True) as connection:
-            version, changes = _behind(connection, ids[start : start + _ITEMS_PER_STATEMENT])
+            version, changes = _behind(connection, ids[start : start + _ITEMS_PER_PAGE])
         if changes:
             with service.writing_shared() as connection:
                 live_items.save(connection, version, changes)
@@ -60,7 +62,7 @@ def verify_published(service: Service, *, repair: bool) -> int:
     count, last = 0, 0
     while True:
         with service.database.snapshot(by_index=True) as connection:
-            if not (ids := live_items.items_after(connection, last, _ITEMS_PER_STATEMENT)):
+            if not (ids := live_items.items_after(connection, last, _ITEMS_PER_PAGE)):
                 return count
             _, changes = _behind(connection, ids)
         count, last = count + len(changes), ids[-1]
@@ -74,12 +76,13 @@ class Publisher:
         self._service, self._since_us, self._swept_to = service, 0, 0
         self._waiting: dict[int, None] = {}  # item ids, the latest answered last
         self._rolled_out: int | None = None
+        self._next_sweep = 0.0
 
     def round(self) -> int:
-        """Items with new answers, and a page of all items in turn. Returns how many changed.
+        """Returns how many effects changed."""
+        return self._publish_answered() + self._sweep()
 
-        That sweep catches what leaves no new answer behind, such as an undo.
-        """
+    def _publish_answered(self) -> int:
         began_us = now_us()
         with self._service.database.read() as connection:
             version = models.current_edition(connection).model_version
@@ -87,11 +90,20 @@ class Publisher:
                 self._rolled_out, self._since_us = version, 0  # every answer was predicted anew
             for item_id in live_items.answered_since(connection, self._since_us):
                 self._waiting[item_id] = self._waiting.pop(item_id, None)
-            swept = live_items.items_after(connection, self._swept_to, _SWEPT_PER_ROUND)
         self._since_us = began_us - _OVERLAP_US
         latest = list(islice(reversed(self._waiting), _ITEMS_PER_ROUND))
-        changed = publish(self._service, {*latest, *swept})
+        changed = publish(self._service, latest)
         for item_id in latest:
             del self._waiting[item_id]
-        self._swept_to = swept[-1] if len(swept) == _SWEPT_PER_ROUND else 0
+        return changed
+
+    def _sweep(self) -> int:
+        """A page of all items in turn, for what leaves no new answer behind, such as an undo."""
+        if (began := time.monotonic()) < self._next_sweep:
+            return 0
+        with self._service.database.read() as connection:
+            ids = live_items.items_after(connection, self._swept_to, _ITEMS_PER_PAGE)
+        changed = publish(self._service, ids)
+        self._swept_to = ids[-1] if len(ids) == _ITEMS_PER_PAGE else 0
+        self._next_sweep = began + (time.monotonic() - began) / _SWEEP_TIME_SHARE
         return changed
