@@ -12,7 +12,7 @@ from app.service.training.versions import FitView, Overview
 
 
 class FitRequest(Strict):
-    activate: bool = Field(True, description="Unless it is clearly worse, or a rollback holds.")
+    activate: bool = Field(True, description="If it passes the checks, and no rollback holds.")
 
 
 def routes(service: Service) -> APIRouter:
