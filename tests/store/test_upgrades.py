@@ -9,6 +9,7 @@ from sqlalchemy import func, select, update
 
 from app.schedule.due import REASONS
 from app.service.admin.verify import verify
+from app.service.training import versions
 from app.service.training.jobs import fit_now
 from app.service.training.rollout import roll_out
 from app.store.database import Database
@@ -57,6 +58,17 @@ def test_a_kept_database_opens_whole_and_goes_on_working(database_url, tmp_path,
         assert verify(service).differing_users == []
         with service.database.read() as connection:
             assert connection.scalar(select(func.max(items.c.id))) > 100  # none is used again
+
+
+def test_versions_that_the_first_release_stored_are_never_pruned(tmp_path, monkeypatch):
+    monkeypatch.setattr(versions, "VERSIONS_KEPT", 1)
+    opened(url := f"sqlite:///{tmp_path}/kept.db", "0001-due-times-sqlite")
+    with open_service(url, tmp_path) as service:
+        for _ in range(3):
+            versions.activate(service, fit_now(service, activate=False).version)
+            roll_out(service)
+        fit_now(service, activate=False)
+        assert [model.version for model in versions.overview(service).models if model.pruned] == [3]
 
 
 def test_a_model_with_a_term_fewer_can_be_evaluated(tmp_path):

@@ -93,7 +93,8 @@ def prune(connection: Connection) -> None:
     """Free the room of old versions, but for those in use and the one that a rollback needs."""
     active = models.current_edition(connection).model_version
     kept = {*models.versions_in_use(connection), models.active_before(connection, active)}
-    older = models.list_versions(connection)[:-VERSIONS_KEPT]
+    # Format 1 was stored on the understanding that a version stays for good.
+    older = [v for v in models.list_versions(connection)[:-VERSIONS_KEPT] if v.format > 1]
     models.prune(connection, [v.version for v in older if not v.pruned and v.version not in kept])
 
 
