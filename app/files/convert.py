@@ -1,6 +1,6 @@
 """Between tables of events and the forms that the service and the model use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -54,16 +54,33 @@ def as_times(*columns: str) -> pl.Expr:
     return pl.col(*columns).cast(pl.Datetime("us", "UTC"))
 
 
-def from_stored(rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
-    """Rows that begin with all of our columns, as a table to write to a file."""
+def _as_table(rows: Sequence[Sequence[Any]], schema: Mapping[str, Any]) -> pl.DataFrame:
     cells = zip(*rows, strict=True) if rows else repeat(())
-    table = pl.DataFrame(
-        [
-            pl.Series(name, values, column.dtype, strict=False)
-            for (name, column), values in zip(COLUMNS.items(), cells, strict=False)
-        ]
+    columns = zip(schema.items(), cells, strict=False)
+    return pl.DataFrame(
+        [pl.Series(name, values, dtype, strict=False) for (name, dtype), values in columns]
     )
-    return table.with_columns(as_times("timestamp", "due_at"), pl.col("tags").replace("", None))
+
+
+def item_table(rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
+    """From rows of an item's id, its name and `ITEM_SETTINGS`."""
+    named = {name: COLUMNS[name].dtype for name in ("item", *ITEM_SETTINGS)}
+    return _as_table(rows, {"item_id": pl.Int64, **named})
+
+
+def event_table(rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
+    """From rows that begin with an event's own columns, and have an id for its item."""
+    schema = {
+        "item_id" if name == "item" else name: pl.Int64 if name == "item" else column.dtype
+        for name, column in COLUMNS.items()
+        if name not in ITEM_SETTINGS
+    }
+    return _as_table(rows, schema).with_columns(as_times("timestamp", "due_at"))
+
+
+def with_items(events: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """As they are written to a file."""
+    return events.join(items, "item_id", "left", maintain_order="left").select(list(COLUMNS))
 
 
 def to_log(rows: pl.DataFrame, items: Sequence[str], catalog: Catalog) -> tuple[Log, pl.DataFrame]:

@@ -6,13 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import (
-    BigInteger,
     Boolean,
-    ColumnElement,
     Connection,
     bindparam,
     select,
-    tuple_,
     type_coerce,
 )
 from sqlalchemy.ext.compiler import compiles
@@ -22,7 +19,7 @@ from sqlalchemy.types import NullType
 
 from app.events.event import Event
 from app.store.sql import Keyed, Packed, Rows, unpacked
-from app.store.tables import events, items, memories
+from app.store.tables import events, memories
 
 
 class _Joined(FunctionElement[bytes]):
@@ -65,30 +62,22 @@ def packed_memories(connection: Connection, user: str) -> PackedMemories:
     return PackedMemories(unpacked([ids] if ids else []), states or b"", standings or b"")
 
 
-e, i = events.c, items.c
+e = events.c
 _PAGE_EVENTS = 20_000
-_EXPORTED = [
-    *(e.user_name, e.id, i.name, *(e[name] for name in Event._fields[3:-1])),
-    *(i.tags, i.group_name, i.label, i.retired, e.arrival),
-]
-_USER, _ARRIVAL = bindparam("user", "", e.user_name.type), bindparam("arrival", 0, BigInteger)
-
-
-def _events_where(*conditions: ColumnElement[bool]) -> Keyed:
-    # As SQLite has them, since to make booleans one by one would take as long as the query.
-    columns = (type_coerce(c, NullType) if isinstance(c.type, Boolean) else c for c in _EXPORTED)
-    query = select(*columns).outerjoin_from(events, items, i.id == e.item_id)
-    query = query.where(e.received_us >= bindparam("since_us", 0, BigInteger), *conditions)
-    return Keyed(lambda _: query.order_by(e.user_name, e.arrival).limit(bindparam("size", 0)))
-
-
-_of_one = _events_where(e.user_name == _USER, e.arrival > _ARRIVAL)
-_of_all = _events_where(tuple_(e.user_name, e.arrival) > tuple_(_USER, _ARRIVAL))
+_EXPORTED = [e.user_name, e.id, e.item_id, *(e[name] for name in Event._fields[3:-1])]
 
 
 def event_pages(connection: Connection, user: str | None, since_us: int | None) -> Iterator[Rows]:
-    """Rows of an event's fields, its item's tags, group, label and retirement, and its arrival."""
-    read, after = _of_one if user else _of_all, {"user": user or "", "arrival": 0}
-    while rows := read(connection, [], since_us=since_us or 0, size=_PAGE_EVENTS, **after):
-        yield rows
-        after = {"user": rows[-1][0], "arrival": rows[-1][-1]}
+    """Rows of an event's fields but its tags, with the item as its id. It needs a snapshot.
+
+    One statement: were each page its own, PostgreSQL might sort all the rest for each.
+    """
+    # As SQLite has them, since to make booleans one by one would take as long as the query.
+    columns = (type_coerce(c, NullType) if isinstance(c.type, Boolean) else c for c in _EXPORTED)
+    query = select(*columns).order_by(e.user_name, e.arrival)
+    if user is not None:
+        query = query.where(e.user_name == user)
+    if since_us is not None:
+        query = query.where(e.received_us >= since_us)
+    with connection.execute(query.execution_options(yield_per=_PAGE_EVENTS)) as result:
+        yield from result.partitions()

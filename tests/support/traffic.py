@@ -79,7 +79,7 @@ def traffic(database_url, *ports, users=("user-0", "user-1", "user-2")):
         for client in clients:
             client.join()
     with closing(Service(Settings(DATABASE_URL=database_url))) as service:
-        with service.database.read() as connection:
+        with service.database.snapshot() as connection:
             stored = [row[:2] for page in event_pages(connection, None, None) for row in page]
         assert len(stored) == len(set(stored))
         assert set(flow.acknowledged) <= set(stored)

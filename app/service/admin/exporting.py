@@ -9,8 +9,9 @@ import polars as pl
 from sqlalchemy import Connection
 
 from app.errors import NotFoundError
+from app.events.fields import TAG_SEPARATOR
 from app.events.times import now_us
-from app.files.convert import as_times, from_stored
+from app.files.convert import as_times, event_table, item_table, with_items
 from app.files.write import write_table
 from app.overlap import overlapped
 from app.progress import Progress, silent
@@ -24,7 +25,10 @@ from app.service.snapshot import Snapshot
 from app.service.user_groups import user_groups
 from app.store.aliases import present_user
 from app.store.bulk import event_pages
+from app.store.items import items_by_id
 from app.store.users import count_users, find_users
+
+_MOST_KEPT_ITEMS = 50_000
 
 
 def _present_name(connection: Connection, user: str | None) -> str | None:
@@ -45,13 +49,27 @@ def export_events(
         user, (_, total) = _present_name(connection, user), count_users(connection)
 
         def tables() -> Iterator[pl.DataFrame]:
-            yield from_stored([])  # the header, even when there are no events
-            done = 0
+            done, items = 0, item_table([])
+            yield with_items(event_table([]), items)  # the header, even when there are no events
             for rows in event_pages(connection, user, since_us):
-                yield from_stored(rows)
+                events = event_table(rows)
+                items = _with_new_items(connection, items, events["item_id"])
+                yield with_items(events, items)
                 progress("Exporting", (done := done + len(rows)) / total)
 
         return write_table(path, tables())
+
+
+def _with_new_items(connection: Connection, kept: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    """Users mostly share items, so each is read once, as far as there is room."""
+    kept = kept if len(kept) < _MOST_KEPT_ITEMS else kept.clear()
+    met = ids.drop_nulls().unique()
+    new = items_by_id(connection, met.filter(~met.is_in(kept["item_id"].implode())).to_list())
+    rows = [
+        (i.id, i.name, TAG_SEPARATOR.join(i.tags) or None, i.group, i.label, i.retired)
+        for i in new.values()
+    ]
+    return pl.concat([kept, item_table(rows)], rechunk=True) if rows else kept
 
 
 def export_memories(

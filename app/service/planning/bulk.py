@@ -53,10 +53,10 @@ class BulkReader:
         return blank._replace(table=table)
 
     def _items_of(self, connection: Connection, ids: NDArray[np.int64]) -> ItemColumns:
-        if len(self._items.id) > _MOST_KEPT_ITEMS:
-            self._items = ItemColumns.of([])
-        if missing := np.unique(ids[~np.isin(ids, self._items.id)]).tolist():
+        kept = self._items  # read once, since threads share it
+        kept = kept if len(kept.id) < _MOST_KEPT_ITEMS else ItemColumns.of([])
+        if missing := np.unique(ids[~np.isin(ids, kept.id)]).tolist():
             new = ItemColumns.of(list(items_by_id(connection, missing).values()))
-            both = ItemColumns._make(map(np.concatenate, zip(self._items, new, strict=True)))
-            self._items = both.take(both.id.argsort(kind="stable"))
-        return self._items.take(self._items.id.searchsorted(ids))
+            both = ItemColumns._make(map(np.concatenate, zip(kept, new, strict=True)))
+            self._items = kept = both.take(both.id.argsort(kind="stable"))
+        return kept.take(kept.id.searchsorted(ids))

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,7 +13,6 @@ from pydantic import Field
 from app.errors import FieldRefusedError, NotFoundError
 from app.events.fields import Tag
 from app.events.times import now_us
-from app.overlap import overlapped
 from app.schedule.memory_table import ItemColumns
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
@@ -26,6 +27,7 @@ from app.store.users import find_users
 
 MOST_MEMBERS = 5000
 MOST_TAGS = 100
+_THREADS, _USERS_AT_ONCE = 2, 20  # one computes while the other waits for the database
 
 
 class CohortQuery(Strict):
@@ -70,13 +72,20 @@ def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
             raise NotFoundError("cohort: no user is in it")
         if len(profiles) > MOST_MEMBERS:
             raise FieldRefusedError("cohort", f"must not have over {MOST_MEMBERS:,} users")
-        require_current(users := find_users(connection, profiles))
-        at_us = now_us()
-        snapshots = BulkReader(service).snapshots(connection, users)
-        groups = overlapped(
-            lambda group: [*_progress(group, profiles, query.tag, at_us)], snapshots
-        )
-        members = [member for group in groups for member in group]
+        require_current(find_users(connection, profiles))
+    reader, at_us, names = BulkReader(service), now_us(), list(profiles)
+
+    def read(start: int) -> list[Progress]:
+        with service.database.snapshot(by_index=True) as connection:
+            users = find_users(connection, names[start : start + _USERS_AT_ONCE])
+            return [
+                member
+                for snapshot in reader.snapshots(connection, users)
+                for member in _progress(snapshot, profiles, query.tag, at_us)
+            ]
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        members = [*chain.from_iterable(pool.map(read, range(0, len(names), _USERS_AT_ONCE)))]
     return _summary(name, at_us, members)
 
 
