@@ -64,8 +64,11 @@ def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = Fal
         counters = np.array([(n.events_since_redraw, n.redraw_period) for n in table.learners])
         has_events = table.stats["has_events"].copy()
         aims = [learner.quiz_type for learner in table.learners]
+        begun = np.array([learner.last_event_us is not None for learner in table.learners])
         tested = np.array([bool(learner.quiz_tally) for learner in table.learners])
-        last_redraw = _count_to_redraws(counters, tested, table.owner, has_events, new.events)
+        last_redraw = _count_to_redraws(
+            counters, begun, tested, table.owner, has_events, new.events
+        )
         if (last_redraw >= 0).any():
             # Stored curves bear on no later update, so only each learner's last redraw matters.
             is_before = np.arange(len(owner)) <= last_redraw[owner]
@@ -143,6 +146,7 @@ def _redraw(table: MemoryTable, of_learner: Mask) -> Mask:
 @kernel
 def _count_to_redraws(
     counters: NDArray[np.int64],
+    begun: Mask,
     tested: Mask,
     owner: NDArray[np.intp],
     has_events: Mask,
@@ -154,7 +158,8 @@ def _count_to_redraws(
         memories[owner[row]] += has_events[row]
     for n in range(len(events.item)):
         learner, row = events.learner[n], events.item[n]
-        ends_study = events.kind[n] == Kind.REVIEW and not tested[learner] and memories[learner] > 0
+        ends_study = events.kind[n] == Kind.REVIEW and not tested[learner] and begun[learner]
+        begun[learner] = True
         tested[learner] |= events.kind[n] == Kind.REVIEW
         memories[learner] += not has_events[row]
         has_events[row] = True
