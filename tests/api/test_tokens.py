@@ -110,6 +110,15 @@ def test_a_token_does_not_learn_the_names_of_others_items(api, phone, user):
         assert len(client.read("/v1/readiness", user=user, tag=user)["weakest"]) == named
 
 
+def test_a_token_cannot_look_up_the_labels_of_items_that_it_names(api, phone, user):
+    own, private = f"{user}-own", f"{user}-private"
+    api.change("/v1/items", items=[{"item": item, "label": item} for item in (own, private)])
+    api.record(**review(own, user=user))
+    for client, shown in ((api, private), (phone, None)):
+        weakest = client.read("/v1/readiness", user=user, item=[own, private])["weakest"]
+        assert {weak["item"]: weak["label"] for weak in weakest} == {own: own, private: shown}
+
+
 def test_a_token_sees_only_the_tags_that_its_user_is_enrolled_in(api, phone, user):
     api.record(**review(user, user="other", tags=["private", f"{user}-course"]))
     api.change(f"/v1/users/{user}", enrolled_tags=[f"{user}-course"])

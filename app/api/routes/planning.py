@@ -1,6 +1,7 @@
 """Questions about all of a user's memories: what to study, what is coming, and how ready."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import APIRouter, Query, Request
@@ -82,6 +83,8 @@ def routes(service: Service) -> APIRouter:
         found = await ask(readiness, query)
         if request.auth.user and query.tag:  # which may be on other users' private items
             found.weakest = [weak for weak in found.weakest if weak.seen]
+        if request.auth.user and query.item:  # as may a name that was guessed
+            found.weakest = [w if w.seen else replace(w, label=None) for w in found.weakest]
         return found
 
     @router.get("/due")
