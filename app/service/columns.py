@@ -87,8 +87,9 @@ def to_log(
     quiz_types: Sequence[str],
     learner_count: int,
 ) -> Log:
-    """A log whose catalog is the items in `tags`, by id."""
-    ids = sorted(tags)
-    catalog = Catalog(np.array(ids, np.int64), [tags[item_id] for item_id in ids])
+    """A log whose catalog is the items in `tags` by id, and any since erased or merged away."""
+    gone = events.item[np.isin(events.item, np.array([*tags], np.int64), invert=True)]
+    ids = sorted([*tags, *np.unique(gone).tolist()])
+    catalog = Catalog(np.array(ids, np.int64), [tags.get(item_id, ()) for item_id in ids])
     positions = np.searchsorted(catalog.ids, events.item).astype(np.int32)
     return Log(events._replace(item=positions), catalog, quiz_types, learner_count)

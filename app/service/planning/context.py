@@ -1,7 +1,7 @@
 """One learner at one moment, which every planning question starts from."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,11 @@ from app.schedule.queue import Selection
 from app.service.ingest.state import QUICK_REPLAY_EVENTS
 from app.service.planning.courses import still_studied
 from app.service.planning.days import Clock
-from app.service.planning.load import QUICK_ROWS, LoadedLearner, Loader, read_learner
+from app.service.planning.load import QUICK_ROWS, LoadedLearner, Loader, View, read_learner
 from app.service.snapshot import present_us
 from app.store.planning import Revision
 
 MOST_COURSE_ITEMS = 100_000
-
-_View = TypeVar("_View")
 
 
 class NotQuickError(Exception):
@@ -60,13 +58,9 @@ class Context(NamedTuple):
             raise NotQuickError
         return items
 
-    def view(self, name: str, key: Hashable, make: Callable[[], _View]) -> _View:
-        """Kept with the learner until they change, or until it is asked for with another key."""
+    def view(self, name: str, key: Hashable, make: Callable[[], View]) -> View:
         key = key, self.revision.catalog, self.revision.newest_tagged_item
-        kept_key, view = self.learner.views.get(name, (None, None))
-        if kept_key != key:
-            self.learner.views[name] = key, (view := make())
-        return view  # type: ignore[no-any-return]
+        return self.loader.view(self.learner, name, key, make)
 
     def with_items(self, items: ItemColumns) -> MemoryTable:
         """The learner's memories, then these items that they have none of."""

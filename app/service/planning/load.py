@@ -4,10 +4,10 @@ An app asks for a learner's queue after every answer, so each process keeps its 
 Every request checks the copy against the database, and reads only what has changed since.
 """
 
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, replace
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from cachetools import LRUCache, TTLCache
@@ -34,10 +34,13 @@ QUICK_ROWS = 5000
 
 _MOST_EVENTS_BEHIND = 100
 _MOST_CHANGED_ITEMS = 1000
-_CACHED_ROWS = 200_000  # about 150 MB at most
+_CACHED_ROWS = 200_000  # about 150 MB at most, for learners and again for views of them
 _ROWS_IN_A_LEARNER = 50  # the same room
 # Ids do not commit in order, so the newest id can hide an item that was made at the same instant.
 _COURSE_SECONDS = 60
+
+View = TypeVar("View", bound=tuple[Any, ...])
+"""Tables and arrays that were worked out from a learner."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,6 @@ class LoadedLearner:
     table: MemoryTable  # by item id
     pace: Pace
     catalog_revision: int
-    views: dict[Hashable, Any] = field(default_factory=dict)  # what was last worked out from it
 
     def updated(self, update: Update) -> "LoadedLearner":
         new = Snapshot.of(self.edition, [update.user], list(update.memories.values())).table
@@ -59,7 +61,7 @@ class LoadedLearner:
         rows = len(table) - 1 - np.unique(table.items.id[::-1], return_index=True)[1]
         answers = np.concatenate([self.pace.answers, Pace.of(update.answers).answers], dtype=ANSWER)
         pace = Pace(answers[answers["arrival"] > update.user.event_count - RECENT_EVENTS])
-        return replace(self, user=update.user, table=table.take(rows), pace=pace, views={})
+        return replace(self, user=update.user, table=table.take(rows), pace=pace)
 
 
 def read_learner(
@@ -96,10 +98,22 @@ def read_learner(
     return LoadedLearner(edition, user, profile, table, pace, revision.catalog)
 
 
+class _KeptView(NamedTuple):
+    source: MemoryTable
+    key: Hashable
+    view: tuple[Any, ...]
+
+    def size(self) -> int:
+        """It may be far larger than its learner, since it can hold a whole course."""
+        made = [t for t in self.view if isinstance(t, MemoryTable) and t is not self.source]
+        return min(_ROWS_IN_A_LEARNER + sum(map(len, [self.source, *made])), _CACHED_ROWS)
+
+
 class Loader:
     def __init__(self, service: Service) -> None:
         self.service, self._lock = service, Lock()
         self._learners = LRUCache[str, LoadedLearner](_CACHED_ROWS, _size)
+        self._views = LRUCache[tuple[str, str], _KeptView](_CACHED_ROWS, _KeptView.size)
         self._courses: TTLCache[Hashable, ItemColumns] = TTLCache(
             _CACHED_ROWS, _COURSE_SECONDS, getsizeof=lambda items: 1 + len(items.id)
         )
@@ -151,6 +165,18 @@ class Loader:
             if update.user.generation == behind[name].user.generation:
                 kept[name] = behind[name].updated(update)
         return kept
+
+    def view(
+        self, learner: LoadedLearner, name: str, key: Hashable, make: Callable[[], View]
+    ) -> View:
+        """Kept until the learner changes, or until it is asked for with another key."""
+        with self._lock:
+            kept = self._views.get((learner.user.name, name))
+        if kept is None or kept.source is not learner.table or kept.key != key:
+            kept = _KeptView(learner.table, key, make())
+            with self._lock:
+                self._views[learner.user.name, name] = kept
+        return cast(View, kept.view)
 
     def course(
         self, tag_sets: Sequence[Collection[str]], limit: int, revision: Revision, quick: bool
