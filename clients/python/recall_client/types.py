@@ -930,7 +930,7 @@ class Overview(TypedDict):
 
 class FitRequest(TypedDict):
     activate: NotRequired[bool]
-    """Unless it is clearly worse, or a rollback holds."""
+    """If it passes the checks, and no rollback holds."""
 
 
 class Health(TypedDict):
