@@ -112,6 +112,7 @@ def test_a_guest_joins_an_account_with_its_settings_and_ids(fresh_api, service):
     assert api.post("/v1/events", json=guest | {"result": 1}).status_code == 409
     with Api(api.port, token) as stale:
         assert stale.get("/v1/queue", params={"user": "guest"}).status_code == 401
+    assert api.post("/v1/tokens", json={"user": "guest"}).status_code == 409
     assert [each["user"] for each in api.read("/v1/users")["users"]] == ["u"]
     assert not verify(service, repair=False).differing_users
 
@@ -161,9 +162,9 @@ def test_statements_follow_their_actor(fresh_api):
 def test_erasing_an_account_erases_its_earlier_names(fresh_api, service):
     api = fresh_api
     api.record(**review(user="guest"))
+    api.post("/v1/tokens", json={"user": "guest"})
     merge(api, user="guest", into="u")
     merge(api, item="a", into="b")
-    api.post("/v1/tokens", json={"user": "guest"})
     assert api.delete("/v1/users/guest").status_code == 409
     assert api.delete("/v1/users/u").status_code == 204
     with service.database.read() as connection:

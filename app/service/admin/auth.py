@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from app.errors import NotFoundError
+from app.errors import ConflictError, NotFoundError
 from app.events.times import MICROSECONDS_PER_SECOND, now_us
 from app.scopes import Scope
 from app.service.core import Service
@@ -81,7 +81,9 @@ def create_token(service: Service, issuer: Caller, user: str, seconds: int) -> t
     # It carries its user's name, so that checking it touches only that user's rows.
     secret = f"{_TOKEN_PREFIX}{user.encode().hex()}_{secrets.token_urlsafe(32)}"
     expires_us = now_us() + seconds * MICROSECONDS_PER_SECOND
-    with service.database.write() as connection:
+    with service.writing_to({user}, create=False) as (connection, found):
+        if found and found[0].name != user:  # whoever next has a guest's device is not its owner
+            raise ConflictError(f"user: was merged into '{found[0].name}'; ask for their token")
         keys.drop_expired_tokens(connection, user, now_us())
         keys.add_token(connection, user, _digest(secret), expires_us, issuer.key_id)
     return secret, expires_us
