@@ -32,21 +32,28 @@ def export(
     memories: Annotated[
         bool, typer.Option("--memories", help="Memories with their recall now, not events.")
     ] = False,
+    users: Annotated[
+        bool, typer.Option("--users", help="Users with their settings and arms, not events.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write the event log in a form that `import` reads back, or every memory."""
-    from app.service.admin.exporting import export_events, export_memories
+    """Write the event log in a form that `import` reads back, or every memory or user."""
+    from app.service.admin.exporting import export_events, export_memories, export_users
 
     if memories and since is not None:
         raise InvalidInputError("--since is for events: every memory's recall changes with time")
+    if users and (memories or since is not None):
+        raise InvalidInputError("--users goes with neither --memories nor --since")
     result: dict[str, object] = {}
     next_since = format_time(now_us() - _OVERLAP_US)
     with open_service() as service, progress_bars() as progress:
         if memories:
             count = export_memories(service, file, user, progress)
+        elif users:
+            count = export_users(service, file, user, progress)
         else:
             count = export_events(service, file, user, since, progress)
-    text = f"Exported {count:,} {'memories' if memories else 'events'}."
+    text = f"Exported {count:,} {'memories' if memories else 'users' if users else 'events'}."
     if since is not None:
         result["next_since"], text = next_since, f"{text} Next time, give --since {next_since}"
     show(as_json, {"exported": count, **result}, text)

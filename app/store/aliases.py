@@ -1,6 +1,6 @@
 """Queries on the earlier names of merged users and items. Callers ask only after a miss."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, select
 
@@ -36,6 +36,11 @@ def present_user(connection: Connection, name: str) -> str:
     return present_users(connection, [name]).get(name, name)
 
 
+def earlier_names(connection: Connection, names: Collection[str]) -> list[tuple[str, str]]:
+    """Each earlier name of these users, with the present one."""
+    query = select(user_aliases).where(user_aliases.c.present_name.in_(names))
+    return sorted((earlier, present) for earlier, present in connection.execute(query))
+
+
 def earlier_users(connection: Connection, name: str) -> list[str]:
-    query = select(user_aliases.c.user_name).where(user_aliases.c.present_name == name)
-    return list(connection.scalars(query))
+    return [earlier for earlier, _ in earlier_names(connection, [name])]

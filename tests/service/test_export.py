@@ -1,11 +1,15 @@
+import json
+
 import polars as pl
 import pytest
 from typer.testing import CliRunner
 
 from app.cli.main import cli
 from app.events.times import format_time, now_us
+from app.files.lists import read_users
+from app.files.options import ReadOptions
 from app.files.read import LogFile
-from app.service.admin.exporting import export_events, export_memories
+from app.service.admin.exporting import export_events, export_memories, export_users
 from app.service.ingest.importing import import_events
 from app.service.query.items import describe_item
 from app.store import bulk
@@ -65,3 +69,16 @@ def test_exported_memories_are_those_that_the_api_gives(fresh_api, service, tmp_
     assert exported.sort("user", "item").equals(
         pl.DataFrame(served, exported.schema).sort("user", "item")
     )
+
+
+def test_users_come_with_their_settings_arms_and_earlier_names(fresh_api, service, tmp_path):
+    fresh_api.record(**review(user="guest"))
+    settings = {"timezone": "Asia/Tokyo", "rollover_hour": 2, "cohorts": ["7b", "choir"]}
+    fresh_api.change("/v1/users/ana", **settings)
+    fresh_api.post("/v1/merges", json={"user": "guest", "into": "ana"})
+    fresh_api.change("/v1/experiments/e", arms={"a": {"external": True}, "b": {"policy": {}}})
+    assert export_users(service, path := tmp_path / "users.csv") == 1
+    [row] = read_rows(path)
+    assert json.loads(row["experiments"]) == fresh_api.read("/v1/users/ana")["experiments"] != {}
+    assert json.loads(row["earlier_names"]) == ["guest"]
+    assert read_users(path, ReadOptions()) == {"ana": settings}

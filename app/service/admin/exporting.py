@@ -1,11 +1,13 @@
-"""Writing events or memories to a file, a few thousand at a time."""
+"""Writing events, memories or users to a file, a few thousand at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from app.errors import NotFoundError
@@ -19,16 +21,25 @@ from app.schedule.due import REASONS
 from app.schedule.memory_table import STRENGTH_RECALL
 from app.schedule.review_stats import NEVER_US
 from app.service.core import Service
+from app.service.experiments.members import arm_names
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.bulk import BulkReader
+from app.service.planning.days import Clock
 from app.service.snapshot import Snapshot
 from app.service.user_groups import user_groups
-from app.store.aliases import present_user
+from app.store.aliases import earlier_names, present_user
 from app.store.bulk import event_pages
 from app.store.items import items_by_id
-from app.store.users import count_users, find_users
+from app.store.users import count_users, find_users, read_profile
 
 _MOST_KEPT_ITEMS = 50_000
+_LISTS = ("cohorts", "enrolled_tags", "left_tags")
+_USER_COLUMNS = pl.Schema(
+    {
+        name: pl.Int8 if name == "rollover_hour" else pl.String
+        for name in ("user", *Clock._fields, *_LISTS, "experiments", "earlier_names")
+    }
+)
 
 
 def _present_name(connection: Connection, user: str | None) -> str | None:
@@ -70,6 +81,37 @@ def _with_new_items(connection: Connection, kept: pl.DataFrame, ids: pl.Series) 
         for i in new.values()
     ]
     return pl.concat([kept, item_table(rows)], rechunk=True) if rows else kept
+
+
+def export_users(
+    service: Service, path: Path, user: str | None = None, progress: Progress = silent
+) -> int:
+    """With their settings, arms and earlier names. Returns how many."""
+    with service.database.read() as connection:
+        user = _present_name(connection, user)
+
+    def tables() -> Iterator[pl.DataFrame]:
+        yield pl.DataFrame(schema=_USER_COLUMNS)
+        for group in user_groups(service, "Exporting", progress) if user is None else [[user]]:
+            with service.database.snapshot(by_index=True) as connection:
+                earlier = defaultdict(list)
+                for name, present in earlier_names(connection, group):
+                    earlier[present].append(name)
+                found = [
+                    (u, read_profile(connection, u.name)) for u in find_users(connection, group)
+                ]
+            rows = [
+                (
+                    each.name,
+                    *Clock.of(profile),
+                    *(TAG_SEPARATOR.join(profile.get(name, ())) or None for name in _LISTS),
+                    *(to_json(own).decode() for own in (arm_names(each), earlier[each.name])),
+                )
+                for each, profile in found
+            ]
+            yield pl.DataFrame(rows, schema=_USER_COLUMNS, orient="row")
+
+    return write_table(path, tables())
 
 
 def export_memories(

@@ -68,7 +68,7 @@ def record_each(
                 return False
             if (event.time_us or now) < (user.last_event_us or 0) or is_stale(user):
                 return user.event_count <= QUICK_REPLAY_EVENTS
-            if reaches_redraw(as_learner(user), sent[user.name]):
+            if reaches_redraw(as_learner(user), sent[user.name], has_review=True):
                 return user.redraw_period <= QUICK_REPLAY_EVENTS
             return not checkpoint_is_due(
                 user._replace(event_count=user.event_count + sent[user.name])
