@@ -30,7 +30,7 @@ class Exam(NamedTuple):
 
 class Plan(NamedTuple):
     workload: Workload
-    gain: Floats  # by row: what it is expected to add to recall at the exam
+    recall: Floats  # by row, at the exam; 0 if the plan has no review of it
 
 
 def follow_plan(
@@ -41,7 +41,7 @@ def follow_plan(
     seed: int = 0,
 ) -> Plan:
     """Clear the queue once a day, at this time of day, for as long as there is time."""
-    table, gain, loads = start.take(np.arange(len(start))), np.zeros(len(start)), []
+    table, at_exam, loads = start.take(np.arange(len(start))), np.zeros(len(start)), []
     end_us = NEVER_US if exam is None else exam.at_us
     for day in range(calendar.days):
         may_pause()
@@ -53,18 +53,17 @@ def follow_plan(
         allocation = allocate_days(table, selection, today)
         loads.append(Workload.of(allocation))
         if len(work := allocation.today()):
-            gain[work["row"]] += _review(table, work, at_us, exam, seed)
-    return Plan(Workload._make(map(np.concatenate, zip(*loads, strict=True))), gain)
+            at_exam[work["row"]] = _review(table, work, at_us, exam, seed)
+    return Plan(Workload._make(map(np.concatenate, zip(*loads, strict=True))), at_exam)
 
 
 def _review(
     table: MemoryTable, work: Candidates, at_us: int, exam: Exam | None, seed: int
 ) -> Floats:
-    """Answer these rows of the table, and return what each answer was expected to gain.
+    """Answer these rows of the table, and return the recall to expect at the exam after that.
 
     Both outcomes are worked out: a pass, and a miss that is then put right. Luck picks the one
-    that the plan goes on from, but the gain is the mean of both, which is far steadier. A miss only
-    shows what was already forgotten, so no review is counted as a loss.
+    that the plan goes on from, but the recall is the mean of both, which is far steadier.
     """
     rows, count = work["row"], len(work)
     before = table.take(rows)
@@ -84,8 +83,8 @@ def _review(
     if exam is None:
         return np.zeros(count)
     after_pass, after_miss = exam.recall_of(both).reshape(2, count)
-    expected = chance * after_pass + (1 - chance) * after_miss
-    return np.maximum(expected - exam.recall_of(before), 0)
+    expected: Floats = chance * after_pass + (1 - chance) * after_miss
+    return expected
 
 
 @kernel

@@ -216,7 +216,8 @@ def _prospect(
     repeats = min(_ITEMS_TO_EVEN_OUT // len(rows), _WORK_ON_REPEATS // days, _MOST_REPEATS)
     repeats = repeats if user_count * days * repeats <= MOST_PLAN_WORK else 1
     plans = [follow_plan(table, selection, calendar, exam, n) for n in range(max(repeats, 1))]
-    planned = np.minimum(recall + np.mean([plan.gain[rows] for plan in plans], axis=0), 1)
+    # A miss only shows what was already forgotten, so no review counts as a loss.
+    planned = np.mean([np.maximum(plan.recall[rows], recall) for plan in plans], axis=0)
     minutes = float(np.mean([plan.workload.seconds.sum() for plan in plans])) / 60
     return prospect._replace(with_plan=expected_score(planned, skill), plan_minutes=minutes)
 
