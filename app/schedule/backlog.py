@@ -4,7 +4,7 @@ import math
 
 from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.allocate import Candidates
-from app.schedule.calendar import Calendar, Limited
+from app.schedule.calendar import RANKING_US, Calendar, Limited
 from app.schedule.rules import Mask
 
 _DAYS_AHEAD_OF_NEW_ITEMS = 2
@@ -31,7 +31,7 @@ def seconds_before_new_items(candidates: Candidates, calendar: Calendar) -> floa
     ranks. That is bounded, since a learner with little time does better to let some of it go.
     """
     usual = max(calendar.usual_seconds(), _SHORTEST_DAY_SECONDS)
-    if absence := calendar.pace.latest_absence(calendar.asked_us[1]):
+    if absence := calendar.pace.latest_absence(calendar.asked_us[1] // RANKING_US * RANKING_US):
         start_us, end_us = absence
         if calendar.bounds_us[0] < end_us + min(end_us - start_us, _LONGEST_CATCHING_UP_US):
             missed = (start_us < candidates["due_us"]) & (candidates["due_us"] <= end_us)

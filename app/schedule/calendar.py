@@ -13,6 +13,9 @@ from app.schedule.pace import Pace
 from app.schedule.policy import Policy
 from app.schedule.rules import Mask
 
+RANKING_US = 60_000_000
+"""Work is weighed at the start of the minute, so a queue holds until then or until more is due."""
+
 
 class Limited(IntEnum):
     SECONDS = 0

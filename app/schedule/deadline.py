@@ -18,11 +18,17 @@ def deadline_days(memories: PolicyCurves, deadline_us: int, usual_days: Floats) 
     """The usual intervals, cut short where they would miss the eve."""
     left_days = np.maximum(memories.days_to(deadline_us), 0)
     lead_days = np.minimum(_EVE_DAYS, left_days / 2)
-    # The last review is taken to restart the curve at half its speed.
-    gain = memories.recall_after(lead_days / 2) - memories.recall_after(left_days)
+    gain = last_review_gain(memories, left_days, lead_days)
     needs_it = (gain >= _LEAST_GAIN) | (usual_days < left_days)
     wanted = needs_it & (left_days > EVE_BEGINS_DAYS)  # a review on the eve is the last
     barely_learnt = (memories.stats["reviews"] <= 1) & (left_days > _LEAST_DAYS_LEFT)
     return np.where(
         wanted | barely_learnt, np.minimum(usual_days, left_days - lead_days), usual_days
     )
+
+
+def last_review_gain(
+    memories: PolicyCurves, left_days: Floats, lead_days: Floats | float
+) -> Floats:
+    """From a review `lead_days` before the date, taken to restart the curve at half its speed."""
+    return memories.recall_after(lead_days / 2) - memories.recall_after(left_days)

@@ -122,9 +122,16 @@ class MemoryTable:
 
     def present_curves(self) -> Floats:
         """Under the learners' present states. Rows must be in the order of their owners."""
+        return self.with_live_effects(self.drawn_curves())
+
+    def drawn_curves(self) -> Floats:
+        """The part of `present_curves` that other learners' answers do not move."""
         states, owner = [learner.state for learner in self.learners], self.owner.astype(np.int32)
-        curves = present_curves_of(self.model, states, owner, self.items.catalog, self.states)
+        return present_curves_of(self.model, states, owner, self.items.catalog, self.states)
+
+    def with_live_effects(self, curves: Floats) -> Floats:
         if self.model.live:
+            curves = curves.copy()
             shift_curves(as_records(curves, CURVE), self.model.live.of(self.items.id))
         return curves
 

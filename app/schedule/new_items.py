@@ -13,7 +13,8 @@ def next_new_items(table: MemoryTable, course: ItemColumns, days: int, now_us: i
     and none if a sibling does, so a group counts once, and not at all if the learner has met it.
     Before a deadline all of its items are taken, since their number sets the pace.
     """
-    rows = np.flatnonzero(~np.isin(course.id, table.items.id, assume_unique=True))
+    held = table.items.id  # ascending
+    rows = (np.append(held, -1)[held.searchsorted(course.id)] != course.id).nonzero()[0]
     learner, policies, group = table.learners[0], table.policies, course.group[rows]
     counts = group == NO_GROUP
     if not counts.all():

@@ -1,25 +1,25 @@
 """Which work comes first, and how long each piece should take."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.kernels.compiled import Floats, kernel
-from app.model.log import MICROSECONDS_PER_DAY
-from app.model.predict import recall_at, scheduled_curves
+from app.model.kernels.compiled import Floats, Records, kernel
+from app.model.log import MICROSECONDS_PER_DAY, Catalog
+from app.model.predict import CURVE_SIZE, present_curves, recall_at, scheduled_curves
 from app.model.records import MEMORY
-from app.model.replay import as_records, new_memories
+from app.model.replay import as_records
 from app.schedule.allocate import CANDIDATE, Candidates
-from app.schedule.calendar import Calendar
+from app.schedule.calendar import RANKING_US, Calendar
+from app.schedule.deadline import EVE_BEGINS_DAYS, last_review_gain
 from app.schedule.memory_table import MemoryTable
-from app.schedule.policy import Policy
+from app.schedule.policy import Costs, Policy
+from app.schedule.policy_curves import PolicyCurves
 from app.schedule.review_stats import NEVER_US, ReviewStats
 from app.schedule.rules import Rows
-from app.schedule.run_up import NEAR_DAYS, new_items_needed
-from app.schedule.worth.outcomes import PLAIN_QUIZ
-from app.schedule.worth.reading import Reviews, new_item_worth, recall_after_review, review_worth
+from app.schedule.run_up import new_items_needed
+from app.schedule.worth.reading import Reviews, new_item_worth, review_worth
 from app.schedule.worth.tables import tables_of
 
 # A new item's worth rests on the model's furthest guesses, and too many cost more than too few.
@@ -40,27 +40,28 @@ def by_priority(
     """
     now_us, count = calendar.now_us, len(reviews)
     rows = np.concatenate([reviews, new[table.items.id[new].argsort()]]) if len(new) else reviews
-    at_us = np.full(len(rows), now_us)
-    at_us[:count] = np.maximum(offered_us, now_us)
-    candidates, score = np.zeros(len(rows), CANDIDATE), np.empty(len(rows))
-    seconds, deadline_us = candidates["seconds"], np.empty(len(rows), np.int64)
+    candidates = _candidates(table.stats, table.items.group, rows, offered_us, now_us)
+    score, deadline_us = np.empty(len(rows)), np.empty(len(rows), np.int64)
+    seconds, at_us = candidates["seconds"], candidates["offered_us"]
 
     for policy, own in _by_nearest_deadline(table, rows, now_us):
         deadline_us[own] = policy.deadline_after(now_us) or NEVER_US
-        old, fresh = np.split(own, [own.searchsorted(count)]) if len(new) else (own, own[:0])
-        asked = Reviews(table.states, rows[old], at_us[old])
-        score[old], seconds[old] = _review_scores(table, calendar, policy, asked)
+        costs, split = calendar.pace.costs(policy.costs), own.searchsorted(count)
+        old, fresh = own[:split], own[split:]
+        asked = Reviews(table.states, rows[old], at_us[old] // RANKING_US * RANKING_US)
+        score[old], seconds[old] = _review_scores(table, policy, costs, asked, now_us)
         if len(fresh):
-            seconds[fresh] = sum(calendar.pace.costs(policy.costs))
-            score[fresh] = floor = _new_score(table, calendar, policy, rows[fresh[:1]])
-            if not _is_near(policy, now_us):
-                raised = old[_is_kept_on_time(table, asked.rows, now_us) & (score[old] <= floor)]
-                score[raised] = floor + 1e-3 / (1 + floor - score[raised])  # in the same order
-            needed = fresh[: new_items_needed(table, calendar, policy, len(fresh))]
-            score[needed], candidates["is_needed"][needed] = _FIRST, True
+            first_tags = table.items.first_tags[rows[fresh[0]]]
+            floor = _new_score(table, policy, costs, first_tags, now_us)
+            score[fresh], seconds[fresh] = floor, sum(costs)
+            if not _is_eve(policy, now_us):
+                memories = as_records(table.states, MEMORY)
+                _keep_on_time(score, old, floor, candidates, table.stats, memories)
+            if count_needed := new_items_needed(table, calendar, policy, len(fresh)):
+                needed = fresh[:count_needed]
+                score[needed], candidates["is_needed"][needed] = _FIRST, True
 
-    day_start_us = calendar.bounds_us[0]
-    _fill(candidates, table.stats, table.items.group, rows, count, at_us, deadline_us, day_start_us)
+    _put_retries_first(deadline_us, table.stats, rows, calendar.bounds_us[0])
     return candidates.take(np.lexsort((-score, deadline_us, at_us)))
 
 
@@ -76,71 +77,85 @@ def _by_nearest_deadline(table: MemoryTable, rows: Rows, now_us: int) -> list[tu
     return [(policies[n], np.flatnonzero(ruling == n)) for n in np.unique(ruling)]
 
 
-def _is_near(policy: Policy, now_us: int) -> bool:
+def _is_eve(policy: Policy, now_us: int) -> bool:
     left_us = (policy.deadline_after(now_us) or NEVER_US) - now_us
-    return left_us <= NEAR_DAYS * MICROSECONDS_PER_DAY
+    return left_us <= EVE_BEGINS_DAYS * MICROSECONDS_PER_DAY
 
 
 def _review_scores(
-    table: MemoryTable, calendar: Calendar, policy: Policy, reviews: Reviews
+    table: MemoryTable, policy: Policy, costs: Costs, reviews: Reviews, now_us: int
 ) -> tuple[Floats, Floats]:
-    """With the expected seconds. Near a deadline, a score is the recall then for a second."""
-    model, costs = table.model, calendar.pace.costs(policy.costs)
+    """With the expected seconds. On a deadline's eve, a score is the recall then for a second."""
+    model = table.model
     log_worth, seconds = review_worth(model, reviews, policy.quiz_type, costs)
-    if policy.deadline is None or not _is_near(policy, calendar.now_us):
+    if policy.deadline is None or not _is_eve(policy, now_us):
         return log_worth, seconds
-    left_days = (policy.deadline - calendar.now_us) / MICROSECONDS_PER_DAY
-    curves = scheduled_curves(table.states.take(reviews.rows, axis=0))
-    without = recall_at(model, curves, np.full(len(curves), policy.deadline), PLAIN_QUIZ)
-    without *= table.stats["seen"][reviews.rows]
-    return (recall_after_review(model, reviews, left_days) - without) / seconds, seconds
+    states, stats = table.states.take(reviews.rows, axis=0), table.stats.take(reviews.rows)
+    memories = PolicyCurves(model, policy, scheduled_curves(states), stats)
+    lead_days = (policy.deadline - now_us) / MICROSECONDS_PER_DAY
+    gain = last_review_gain(memories, memories.days_to(policy.deadline), lead_days)
+    return gain / seconds, seconds
 
 
-def _new_score(table: MemoryTable, calendar: Calendar, policy: Policy, row: Rows) -> float:
-    """On the same scale, for an item like this one, but of no known difficulty."""
-    model, costs, alike = (
-        table.model,
-        calendar.pace.costs(policy.costs),
-        table.items.take(row.repeat(3)),
+def _new_score(
+    table: MemoryTable, policy: Policy, costs: Costs, tags: tuple[str, ...], now_us: int
+) -> float:
+    """On the same scale, for an item with these tags and of no known difficulty."""
+    model, firsts = table.model, tables_of(table.model).first_memories.copy()
+    catalog = Catalog(np.full(len(firsts), -1), [tags] * len(firsts))
+    curves = firsts[:, -CURVE_SIZE:] = present_curves(
+        model, table.learners[0].state, catalog, firsts
     )
-    states = np.concatenate([tables_of(model).first_memories, new_memories(1)])
-    firsts = replace(
-        table, owner=np.zeros(3, np.intp), items=alike._replace(id=np.full(3, -1)), states=states
-    )
-    curves = firsts.present_curves()
-    if policy.deadline is None or not _is_near(policy, calendar.now_us):
-        states[:, -curves.shape[1] :] = curves
-        return new_item_worth(model, states, costs) + math.log(NEW_ITEM_SHARE)
-    left_us = policy.deadline - calendar.now_us
+    if policy.deadline is None or not _is_eve(policy, now_us):
+        return new_item_worth(model, firsts, costs) + math.log(NEW_ITEM_SHARE)
+    left_us = policy.deadline - now_us  # the two that are seen were answered at time 0
     times_us = np.array([left_us, left_us, policy.deadline])
-    passed, missed, unseen = recall_at(model, curves, times_us, PLAIN_QUIZ)
+    passed, missed, unseen = recall_at(model, curves, times_us, policy.quiz_type)
     return float((unseen * passed + (1 - unseen) * missed - unseen) / sum(costs))
 
 
-def _is_kept_on_time(table: MemoryTable, rows: Rows, now_us: int) -> NDArray[np.bool_]:
-    """Due reviews that go before new items whatever their worth. So do those an app has set."""
-    stats, spaced = table.stats.take(rows), as_records(table.states, MEMORY)["reviews"].sum()
-    share = (TRUSTED_REVIEWS / (1 + spaced)) ** 2
-    kept: NDArray[np.bool_] = (np.abs(stats["nudge"]) < share) | stats["pinned"]
-    return kept & (stats["due_us"] <= now_us)
-
-
 @kernel
-def _fill(
-    candidates: Candidates,
+def _candidates(
     stats: ReviewStats,
     group: NDArray[np.int64],
     rows: Rows,
-    review_count: int,
-    at_us: NDArray[np.int64],
-    deadline_us: NDArray[np.int64],
-    day_start_us: int,
-) -> None:
-    """Today's misses are given a deadline before any other."""
+    offered_us: NDArray[np.int64],
+    now_us: int,
+) -> Candidates:
+    """The rows that have no time of offer are new."""
+    candidates = np.zeros(len(rows), CANDIDATE)
     for n, row in enumerate(rows):
-        candidate = candidates[n]
-        candidate["row"], candidate["group"] = row, group[row]
-        candidate["due_us"] = stats[row]["due_us"]
-        candidate["offered_us"], candidate["is_new"] = at_us[n], n >= review_count
-        if stats[row]["missed"] and stats[row]["last_event_us"] >= day_start_us:
+        candidate, is_new = candidates[n], n >= len(offered_us)
+        candidate.row, candidate.group, candidate.due_us = row, group[row], stats[row].due_us
+        candidate.is_new = is_new
+        candidate.offered_us = now_us if is_new else max(offered_us[n], now_us)
+    return candidates
+
+
+@kernel
+def _keep_on_time(
+    score: Floats,
+    positions: Rows,
+    floor: float,
+    candidates: Candidates,
+    stats: ReviewStats,
+    memories: Records,
+) -> None:
+    """Lift some due reviews just above new items, in their order: a share, and pinned ones."""
+    spaced = 1.0
+    for memory in memories:
+        spaced += memory.reviews
+    for n in positions:
+        own = stats[candidates[n].row]
+        is_kept = own.pinned or abs(own.nudge) < (TRUSTED_REVIEWS / spaced) ** 2
+        if is_kept and own.due_us <= candidates[n].offered_us and score[n] <= floor:
+            score[n] = floor + 1e-3 / (1 + floor - score[n])
+
+
+@kernel
+def _put_retries_first(
+    deadline_us: NDArray[np.int64], stats: ReviewStats, rows: Rows, day_start_us: int
+) -> None:
+    for n, row in enumerate(rows):
+        if stats[row].missed and stats[row].last_event_us >= day_start_us:
             deadline_us[n] = 0

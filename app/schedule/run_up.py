@@ -12,7 +12,6 @@ from app.schedule.memory_table import MemoryTable
 from app.schedule.policy import Policy
 from app.schedule.review_stats import NEVER_US
 
-NEAR_DAYS = 30  # from then on, work is ranked by what it adds on the date
 _SHARE_FOR_NEW_ITEMS = 2 / 3  # of the days left; the rest let the last ones be reviewed
 _LAST_WEEK_DAYS = 7.0
 _SLACK = 1.7  # room in the final stretch for misses and for second looks

@@ -308,3 +308,13 @@ def test_on_every_route_a_repeated_parameter_is_a_list_or_is_refused(api):
                     assert (
                         response.json()["detail"] == f"{parameter['name']}: must be given only once"
                     )
+
+
+@settings(max_examples=15)
+@given(learners())
+def test_a_queue_asked_for_again_within_the_minute_is_as_good_as_a_fresh_one(api, replica, make):
+    user, second = make(api), 1 / 86_400
+    api.record(**review(f"{user}0", NOW - 590 * second, 0, user))  # its retry is due 10 s after NOW
+    for days in (NOW + second, NOW + 5 * second, NOW + 20 * second):
+        queued(replica, user, days + 1)
+        assert queued(api, user, days) == queued(replica, user, days)

@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 from scipy.interpolate import RegularGridInterpolator
 
-from app.model.log import AGAIN
 from app.model.log import MICROSECONDS_PER_DAY as DAY
 from app.model.model import default_model
 from app.schedule.policy import Costs
 from app.schedule.worth.grid import AXES, grid_places, interpolate
-from app.schedule.worth.reading import Reviews, recall_after_review, review_worth
+from app.schedule.worth.reading import Reviews, review_worth
 from app.schedule.worth.tables import USUAL_COSTS, tables_of
-from tests.schedule.test_due import MINUTE, Cards
+from tests.schedule.test_due import Cards
 
 
 def at_day(cards, day):
@@ -49,22 +48,3 @@ def test_the_tables_are_solved_from_the_model_that_is_given():
     model = default_model()
     faster = replace(model, parameters={**model.parameters, "weight.decay": 2.0})
     assert tables_of(faster).value_days.mean() < 0.9 * tables_of(model).value_days.mean()
-
-
-@pytest.mark.parametrize(("day", "later"), [(12, 5), (40, 20), (150, 30)])
-def test_recall_after_a_review_is_near_what_the_step_gives(day, later):
-    def recall(cards, at):
-        table = cards.state.table
-        return table.recall(table.present_curves(), at * DAY)[0]
-
-    passed, missed = Cards(), Cards()
-    for cards in (passed, missed):
-        cards.answer(0, 2, 8)
-        cards.state = cards.state._replace(hold_learners=True)
-    chance = recall(passed, day)
-    [read] = recall_after_review(default_model(), at_day(passed, day), later)
-    passed.answer(day)
-    missed.answer(day, grade=AGAIN)
-    missed.answer(day + 10 * MINUTE)
-    exact = chance * recall(passed, day + later) + (1 - chance) * recall(missed, day + later)
-    assert read == pytest.approx(exact, abs=0.02)

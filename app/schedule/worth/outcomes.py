@@ -15,7 +15,7 @@ from app.model.replay import as_records, new_memories, replay
 from app.schedule.review_stats import RETRY_AFTER_US
 from app.schedule.worth.grid import WAITS_DAYS, grid_places, interpolate, place_of
 
-PLAIN_QUIZ = ""  # no model knows it, so it has no offset and cannot be guessed
+_PLAIN_QUIZ = ""  # no model knows it, so it has no offset and cannot be guessed
 _USUAL_PASS_SHARE = 0.8
 _NO_LEARNER_IS_CURRENT = -1  # so that curves are drawn afresh
 
@@ -60,7 +60,7 @@ def outcomes_of(model: Model) -> Outcomes:
 
     waits_us = (WAITS_DAYS * MICROSECONDS_PER_DAY).astype(np.int64)
     each_wait, times_us = curves.repeat(len(waits_us), axis=0), np.tile(waits_us, len(places))
-    recall = recall_at(model, each_wait, times_us, PLAIN_QUIZ).reshape(len(places), -1)
+    recall = recall_at(model, each_wait, times_us, _PLAIN_QUIZ).reshape(len(places), -1)
     after = _after_answers(model, memories, [each.tobytes() for each in learners], waits_us)
     reached = _places(as_records(after, MEMORY))
     return Outcomes(recall, reached[0::2].copy(), reached[1::2].copy(), line)
@@ -90,7 +90,7 @@ def _after_answers(
         time_us=(np.tile(times_us, len(memories))[:, None] + [0, 0, RETRY_AFTER_US]).ravel(),
         result=np.tile([1, 0, 1], cases),
     )
-    log = Log(events, _plain_items(2 * cases), [PLAIN_QUIZ], len(owners))
+    log = Log(events, _plain_items(2 * cases), [_PLAIN_QUIZ], len(owners))
     return replay(model, log, owners, memories.repeat(each, axis=0), hold_learner=True).memories
 
 

@@ -64,18 +64,10 @@ def review_worth(model: Model, reviews: Reviews, quiz_type: str, costs: Costs) -
     return _review_worth(model.shared, *grid, memories, *reviews[1:], quizzes, *costs)
 
 
-def recall_after_review(model: Model, reviews: Reviews, later_days: float) -> Floats:
-    """The chance of knowing each item that long after its review, however the review goes."""
-    tables, memories = tables_of(model), as_records(reviews.states, MEMORY)
-    return _recall_after(
-        model.shared, tables.recall_after, tables.line, memories, *reviews[1:], later_days
-    )
-
-
 def new_item_worth(model: Model, firsts: Floats, costs: Costs) -> float:
     """The log of the price at which a new item, with all the reviews it will need, breaks even.
 
-    `firsts` has the tables' `first_memories`, and then an unseen one, with the learner's curves.
+    `firsts` are the tables' `first_memories`, with the learner's curves.
     """
     tables, memories = tables_of(model), as_records(firsts, MEMORY)
     return _new_item_worth(model.shared, tables.value_days, tables.line, memories, *costs)
@@ -132,27 +124,6 @@ def _review_worth(
             found[0, n] = max(now, _log_worth(table, corners, _DOUBT * days, recall, speed))
         found[1, n] = pass_seconds + (1 - recall) * miss_seconds
     return found
-
-
-@kernel
-def _recall_after(
-    shared: Records,
-    tables: Floats,
-    line: Floats,
-    memories: Records,
-    rows: Rows,
-    at_us: NDArray[np.int64],
-    later_days: float,
-) -> Floats:
-    recall, corners = np.empty(len(rows)), new_corners()
-    sooner, share = between_waits(later_days, len(tables))
-    for n in range(len(rows)):
-        days = days_since(memories[rows[n]].curve, at_us[n])
-        _locate(shared[0], line, memories[rows[n]], days, corners)
-        column, above = between_waits(days, tables.shape[2])
-        recall[n] = (1 - share) * read_at(tables[sooner], corners, column, above)
-        recall[n] += share * read_at(tables[sooner + 1], corners, column, above)
-    return recall
 
 
 @kernel

@@ -14,6 +14,7 @@ import numpy as np
 from app.model.kernels.compiled import Floats, inner, kernel
 from app.model.model import Model
 from app.model.params import RANGES
+from app.model.replay import new_memories
 from app.schedule.policy import Policy
 from app.schedule.worth.grid import PRICES_DAYS, WAITS_DAYS
 from app.schedule.worth.outcomes import Outcomes, first_memories, outcomes_of
@@ -29,9 +30,8 @@ class Tables(NamedTuple):
 
     value_days: Floats  # by price
     log_worth: Floats  # by wait: halfway, in log time, from each to the next
-    recall_after: Floats  # by the wait after a review, then memory, then the wait before it
     line: Floats  # see `Outcomes`
-    first_memories: Floats
+    first_memories: Floats  # those of `first_memories`, and then an unseen one
 
 
 def tables_of(model: Model) -> Tables:
@@ -46,9 +46,9 @@ def _solve(parameters: bytes) -> Tables:
     by_wait = _values_by_wait(outcomes)
     best_from = np.maximum.accumulate(by_wait[:, ::-1], axis=1)[:, ::-1]
     log_worth = _log_break_even(by_wait[:, :-1] - best_from[:, 1:])
-    recall_after = np.moveaxis(outcomes.expected(outcomes.recall), -1, 0).copy()
     value = best_from[:, 0].copy()
-    return Tables(value, log_worth, recall_after, outcomes.line, first_memories(model))
+    firsts = np.concatenate([first_memories(model), new_memories(1)])
+    return Tables(value, log_worth, outcomes.line, firsts)
 
 
 def _values_by_wait(outcomes: Outcomes) -> Floats:

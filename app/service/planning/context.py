@@ -80,11 +80,16 @@ class Context(NamedTuple):
                 table = self.with_items(course.take(rows))
             wanted = table.items.having(tags) if tags else np.ones(len(table), bool)
             wanted &= still_studied(table.items, self.learner.profile)
-            return table, Selection(wanted, table.items.having(enrolled))
+            is_enrolled = np.zeros(len(table), bool)  # it bears only on what is unseen
+            unseen = (~table.stats["seen"]).nonzero()[0]
+            is_enrolled[unseen] = table.items.take(unseen).having(enrolled)
+            return table, Selection(wanted, is_enrolled)
 
-        held = self.learner.table
-        deadlines = held.policies.deadlines_ahead(held.learners[0], self.at_us)
-        return self.view("to study", (*tags, days, deadlines), make)
+        return self.view("to study", (*tags, days, self.deadlines_ahead()), make)
+
+    def deadlines_ahead(self) -> tuple[str | None, ...]:
+        table = self.learner.table
+        return table.policies.deadlines_ahead(table.learners[0], self.at_us)
 
     def calendar(self, table: MemoryTable, days: int) -> Calendar:
         bounds_us = self.clock.bounds_us(self.at_us, days)

@@ -1,16 +1,17 @@
 """What to study now."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from app.events.event import STUDY
 from app.events.fields import Name
+from app.model.kernels.compiled import Floats
 from app.model.predict import recall_at
 from app.schedule.backlog import backlog_days
-from app.schedule.calendar import Limited
+from app.schedule.calendar import RANKING_US, Limited
 from app.schedule.memory_table import MemoryTable
 from app.schedule.queue import EmptyReason, allocate_days, fitting_quiz
 from app.schedule.review_stats import NEVER_US, is_leech
@@ -57,7 +58,49 @@ class Queue:
     model_version: int
 
 
+class _Work(NamedTuple):
+    """Rows to list, with all that does not change from one moment to the next."""
+
+    table: MemoryTable
+    curves: Floats
+    aims: list[str]
+    rows: list[tuple[str, str | None, bool, bool, int, float, bool]]
+
+    @classmethod
+    def of(cls, table: MemoryTable, seconds: list[float]) -> "_Work":
+        names, stats = (table.items.name.tolist(), table.items.label.tolist()), table.stats
+        flags = (stats[name].tolist() for name in ("seen", "missed", "due_us"))
+        rows = list(zip(*names, *flags, seconds, is_leech(stats).tolist(), strict=True))
+        return cls(table, table.drawn_curves(), table.quiz_types(), rows)
+
+
+class _Day(NamedTuple):
+    """The fields of `Queue` that follow its items."""
+
+    due_count: int
+    backlog_days: int
+    minutes_left_today: float | None
+    empty_reason: EmptyReason | None
+    next_at: int | None
+
+
 def queue(context: Context, query: QueueQuery) -> Queue:
+    at_us, due_us = context.at_us, context.learner.table.stats["due_us"]
+    # Before a deadline, an offer can begin at any moment.
+    moment = (
+        at_us
+        if context.deadlines_ahead()
+        else (at_us // RANKING_US, np.count_nonzero(due_us <= at_us))
+    )
+    key = moment, query.limit, query.minutes, query.ahead, *query.tag
+    work, day = context.view("queue", key, lambda: _ranked(context, query))
+    items = _entries(context, work, query)
+    if context.learner.user.arms and (items := _with_probes_first(context, items, query)):
+        day = day._replace(empty_reason=None, next_at=None)
+    return Queue(at_us, items, *day, context.learner.edition.version)
+
+
+def _ranked(context: Context, query: QueueQuery) -> tuple[_Work, _Day]:
     table, selection = context.to_study(query.tag, days=1)
     calendar = context.calendar(table, days=1)
     budgets = {
@@ -69,13 +112,11 @@ def queue(context: Context, query: QueueQuery) -> Queue:
         calendar = calendar.within(60 * query.minutes, len(table))
 
     allocation = allocate_days(table, selection, calendar, query.ahead)
-    work, version = allocation.now()[: query.limit], context.learner.edition.version
-    items = _entries(context, table.take(work["row"]), work["seconds"].tolist(), query)
-    if context.learner.user.arms:
-        items = _with_probes_first(context, items, query)
-    why, next_us = (None, None) if items else allocation.why_empty()
+    chosen = allocation.now()[: query.limit]
+    why, next_us = (None, None) if len(chosen) else allocation.why_empty()
     due = allocation.due_count, backlog_days(allocation.candidates, calendar)
-    return Queue(context.at_us, items, *due, minutes_left, why, next_us, version)
+    work = _Work.of(table.take(chosen["row"]), chosen["seconds"].tolist())
+    return work, _Day(*due, minutes_left, why, next_us)
 
 
 def _with_probes_first(
@@ -88,41 +129,31 @@ def _with_probes_first(
     seconds = [context.learner.pace.costs(usual.costs).pass_seconds] * len(table)
     probes = {
         entry.item: replace(entry, kind="probe", quiz_type=quiz_type)
-        for entry in _entries(context, table, seconds, query)
+        for entry in _entries(context, _Work.of(table, seconds), query)
     }
     return [*probes.values(), *(item for item in items if item.item not in probes)][: query.limit]
 
 
-def _entries(
-    context: Context, table: MemoryTable, seconds: list[float], query: QueueQuery
-) -> list[QueuedItem]:
-    if not len(table):
+def _entries(context: Context, work: _Work, query: QueueQuery) -> list[QueuedItem]:
+    if not work.rows:
         return []
-    at_us, stats, aims = context.at_us, table.stats, table.quiz_types()
-    curves, times_us = table.present_curves(), np.full(len(table), at_us)
+    at_us, table, aims = context.at_us, work.table, work.aims
+    curves, times_us = table.with_live_effects(work.curves), np.full(len(table), at_us)
     offered = sorted(query.quiz_type or context.learner.pace.quiz_types.union(aims))
     recall = {name: recall_at(table.model, curves, times_us, name) for name in {*aims, *offered}}
-    suggested = fitting_quiz(np.array([recall[name] for name in offered])).tolist()
-    chances = {name: recall[name].tolist() for name in set(aims)}
-
-    entries, names, labels = [], table.items.name.tolist(), table.items.label.tolist()
-    flags = zip(
-        *(stats[name].tolist() for name in ("seen", "missed", "due_us")),
-        is_leech(stats).tolist(),
-        strict=True,
-    )
-    for row, (seen, missed, due_us, leech) in enumerate(flags):
-        kind = "new" if not seen else "ahead" if due_us > at_us else "retry" if missed else "review"
-        entries.append(
-            QueuedItem(
-                names[row],
-                labels[row],
-                chances[aims[row]][row],
-                None if due_us == NEVER_US else due_us,
-                kind,
-                offered[suggested[row]] if seen else STUDY,
-                seconds[row],
-                leech,
-            )
+    chances, suggested = {name: recall[name].tolist() for name in set(aims)}, [0] * len(table)
+    if len(offered) > 1:
+        suggested = fitting_quiz(np.array([recall[name] for name in offered])).tolist()
+    return [
+        QueuedItem(
+            name,
+            label,
+            chances[aims[row]][row],
+            None if due_us == NEVER_US else due_us,
+            "new" if not seen else "ahead" if due_us > at_us else "retry" if missed else "review",
+            offered[suggested[row]] if seen else STUDY,
+            seconds,
+            leech,
         )
-    return entries
+        for row, (name, label, seen, missed, due_us, seconds, leech) in enumerate(work.rows)
+    ]
