@@ -14,7 +14,7 @@ def next_new_items(table: MemoryTable, course: ItemColumns, days: int, now_us: i
     Before a deadline all of its items are taken, since their number sets the pace.
     """
     held = table.items.id  # ascending
-    rows = (np.append(held, -1)[held.searchsorted(course.id)] != course.id).nonzero()[0]
+    rows: Rows = (np.append(held, -1)[held.searchsorted(course.id)] != course.id).nonzero()[0]
     learner, policies, group = table.learners[0], table.policies, course.group[rows]
     counts = group == NO_GROUP
     if not counts.all():

@@ -49,9 +49,18 @@ class Pace:
         return cls(np.array(list(answers), ANSWER))
 
     @cached_property
+    def _types(self) -> frozenset[str]:
+        return frozenset(self.answers["quiz_type"][-_ANSWERS_FOR_TYPES:].tolist())
+
+    @property
     def quiz_types(self) -> frozenset[str]:
         """Those that the learner was lately tested in."""
-        return frozenset(self.answers["quiz_type"][-_ANSWERS_FOR_TYPES:].tolist()) - {STUDY}
+        return self._types - {STUDY}
+
+    def first_sight_seconds(self, costs: Costs, known: float) -> float:
+        """Study and then a test, unless their app has been testing new items at once."""
+        is_studied = STUDY in self._types or not self._types
+        return costs.pass_seconds + (1 - known * (not is_studied)) * costs.miss_seconds
 
     @cached_property
     def _columns(self) -> tuple[Floats, Floats]:

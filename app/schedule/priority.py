@@ -52,8 +52,8 @@ def by_priority(
         score[old], seconds[old] = _review_scores(table, policy, costs, asked, now_us)
         if len(fresh):
             first_tags = table.items.first_tags[rows[fresh[0]]]
-            floor = _new_score(table, policy, costs, first_tags, now_us)
-            score[fresh], seconds[fresh] = floor, sum(costs)
+            floor, known = _new_score(table, policy, costs, first_tags, now_us)
+            score[fresh], seconds[fresh] = floor, calendar.pace.first_sight_seconds(costs, known)
             if not _is_eve(policy, now_us):
                 memories = as_records(table.states, MEMORY)
                 _keep_on_time(score, old, floor, candidates, table.stats, memories)
@@ -99,19 +99,20 @@ def _review_scores(
 
 def _new_score(
     table: MemoryTable, policy: Policy, costs: Costs, tags: tuple[str, ...], now_us: int
-) -> float:
-    """On the same scale, for an item with these tags and of no known difficulty."""
+) -> tuple[float, float]:
+    """For an item with these tags and of no known difficulty, with its chance on first sight."""
     model, firsts = table.model, tables_of(table.model).first_memories.copy()
     catalog = Catalog(np.full(len(firsts), -1), [tags] * len(firsts))
     curves = firsts[:, -CURVE_SIZE:] = present_curves(
         model, table.learners[0].state, catalog, firsts
     )
     if policy.deadline is None or not _is_eve(policy, now_us):
-        return new_item_worth(model, firsts, costs) + math.log(NEW_ITEM_SHARE)
+        log_worth, known = new_item_worth(model, firsts, costs)
+        return log_worth + math.log(NEW_ITEM_SHARE), known
     left_us = policy.deadline - now_us  # the two that are seen were answered at time 0
     times_us = np.array([left_us, left_us, policy.deadline])
-    passed, missed, unseen = recall_at(model, curves, times_us, policy.quiz_type)
-    return float((unseen * passed + (1 - unseen) * missed - unseen) / sum(costs))
+    passed, missed, known = recall_at(model, curves, times_us, policy.quiz_type).tolist()
+    return (known * passed + (1 - known) * missed - known) / sum(costs), known
 
 
 @kernel

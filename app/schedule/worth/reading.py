@@ -64,10 +64,11 @@ def review_worth(model: Model, reviews: Reviews, quiz_type: str, costs: Costs) -
     return _review_worth(model.shared, *grid, memories, *reviews[1:], quizzes, *costs)
 
 
-def new_item_worth(model: Model, firsts: Floats, costs: Costs) -> float:
+def new_item_worth(model: Model, firsts: Floats, costs: Costs) -> tuple[float, float]:
     """The log of the price at which a new item, with all the reviews it will need, breaks even.
 
-    `firsts` are the tables' `first_memories`, with the learner's curves.
+    `firsts` are the tables' `first_memories`, with the learner's curves. The chance of knowing
+    the item on first sight is returned too.
     """
     tables, memories = tables_of(model), as_records(firsts, MEMORY)
     return _new_item_worth(model.shared, tables.value_days, tables.line, memories, *costs)
@@ -134,7 +135,7 @@ def _new_item_worth(
     firsts: Records,
     pass_seconds: float,
     miss_seconds: float,
-) -> float:
+) -> tuple[float, float]:
     known, corners = sigmoid(firsts[2].curve.lines[LASTING, Part.UNPRACTISED.value]), new_corners()
     profit = PRICES_DAYS * -(_USUAL_PASS_SECONDS + (1 - known) * _USUAL_MISS_SECONDS) / 60
     for row, chance in enumerate((known, 1 - known)):
@@ -142,4 +143,4 @@ def _new_item_worth(
         for n in range(CORNERS):
             for price in range(len(profit)):
                 profit[price] += chance * corners.shares[n] * values[corners.cells[n], price]
-    return math.log(break_even(profit) * _speed(known, pass_seconds, miss_seconds))
+    return math.log(break_even(profit) * _speed(known, pass_seconds, miss_seconds)), known
