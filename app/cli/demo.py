@@ -18,8 +18,8 @@ from app.errors import InvalidInputError
 def demo(
     host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=1, max=65535)] = 8000
 ) -> None:
-    """Serve a simulated class from a throwaway database."""
-    from app.service.admin.demo import fill_with_a_class
+    """Serve a simulated school from a throwaway database."""
+    from app.service.admin.demo import fill_with_a_school
 
     try:
         socket.create_server(
@@ -34,10 +34,10 @@ def demo(
         os.environ.pop("DATABASE_URL", None)
         os.environ.update(RECALL_DATA_DIR=folder, RECALL_API_KEY=key)
         typer.echo(
-            "Simulating a class and fitting it; the first run also compiles the model.", err=True
+            "Simulating a school and fitting it; the first run also compiles the model.", err=True
         )
         with open_service() as service:
-            fill_with_a_class(service)
+            fill_with_a_school(service)
         address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         call = f"curl -H 'Authorization: Bearer {key}' '{address}/v1"
         typer.echo(

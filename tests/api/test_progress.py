@@ -142,6 +142,12 @@ def test_a_class_shows_who_is_at_risk_and_why(fresh_api):
         assert (member["items_seen"], member["items_known"]) == (39, pytest.approx(sum(recall)))
         assert member["overdue"] == api.read("/v1/queue", **asked)["due_count"]
         assert member["mastery"] == api.read(f"/v1/users/{user}")["mastery"]
+        sums = api.read("/v1/memories", **asked, tag="sums")["memories"]
+        sums = [m["recall"] for m in sums if m["in_study"]]
+        assert member["tag_recall"]["sums"] == pytest.approx(sum(sums) / len(sums))
+    for tag in found["tags"]:
+        own = [m["tag_recall"][tag["tag"]] for m in found["members"] if m["items_seen"]]
+        assert tag["mean_recall"] == pytest.approx(sum(own) / 10)
     assert [t["tag"] for t in api.read("/v1/cohorts/7%2Fb", tag="sums")["tags"]] == ["sums"]
     assert api.get("/v1/cohorts/7c").status_code == 404
     api.change("/v1/users/absent", cohorts=["7c"])

@@ -1,6 +1,6 @@
 """A class as its teacher sees it: who needs help, and with what."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -43,6 +43,7 @@ class Member:
     mean_recall: Annotated[float | None, about("Over the items seen; null if there are none.")]
     overdue: int
     mastery: Annotated[dict[str, TagMastery], about("For each of `tags` that they have met.")]
+    tag_recall: Annotated[dict[str, float], about("`mean_recall`, for each of those.")]
     at_risk: Annotated[list[Risk], about("Empty if there is no reason to worry.")]
     weak_tags: Annotated[list[str], about("Weakest first.")]
 
@@ -51,7 +52,10 @@ class Member:
 class CohortTag:
     tag: str
     users: Annotated[int, about("How many have met it.")]
-    mastery: Annotated[float, about("Their median.")]
+    mastery: Annotated[float, about("Their median. It leaves out how hard the tag is.")]
+    mean_recall: Annotated[
+        float, about("The mean of their recall now, on its items that they have seen.")
+    ]
     mastered: Annotated[int, about("How many have mastered it.")]
     weak: Annotated[int, about("How many are weak on it.")]
 
@@ -101,7 +105,7 @@ def _progress(
         times_us = stats["last_event_us"][wanted & stats["seen"]]
         wanted &= still_studied(items, profiles[user.name])
         seen, due_us = wanted & stats["seen"], stats["due_us"][wanted & ~stats["suspended"]]
-        met = sorted(set[str]().union(*set(items.tags[seen].tolist())))
+        by_tag = _mean_by_tag(items.tags[seen].tolist(), recall[rows][seen].tolist())
         yield Progress(
             user.name,
             at_us - int(times_us.max()) if len(times_us) else None,
@@ -109,8 +113,17 @@ def _progress(
             float(recall[rows][seen].sum()),
             int(np.count_nonzero(due_us <= at_us)),
             int(np.count_nonzero(due_us <= at_us - LATE_US)),
-            tag_mastery(table.model, user.learner, met),
+            tag_mastery(table.model, user.learner, sorted(by_tag)),
+            by_tag,
         )
+
+
+def _mean_by_tag(tags: Sequence[Sequence[str]], values: Sequence[float]) -> dict[str, float]:
+    found = defaultdict(list)
+    for own, value in zip(tags, values, strict=True):
+        for tag in own:
+            found[tag].append(value)
+    return {tag: sum(own) / len(own) for tag, own in found.items()}
 
 
 def _summary(name: str, at_us: int, members: list[Progress]) -> Cohort:
@@ -130,11 +143,15 @@ def _summary(name: str, at_us: int, members: list[Progress]) -> Cohort:
                 member.known / member.seen if member.seen else None,
                 member.overdue,
                 {tag: own for tag, own in member.mastery.items() if tag in shown},
+                {tag: own for tag, own in member.recall.items() if tag in shown},
                 risks(member, norms, bool(weak)),
                 weak[:MOST_TAGS],
             )
         )
     mastered = Counter(tag for each in listed for tag, own in each.mastery.items() if own.mastered)
     weak_count = Counter(tag for each in listed for tag in each.weak_tags)
-    tags = [CohortTag(t, met[t], norms.mastery[t], mastered[t], weak_count[t]) for t in shown]
+    recall = {t: sum(member.recall.get(t, 0) for member in members) / met[t] for t in shown}
+    tags = [
+        CohortTag(t, met[t], norms.mastery[t], recall[t], mastered[t], weak_count[t]) for t in shown
+    ]
     return Cohort(name, at_us, listed, sorted(tags, key=lambda tag: (tag.mastery, tag.tag)))

@@ -28,6 +28,7 @@ class Progress(NamedTuple):
     overdue: int
     late: int
     mastery: Mapping[str, TagMastery]
+    recall: Mapping[str, float]  # by tag, the mean over the items seen
 
 
 class Norms(NamedTuple):

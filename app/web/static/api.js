@@ -1,5 +1,8 @@
 // Calls to the API. The key lasts as long as the tab.
 
+const READ_TIMEOUT_MS = 60_000;
+const WRITE_TIMEOUT_MS = 10_000;
+
 export class ApiError extends Error {
   constructor(status, detail) {
     super(detail);
@@ -15,16 +18,33 @@ export const key = {
 
 async function call(method, path, query = {}, body = undefined) {
   const given = Object.entries(query).filter(([, value]) => value !== "" && value != null);
-  const response = await fetch(`../v1/${path}?${new URLSearchParams(given)}`, {
-    method,
-    headers: { Authorization: `Bearer ${key.get()}`, "Content-Type": "application/json" },
-    body: body && JSON.stringify(body),
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new ApiError(response.status, answer.detail);
-  return answer;
+  const usedKey = key.get();
+  if (!usedKey) throw new ApiError(401, "You have signed out.");
+  let response, answer;
+  try {
+    response = await fetch(`../v1/${path}?${new URLSearchParams(given)}`, {
+      method,
+      headers: { Authorization: `Bearer ${usedKey}`, "Content-Type": "application/json" },
+      body: body && JSON.stringify(body),
+      signal: AbortSignal.timeout(method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS),
+    });
+    // A proxy's error page is not JSON.
+    if (response.ok || response.headers.get("Content-Type")?.includes("json")) answer = await response.json();
+  } catch ({ name }) {
+    throw new ApiError(0, name === "TimeoutError" ? "The service did not answer in time." : "The service cannot be reached.");
+  }
+  if (response.ok) return answer;
+  const { status } = response;
+  if ((status === 401 || status === 403) && usedKey === key.get()) dispatchEvent(new CustomEvent("refused", { detail: status }));
+  throw new ApiError(status, `The service answered ${status}${answer?.detail ? `: ${answer.detail}` : ""}.`);
 }
 
 export const get = (path, query) => call("GET", path, query);
+export const put = (path, body) => call("PUT", path, {}, body);
 export const post = (path, body) => call("POST", path, {}, body);
 export const remove = (path, query) => call("DELETE", path, query);
+
+/** Null if there is no such thing. */
+export const find = (path, query) => get(path, query).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
+export const named = (list, name) => `${list}/${encodeURIComponent(name)}`;

@@ -1,7 +1,7 @@
 // Charts in SVG, drawn again whenever their width changes.
 
 import { html, svg } from "./dom.js";
-import { count, date, percent } from "./format.js";
+import { DAY, count, date, percent } from "./format.js";
 
 const MARGIN = { left: 42, right: 18, top: 16, bottom: 24 };
 
@@ -38,7 +38,8 @@ export function recallAxis(values) {
 /** Positions are indexes into `days`. */
 export function dayAxis(days) {
   const ticks = (room) => [...days.keys()].filter((n) => n % Math.ceil(days.length / room) === 0);
-  return { low: -0.5, high: days.length - 0.5, ticks, label: (n) => date(days[n].date) };
+  const year = Date.parse(days.at(-1).date) - Date.parse(days[0].date) > 300 * DAY ? "numeric" : undefined;
+  return { low: -0.5, high: days.length - 0.5, ticks, label: (n) => date(days[n].date, { year }) };
 }
 
 export function dailyBars(description, days, value, detail) {
@@ -49,7 +50,7 @@ export function dailyBars(description, days, value, detail) {
   return chart(description, dayAxis(days), up, (x, y) => days.map((day, n) => {
     const size = { width: x(0.76) - x(0), height: y(0) - y(value(day)) };
     return svg("rect", { class: "bar", x: x(n - 0.38), y: y(value(day)), rx: 1.5, ...size },
-      svg("title", {}, `${date(day.date)}: ${detail(day)}`));
+      svg("title", {}, `${date(day.date, { year: "numeric" })}: ${detail(day)}`));
   }));
 }
 

@@ -2,8 +2,11 @@
 
 import { chart, dot, evenly, legend, line, recallAxis } from "./chart.js";
 import { empty, svg } from "./dom.js";
-import { DAY, date, percent } from "./format.js";
+import { DAY, date, moment, percent } from "./format.js";
 
+const DOTS = { passed: "", missed: "warm", studied: "hollow", reset: "plain" };
+
+const outcome = ({ action, result }) => (action ? "reset" : result == null ? "studied" : result >= 0.5 ? "passed" : "missed");
 const timed = (entries) => entries.map((entry) => ({ ...entry, time: Date.parse(entry.at) }));
 
 /** `before` is the curve as it stood before the latest answer, to show how that moved it. */
@@ -16,20 +19,17 @@ export function curveChart(curve, before = null) {
     : date(time, high - low > 500 * DAY ? { day: undefined, year: "numeric" } : {});
   const across = { low, high, label, ticks: (room) => evenly(low, high, room).slice(0, -1) };
   const older = timed(before?.points ?? []).filter(({ time }) => time >= events.at(-1).time && time <= high);
-  const up = recallAxis([...points, ...older].map(({ recall }) => recall));
+  const up = recallAxis([...points, ...older, ...events].map(({ recall }) => recall));
 
   const marks = (x, y) => {
     const placed = (part) => part.map(({ time, recall }) => [x(time), y(recall)]);
     const upright = (time, kind, text, height) => time >= low && time <= high && [
       svg("line", { class: kind, x1: x(time), x2: x(time), y1: y(1), y2: y(up.low) }),
-      svg("text", { x: x(time) + 4, y: y(up.low) - height }, text),
+      svg("text", { x: Math.min(x(time) + 4, x(high) - 26), y: y(up.low) - height }, text),
     ];
     const past = points.filter(({ time }) => time <= now);
-    const review = ({ time, result }) => {
-      const { recall } = points.findLast((point) => point.time < time) ?? points[0];
-      const [kind, word] = result == null ? ["hollow", "studied"] : result >= 0.5 ? ["", "passed"] : ["warm", "missed"];
-      return dot(kind, x(time), y(recall), `${date(time)}: ${word} at ${percent(recall)}`, 4);
-    };
+    const mark = (event) =>
+      dot(DOTS[outcome(event)], x(event.time), y(event.recall), `${moment(event.time)}: ${outcome(event)} at ${percent(event.recall)}`, 4);
     return [
       svg("polygon", { class: "band", points: [[x(low), y(up.low)], ...placed(points), [x(high), y(up.low)]].join(" ") }),
       upright(now, "guide", "now", 20),
@@ -37,12 +37,12 @@ export function curveChart(curve, before = null) {
       line("line before", placed(older)),
       line("line", placed(past)),
       line("line future", placed(points.slice(Math.max(past.length - 1, 0)))),
-      events.filter(({ time }) => time >= low).map(review),
+      events.map(mark),
     ];
   };
   return [
     chart("Predicted recall over time", across, up, marks),
-    legend(["recall", "line"], ["passed", "dot"], ["missed", "dot warm"], ["studied", "dot hollow"],
+    legend(["recall", "line"], ...[...new Set(events.map(outcome))].map((word) => [word, `dot ${DOTS[word]}`]),
       older.length && ["without this answer", "line before"]),
   ];
 }

@@ -1,13 +1,15 @@
 // Building elements. Strings only ever become text nodes, so a name cannot become markup.
 
-import { percent } from "./format.js";
+import { count, percent } from "./format.js";
+
+const DOUBLE_CLICK_MS = 500;
 
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name, value);
     else if (value != null && value !== false) element.setAttribute(name, value);
   }
-  element.append(...children.flat(2).filter((child) => child != null && child !== false));
+  element.append(...children.flat(3).filter((child) => child != null && child !== false));
   return element;
 }
 
@@ -17,11 +19,56 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** A button that changes something. It ignores a press that was aimed at what stood there before. */
+export function button(label, action, attributes = {}) {
+  const click = () => element.ariaDisabled || element.closest("[aria-busy]") || action();
+  const element = html("button", { ...attributes, click, "aria-disabled": "true" }, label);
+  // From when it is first laid out, since the rest of its page may still be loading.
+  const shown = new ResizeObserver(() => {
+    if (!element.isConnected) return;
+    shown.disconnect();
+    setTimeout(() => (element.ariaDisabled = null), DOUBLE_CLICK_MS);
+  });
+  shown.observe(element);
+  return element;
+}
+
+/** What tells a control from the others, when its page is drawn again. */
+export const identity = (control) => control.getAttribute("name") ?? control.getAttribute("href") ?? control.textContent;
+
+export const controlIn = (parent, wanted) =>
+  [...parent.querySelectorAll("a, button, input")].find((control) => identity(control) === wanted);
+
+/** If the focused control is gone after `redraw`, its parent takes the focus, and Tab goes on from there. */
+export function keepingFocus(parent, redraw) {
+  const old = document.activeElement;
+  const wasInside = parent.contains(old);
+  redraw();
+  if (!wasInside) return;
+  parent.tabIndex = -1;
+  const control = controlIn(parent, identity(old)) ?? parent;
+  if (control.matches("input[name]") && old.value.trim() !== old.defaultValue) control.value = old.value; // typed meanwhile
+  control.focus({ preventScroll: true });
+}
+
 export const soft = (...text) => html("p", { class: "soft" }, text);
-export const empty = (text) => html("p", { class: "empty" }, text);
+export const code = (text) => html("code", {}, text);
+export const row = (...content) => html("div", { class: "row" }, content);
+export const empty = (...text) => html("p", { class: "empty" }, text);
 export const pair = (...cards) => html("div", { class: "pair" }, cards);
-export const tags = (names) => names.map((name) => html("span", { class: "tag" }, name));
-export const address = (view, query) => `#/${view}?${new URLSearchParams(query)}`;
+export const badge = (text, kind = "") => html("span", { class: `tag ${kind}` }, text);
+
+export function address(view, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value);
+  return `#/${view}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
+}
+
+export const link = (text, view, query, attributes = {}) => html("a", { href: address(view, query), ...attributes }, text);
+
+export const tab = (text, view, query, isCurrent) => link(text, view, query, { class: "button small", "aria-current": isCurrent && "true" });
+
+export const notice = (text, ...more) =>
+  html("div", { class: "notice", role: "alert" }, html("strong", {}, text), more);
 
 export const heading = (title, ...controls) =>
   html("div", { class: "heading" }, html("h1", {}, title), controls);
@@ -29,37 +76,51 @@ export const heading = (title, ...controls) =>
 export const card = (title, note, ...content) =>
   html("section", { class: "card" }, html("h2", {}, title), note && soft(note), content);
 
+/** Each entry is [value, what it is, a few words on it]. */
 export const figures = (...entries) =>
-  html("div", { class: "figures" }, entries.map(([value, label]) =>
-    html("div", { class: "card" }, html("strong", {}, value), soft(label))));
+  html("div", { class: "figures" }, entries.map(([value, label, note]) =>
+    html("div", { class: "card" }, html("strong", {}, value), html("p", {}, label), note && soft(note))));
 
-/** Each column is [title, class, row => content]. */
-export function table(columns, rows) {
-  const titles = columns.map(([title, kind]) => html("th", { class: kind }, title));
-  const cells = (row) => columns.map(([, kind, cell]) => html("td", { class: kind }, cell(row)));
+/** Each column is [title, class, row => content]. In a table of the kind "stacked", a phone shows each row as a list. */
+export function table(columns, rows, tableKind) {
+  const titles = columns.map(([title, kind]) => html("th", { class: kind, scope: "col" }, title));
+  const cells = (each) => columns.map(([title, kind, cell]) =>
+    html("td", { class: kind, "data-title": tableKind === "stacked" && title }, html("div", {}, cell(each))));
   return html("div", { class: "scroll" },
-    html("table", {},
+    html("table", { class: tableKind },
       html("thead", {}, html("tr", {}, titles)),
-      html("tbody", {}, rows.map((row) => html("tr", {}, cells(row))))));
+      html("tbody", {}, rows.map((each) => html("tr", {}, cells(each))))));
+}
+
+/** `control(text, offset)` makes what leads to another page. */
+export function pager(offset, size, total, control) {
+  const place = `${count(offset + 1)} to ${count(Math.min(offset + size, total))} of ${count(total)}`;
+  const pages = total > size ? `, page ${count(Math.floor(offset / size) + 1)} of ${count(Math.ceil(total / size))}` : "";
+  const step = (text, to, isThere) => (isThere ? control(text, to) : html("button", { disabled: "" }, text));
+  return html("div", { class: "heading pager" }, soft(offset < total ? place + pages : `${count(total)} in all`),
+    (offset > 0 || total > size) && row(
+      step("Previous", Math.max(Math.min(offset, total) - size, 0), offset > 0),
+      step("Next", offset + size, offset + size < total)));
 }
 
 /** A value from 0 to 1, with its interval. */
 export function estimate({ value, low, high }) {
+  if (value == null) return "–";
   const at = (share) => `${100 * share}%`;
-  return html("div", { class: "estimate", title: `90% interval: ${percent(low)} to ${percent(high)}` },
+  return html("div", { class: "estimate", title: `${percent(low)} to ${percent(high)}` },
     percent(value),
     svg("svg", { "aria-hidden": "true" },
       svg("line", { class: "track", x1: 0, x2: "100%", y1: 6, y2: 6 }),
-      svg("line", { class: "interval", x1: at(low), x2: at(high), y1: 6, y2: 6 }),
+      svg("line", { class: "interval", x1: at(low ?? 0), x2: at(high ?? 1), y1: 6, y2: 6 }),
       svg("circle", { class: "dot", cx: at(value), cy: 6, r: 3.5 })));
 }
 
-/** A one-line form that goes to a view with what was typed. */
-export function goTo(view, name, value, label) {
-  const input = html("input", { name, value, placeholder: label, "aria-label": label });
+/** A one-line form that goes to a view with what was typed, keeping the rest of `query`. */
+export function goTo(view, query, name, label) {
+  const input = html("input", { name, value: query[name], maxlength: 255, placeholder: label, "aria-label": label });
   const submit = (event) => {
     event.preventDefault();
-    location.hash = address(view, { [name]: input.value });
+    location.hash = address(view, { ...query, offset: 0, [name]: input.value.trim() });
   };
   return html("form", { class: "row", submit }, input, html("button", {}, "Go"));
 }

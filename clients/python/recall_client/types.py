@@ -637,6 +637,8 @@ class Member(TypedDict):
     overdue: int
     mastery: dict[str, TagMastery]
     """For each of `tags` that they have met."""
+    tag_recall: dict[str, float]
+    """`mean_recall`, for each of those."""
     at_risk: list[Literal["not_started", "inactive", "falling_behind", "weak_on_tag"]]
     """Empty if there is no reason to worry."""
     weak_tags: list[str]
@@ -648,7 +650,9 @@ class CohortTag(TypedDict):
     users: int
     """How many have met it."""
     mastery: float
-    """Their median."""
+    """Their median. It leaves out how hard the tag is."""
+    mean_recall: float
+    """The mean of their recall now, on its items that they have seen."""
     mastered: int
     """How many have mastered it."""
     weak: int

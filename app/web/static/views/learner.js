@@ -1,38 +1,47 @@
-import { get } from "../api.js";
+import { find, get, named } from "../api.js";
 import { dailyBars } from "../chart.js";
 import { curveChart } from "../curve.js";
-import { address, card, empty, estimate, figures, heading, html, pair, soft, table } from "../dom.js";
-import { count, fromNow, percent, span } from "../format.js";
+import { badge, card, empty, estimate, figures, heading, html, link, pager, pair, row, soft, table } from "../dom.js";
+import { DAY, count, counted, date, fromNow, itemName, percent, span, sum } from "../format.js";
+import { region } from "../region.js";
 
-const MOST_LISTED = 500;
+const PAGE = 7;
+const NEVER_DAYS = 36_500;
+
+const dueTime = ({ due_at }) => (due_at ? Date.parse(due_at) : Number.MAX_VALUE);
+const ORDERS = {
+  Weakest: (a, b) => a.recall - b.recall,
+  Strongest: (a, b) => b.recall - a.recall,
+  "Due first": (a, b) => dueTime(a) - dueTime(b),
+};
 
 export async function learner({ user }) {
-  const [profile, { days }, memories] = await Promise.all([
-    get(`users/${encodeURIComponent(user)}`),
-    get("forecast", { user, days: 28 }),
-    allMemories(user),
-  ]);
-  const { ability } = profile;
-  const mastery = Object.entries(profile.mastery).sort(([, a], [, b]) => b.value - a.value);
-  const due = memories.filter(({ due_at }) => Date.parse(due_at) <= Date.now());
+  const profile = user && (await find(named("users", user)));
+  if (!profile) return [heading("No such learner"), card("Nobody has that name", null, empty(link("Show all learners", "learners")))];
+  const [queue, forecast, activity, memories] = await Promise.all([
+    get("queue", { user, limit: 1 }), get("forecast", { user, days: 7 }), get("activity", { user, days: 28 }), allMemories(user)]);
+  const studied = memories.filter(({ in_study }) => in_study);
+  const dueThisWeek = sum(forecast.days, (day) => day.reviews);
   return [
-    heading(user, html("a", { class: "button", href: address("study", { user }) }, "Study as this learner")),
+    heading(user, row(
+      profile.cohorts.map((cohort) => link(cohort, "class", { cohort }, { class: "tag" })),
+      link("Study as this learner", "study", { user }, { class: "button" }))),
     figures(
-      [percent(ability.value), `ability, ${percent(ability.low)} to ${percent(ability.high)}`],
-      [count(memories.length), "memories"],
-      [count(due.length), "due now"],
-      [fromNow(profile.last_event_at), "last active"]),
+      [percent(studied.length ? sum(studied, (each) => each.recall) / studied.length : null), "recall now", `the mean over ${counted(studied.length, "item")} seen`],
+      [count(dueThisWeek), "due this week", `${count(queue.due_count)} due already${queue.backlog_days > 1 ? `: ${queue.backlog_days} days' work` : ""}`],
+      [percent(profile.events ? profile.ability.value : null), "ability", "recall a day after a first pass"],
+      [fromNow(profile.last_event_at), "last active", `a streak of ${counted(activity.streak, "day")}`]),
     await memoryCurves(user, memories),
-    pair(
-      card("Tag mastery", "With 90% intervals.", mastery.length
-        ? html("div", { class: "tall" }, table([
-          ["Tag", "name", ([tag]) => tag],
-          ["Mastery", "wide", ([, value]) => estimate(value)],
-        ], mastery))
-        : empty("This learner has met no tagged items.")),
-      card("Coming workload", `Reviews each day, in ${profile.timezone}.`,
-        dailyBars("Reviews each coming day", days, (day) => day.reviews,
-          (day) => `${Math.round(day.reviews)} reviews, ${Math.ceil(day.minutes)} min`))),
+    html("div", { class: "pair three" },
+      topics(Object.entries(profile.mastery)),
+      card("Due this week", "Each item's next review. Today takes in what is overdue.", dueThisWeek === 0
+        ? empty("Nothing is due in the next seven days.")
+        : dailyBars("Reviews each coming day", forecast.days, (day) => day.reviews,
+          (day) => `${counted(day.reviews, "review")}, ${Math.ceil(day.minutes)} min`)),
+      card("The last four weeks", `Reviews each day, in ${profile.timezone}.`, activity.days.every((day) => !day.reviews)
+        ? empty("No reviews in that time.")
+        : dailyBars("Reviews each past day", activity.days, (day) => day.reviews,
+          (day) => `${counted(day.reviews, "review")}, ${percent(day.pass_rate)} right, ${Math.ceil(day.minutes)} min`))),
   ];
 }
 
@@ -43,43 +52,61 @@ async function allMemories(user) {
     memories.push(...page.memories);
     cursor = page.next_cursor;
   }
-  const order = ({ due_at }) => due_at ?? "never";
-  return memories.sort((a, b) => (order(a) < order(b) ? -1 : 1));
+  return memories;
 }
 
+const topics = (mastery) => card("Topics, weakest first", "Mastery is ability on one topic, were all equally hard. The bar is its 90% interval.",
+  mastery.length === 0 ? empty("Topics are items' tags. This learner has met no item that has one.") : html("div", { class: "tall" }, table([
+    ["Topic", "name", ([tag, { mastered }]) => [`${tag} `, mastered && badge("✓ mastered")]],
+    ["Mastery", "wide", ([, value]) => estimate(value)],
+  ], mastery.sort(([, a], [, b]) => a.value - b.value))));
+
 async function memoryCurves(user, memories) {
-  if (!memories.length) return card("Memories", null, empty("Nothing has been studied yet."));
-  const [picture, list] = [html("section", { class: "card" }), html("div", { class: "tall" })];
-  let chosen;
+  if (!memories.length) return card("Memories", null, empty("Nothing has been studied yet. ", link("Study as this learner", "study", { user }), "."));
+  const [picture, list] = [region(html("section", { class: "card" })), region(html("div", { class: "memories" }))];
+  const search = html("input", { name: "memory", placeholder: "Find a memory", "aria-label": "Find a memory", input: () => update({ offset: 0 }) });
+  const state = { order: "Weakest", offset: 0, chosen: null };
+  const folded = (text) => text.normalize("NFKC").toLowerCase();
 
-  async function choose(memory) {
-    chosen = memory;
-    for (const button of list.querySelectorAll("button")) button.ariaPressed = button.value === memory.item;
-    const curve = await get("curve", { user, item: memory.item });
-    if (chosen !== memory) return;
-    picture.replaceChildren(
-      html("h2", {}, memory.item),
-      soft(`${memory.reviews} reviews, ${memory.misses} missed. Half-life ${span(memory.half_life_days)}.`),
-      ...curveChart(curve));
+  function found() {
+    const wanted = folded(search.value.trim());
+    return memories.filter(({ item, label }) => folded(`${item}\n${label ?? ""}`).includes(wanted))
+      .sort((a, b) => b.in_study - a.in_study || ORDERS[state.order](a, b));
   }
 
-  function filter(text) {
-    const found = memories.filter(({ item }) => item.toLowerCase().includes(text.toLowerCase()));
-    const name = (memory) => html("button",
-      { class: "link", value: memory.item, "aria-pressed": String(memory === chosen), click: () => choose(memory) },
-      memory.item);
-    list.replaceChildren(
-      table([
-        ["Item", "name", name],
-        ["Strength", "number", ({ strength_days }) => span(strength_days)],
-        ["Due", "number", ({ due_at, reason }) => (due_at ? fromNow(due_at) : reason)],
-      ], found.slice(0, MOST_LISTED)),
-      soft(found.length > MOST_LISTED ? `The first ${MOST_LISTED} of ${count(found.length)}; search for others.` : ""));
+  function update(changes) {
+    const { order, offset, chosen } = Object.assign(state, changes);
+    const [rows, pick] = [found(), (memory) => choose(memory).then(() => picture.element.scrollIntoView({ block: "nearest" }))];
+    list.set([
+      row(Object.keys(ORDERS).map((name) =>
+        html("button", { class: "small", "aria-pressed": String(name === order), click: () => update({ order: name, offset: 0 }) }, name))),
+      rows.length === 0 ? empty("No memory matches.") : table([
+        ["Item", "clipped", (memory) => html("button", { class: "link", name: memory.item, title: itemName(memory),
+          "aria-pressed": String(memory === chosen), click: () => pick(memory) }, itemName(memory))],
+        ["Recall", "number", ({ recall }) => percent(recall)],
+        ["Due", "number", ({ due_at, reason, retired }) => (retired ? "retired" : due_at ? fromNow(due_at) : reason.replaceAll("_", " "))],
+      ], rows.slice(offset, offset + PAGE)),
+      rows.length > 0 && pager(offset, PAGE, rows.length, (text, to) => html("button", { click: () => update({ offset: to }) }, text)),
+    ]);
   }
 
-  filter("");
-  await choose(memories[Math.floor(memories.length / 2)]);
-  const search = html("input", { placeholder: "Find a memory", "aria-label": "Find a memory", input: () => filter(search.value) });
-  return pair(picture, html("section", { class: "card" },
-    html("div", { class: "heading" }, html("h2", {}, "Memories, soonest due first"), search), list));
+  function choose(memory) {
+    update({ chosen: memory });
+    const { reviews, misses, half_life_days: days } = memory;
+    const halfLife = !memory.last_event_at || days === 0 ? "" : days >= NEVER_DAYS
+      ? " Recall is not expected to fall to 50%." : ` Recall falls to 50% about ${span(days)} after its last practice.`;
+    // Or the reviews of a memory that was left long ago would crowd into the chart's edge.
+    const endTime = dueTime(memory) + 30 * DAY;
+    const to = endTime < Date.now() - 150 * DAY ? new Date(endTime).toISOString() : null;
+    return picture.load(async () => [
+      html("h2", {}, itemName(memory)),
+      soft(`${counted(reviews, "review")}, ${count(misses)} missed.${halfLife} `, to && `Drawn until ${date(to, { year: "numeric" })}. `, memory.leech && badge("keeps being missed", "warm")),
+      curveChart(await get("curve", { user, item: memory.item, to })),
+    ]);
+  }
+
+  await choose(found()[0]);
+  return pair(
+    html("section", { class: "card" }, html("div", { class: "heading" }, html("h2", {}, "Memories"), search), list.element),
+    picture.element);
 }

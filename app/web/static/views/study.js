@@ -1,66 +1,109 @@
-import { get, post, remove } from "../api.js";
+// Answering a learner's queue. Each step is safe to repeat, so after a failure it is simply tried again.
+
+import { find, get, named, post, remove } from "../api.js";
 import { curveChart } from "../curve.js";
-import { empty, goTo, heading, html, pair, soft } from "../dom.js";
-import { fromNow, percent } from "../format.js";
+import { button, card, code, empty, goTo, heading, html, link, pair, soft } from "../dom.js";
+import { fromNow, itemName, percent } from "../format.js";
+import { region } from "../region.js";
 
 // So that trying the page out does not add to a real learner's history.
 const GUEST = "dashboard-guest";
 
+const WHY_EMPTY = {
+  nothing_due: "Nothing is due now.",
+  budget_spent: "Today's budget for study is spent.",
+  siblings_wait: "What is due waits, since a related item came up today.",
+  new_limit: "Nothing is due, and today's new items are done.",
+  no_items: "There are no items to study.",
+};
+
 export async function study(query) {
   const user = query.user || GUEST;
-  const [question, picture] = [html("section", { class: "card" }), html("section", { class: "card" })];
-  const answered = new Set();
+  const title = heading("Study", goTo("study", { user }, "user", "Learner"));
+  if (user !== GUEST && !(await find(named("users", user)))) {
+    return [title, card("No such learner", null, empty(`Nobody is named “${user}”. `, link("Search the learners", "learners", { search: user }), "."))];
+  }
+  const [question, picture] = [region(html("section", { class: "card question" })), region(html("section", { class: "card" }))];
+  const recorded = []; // answers that can still be undone, the latest last
 
-  async function nextItem() {
-    const fresh = ({ items }) => items.find(({ item }) => !answered.has(item))?.item;
-    const limit = Math.min(answered.size + 1, 1000);
-    const queued = fresh(await get("queue", { user, limit, ahead: true }));
-    return queued ?? (user === GUEST ? fresh(await get("items", { limit })) : undefined);
+  const curveCard = (...content) => [html("h2", {}, "Forgetting curve"), soft("The chance of recall over time. Answers to other items move it a little too."), ...content];
+
+  /** Gives a promise of the curve, which a later call can take as `before`, to compare with. */
+  function draw(item, before) {
+    const loading = get("curve", { user, item });
+    picture.load(async () => curveCard(curveChart(await loading.catch(() => get("curve", { user, item })), await before)));
+    return loading.catch(() => null);
   }
 
-  const prompt = (item, note) => html("div", { class: "prompt" }, html("strong", {}, item), soft(note));
-  const draw = (curve, before) => picture.replaceChildren(
-    html("h2", {}, "Forgetting curve"), soft("Each answer lifts it and changes how fast it falls."),
-    ...curveChart(curve, before));
-
-  async function ask(item) {
-    if (item === undefined) {
-      picture.hidden = true;
-      return question.replaceChildren(empty("There is nothing more to study."));
-    }
-    const [{ recall }, { answers }, curve] = await Promise.all(
-      ["recall", "preview", "curve"].map((path) => get(path, { user, item })));
-    // One id for the question, so that a double click or a retry records one answer.
-    const id = `dashboard-${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
-    question.replaceChildren(
-      prompt(item, `${percent(recall)} likely to be recalled now. How did it go?`),
-      html("div", { class: "answers" }, answers.map(({ grade, due_at }) =>
-        html("button", { click: () => answer({ user, item, id, grade }, curve) },
-          grade, html("span", { class: "soft" }, fromNow(due_at).replace("in ", ""))))));
-    draw(curve);
+  // The three parts keep their places, so that Undo never lies where an answer does.
+  function screen(words, note, controls) {
+    const last = recorded.at(-1);
+    return [
+      html("div", { class: "prompt" }, html("strong", {}, words), soft(note)),
+      html("div", { class: "answers" }, controls),
+      html("div", { class: "heading last" },
+        soft(last ? `Last answer: ${last.event.grade}, to ${itemName(last.entry)}` : "No answer yet."),
+        button("Undo", () => undo(last), { disabled: !last && "" })),
+    ];
   }
 
-  async function answer(event, before) {
-    const { item, id } = event;
-    const { due_at } = await post("events", event);
-    answered.add(item);
-    const curve = await get("curve", { user, item });
-    const undo = async () => {
-      await remove("events", { user, id });
-      await ask(item);
-    };
-    question.replaceChildren(
-      prompt(item, `Recorded as ${event.grade}. Due again ${fromNow(due_at)}.`),
-      html("div", { class: "row after" },
-        html("button", { click: undo }, "Undo"),
-        html("button", { class: "main", click: async () => ask(await nextItem()) }, "Next item")));
-    draw(curve, before);
+  async function next(ahead = false) {
+    const queue = await get("queue", { user, ahead, limit: ahead ? Math.min(recorded.length + 1, 1000) : 1 });
+    const isFresh = ({ item }) => !recorded.some(({ event }) => event.item === item);
+    const entry = queue.items.find(isFresh) ?? queue.items[0] ?? (user === GUEST && queue.empty_reason !== "budget_spent" && (await newToGuest()));
+    if (entry) return ask(entry);
+    picture.set(curveCard(empty("No item is being asked.")));
+    const advice = user === GUEST ? ["Post an event, or run ", code("recall import FILE"), "."] : ["Post an event for them, or set their ", code("enrolled_tags"), "."];
+    return screen(WHY_EMPTY[queue.empty_reason], queue.next_at ? `The next item comes ${fromNow(queue.next_at)}.` : advice, [
+      button("Check again", () => question.load(next)),
+      !ahead && queue.next_at && button("Study ahead", () => question.load(() => next(true))),
+    ]);
   }
 
-  await ask(await nextItem());
+  async function newToGuest() {
+    const met = new Set((await get("memories", { user, limit: 999 })).memories.map(({ item }) => item));
+    return (await get("items", { retired: false, suspect: false, limit: met.size + 1 })).items.find(({ item }) => !met.has(item));
+  }
+
+  async function ask(entry) {
+    const { item } = entry;
+    const { recall, quiz_type } = await get("recall", { user, item });
+    const { answers } = await get("preview", { user, item, quiz_type });
+    // One id for the question, so that a retry records one answer.
+    const event = { user, item, quiz_type, id: `dashboard-${crypto.getRandomValues(new Uint32Array(3)).join("-")}` };
+    if (entry.kind === "probe") event.probe = true;
+    const curve = draw(item);
+    return screen(itemName(entry), `${percent(recall)} likely to be recalled now.${entry.leech ? " It keeps being missed." : ""} How did it go?`, answers.map(({ grade, due_at }) =>
+      button([grade, html("span", { class: "soft" }, fromNow(due_at).replace("in ", ""))],
+        () => record({ entry, event: { ...event, grade } }, curve), { class: "grade", name: grade })));
+  }
+
+  function record(answer, before) {
+    const { entry, event } = answer;
+    question.load(async () => {
+      const { due_at } = await post("events", event);
+      recorded.push(answer);
+      draw(entry.item, before);
+      return screen(itemName(entry), `Recorded as ${event.grade}.${due_at ? ` Due again ${fromNow(due_at)}.` : ""}`,
+        button("Next item", () => question.load(next), { class: "main" }));
+    }, () => [
+      soft(`Your answer (${event.grade}, to ${itemName(entry)}) may not have been recorded. Trying again records it only once.`),
+      button("Discard it", () => undo(answer)),
+    ]);
+  }
+
+  function undo(answer) {
+    question.load(async () => {
+      await remove("events", { user, id: answer.event.id }); // holds even if the answer is still on its way
+      if (recorded.at(-1) === answer) recorded.pop();
+      return ask(answer.entry);
+    }, () => soft(`Your answer to ${itemName(answer.entry)} may not have been undone yet.`));
+  }
+
+  await question.load(next);
   return [
-    heading("Study", goTo("study", "user", user, "Learner")),
-    soft(`Answers are recorded as real events of ${user}. Recall stores no card text, so each item shows by name.`),
-    pair(question, picture),
+    title,
+    soft(`Answers are recorded as real events of ${user}. Under each is the time until the item would come back.`),
+    pair(question.element, picture.element),
   ];
 }

@@ -1,0 +1,24 @@
+import { get } from "../api.js";
+import { card, code, empty, estimate, goTo, heading, link, table } from "../dom.js";
+import { count, fromNow } from "../format.js";
+import { pages, windowOf } from "./paging.js";
+
+export async function learners(query) {
+  const { users, total } = await get("users", windowOf(query));
+  const nothing = query.search
+    ? empty(`No name contains “${query.search}”. `, link("Show all learners", "learners"), ".")
+    : empty("No learners yet. Each is made by their first event: post one, or run ", code("recall import FILE"), ".");
+  return [
+    heading("Learners", goTo("learners", query, "search", "Find a learner")),
+    card("By name", total > 0 && "Ability is the chance of recalling an average item a day after first passing it. The bar is its 90% interval.",
+      total === 0 ? nothing : [
+        table([
+          ["Learner", "name", ({ user }) => link(user, "learner", { user })],
+          ["Ability", "wide", ({ ability, events }) => (events ? estimate(ability) : "not started")],
+          ["Events", "number optional", ({ events }) => count(events)],
+          ["Last active", "number", ({ last_event_at }) => fromNow(last_event_at)],
+        ], users),
+        pages("learners", query, total),
+      ]),
+  ];
+}

@@ -1,0 +1,61 @@
+import { post, remove } from "../api.js";
+import { badge, button, card, heading, html, row, soft, table } from "../dom.js";
+import { counted, finePercent, moment } from "../format.js";
+import { following, isFitted, isUnfinished } from "./following.js";
+import { VERDICTS } from "./verdict.js";
+
+export async function model() {
+  const { progress, body } = await following((state, change) => {
+    const { models, fits, active_version, rollback_holds } = state;
+    const activate = (version) => () => change(() => post(`models/${version}/activate`));
+    const earlier = models.findLast((each) => each.ever_active && !each.pruned && each.version < active_version);
+    return [
+      card(`Version ${active_version} is in use`, rollback_holds
+        ? "A rollback holds: new fits are stored but not activated, until you release it or activate a newer version."
+        : "A new fit is checked on reviews that were held out of it, and takes over unless it does worse or moves intervals far without evidence.",
+        row(
+          button("Fit now", () => change(() => post("models")), { class: "main", disabled: fits.some(isUnfinished) && "" }),
+          earlier && button(`Roll back to version ${earlier.version}`, activate(earlier.version)),
+          rollback_holds && button("Release the hold", () => change(() => remove("models/hold"))))),
+      card("Versions", "Log loss is the error on held-out reviews; lower is better. Intervals are the gaps between reviews, against the version then in use.",
+        table([
+          ["Version", "", (each) => [html("strong", {}, each.version), " ", each.active && badge("active")]],
+          ["Made", "", (each) => [moment(each.created_at), soft(isFitted(each) ? `from ${counted(each.events, "event")}` : "the shipped defaults")]],
+          ["Held-out check", "", ({ scores }) => check(scores)],
+          ["Intervals", "", ({ scores }) => shift(scores.due_shift)],
+          ["State", "state", (each) => standing(each, state)],
+          ["", "number", (each) => !each.active && !each.pruned && button("Activate", activate(each.version), { class: "small", name: `activate ${each.version}` })],
+        ], models.toReversed(), "stacked")),
+    ];
+  });
+  return [heading("Model", progress), body];
+}
+
+function check({ held_out, compared_with, accuracy }) {
+  if (!held_out) return held_out === null ? "too few reviews to check" : "–";
+  const [kind, words] = VERDICTS[accuracy?.verdict] ?? [];
+  return [
+    `Log loss ${held_out.log_loss.toFixed(3)}, against ${held_out.active_log_loss.toFixed(3)} for ${compared_with ? `version ${compared_with}` : "the defaults"}`,
+    soft(words && badge(words, kind), counted(held_out.reviews, "review"),
+      accuracy && accuracy.verdict !== "too_few" && `, calibration error ${finePercent(accuracy.calibration_error)}`),
+  ];
+}
+
+function shift(moved) {
+  const times = (ratio) => `×${ratio.toFixed(2)}`;
+  return moved?.ratio_median ? [`${times(moved.ratio_median)} at the median`, soft(`8 in 10 from ${times(moved.ratio_p10)} to ${times(moved.ratio_p90)}`)] : "–";
+}
+
+/** From the present state: a fit's own message tells only how things stood when it ended. */
+function standing(each, { active_version, rollback_holds }) {
+  const { objection, held_out } = each.scores;
+  if (each.active) {
+    if (objection) return ["In use", soft(`Activated by hand, although ${objection}.`)];
+    return ["In use", soft(rollback_holds ? "Rolled back to." : held_out ? "It passed the checks for taking over." : isFitted(each) ? "Nothing spoke against it." : "")];
+  }
+  if (each.pruned) return ["Removed", soft("Only its scores are kept.")];
+  if (each.ever_active) return each.version < active_version ? "Replaced" : "Rolled back from";
+  const why = objection ? `Because ${objection}.` : `It passed its checks, but ${
+    rollback_holds && each.version > active_version ? "a rollback holds" : "was made during a hold, or with activation off"}.`;
+  return ["Not activated", soft(why)];
+}
