@@ -49,13 +49,10 @@ function shift(moved) {
 /** From the present state: a fit's own message tells only how things stood when it ended. */
 function standing(each, { active_version, rollback_holds }) {
   const { objection, held_out } = each.scores;
-  if (each.active) {
-    if (objection) return ["In use", soft(`Activated by hand, although ${objection}.`)];
-    return ["In use", soft(rollback_holds ? "Rolled back to." : held_out ? "It passed the checks for taking over." : isFitted(each) ? "Nothing spoke against it." : "")];
-  }
+  const passed = objection === null && (held_out ? "It passed the checks for taking over." : "Nothing spoke against it."); // 0.1.0 stored no objections
+  if (each.active) return ["In use", soft(rollback_holds ? "Rolled back to." : objection ? `Activated by hand, although ${objection}.` : passed)];
   if (each.pruned) return ["Removed", soft("Only its scores are kept.")];
   if (each.ever_active) return each.version < active_version ? "Replaced" : "Rolled back from";
-  const why = objection ? `Because ${objection}.` : `It passed its checks, but ${
-    rollback_holds && each.version > active_version ? "a rollback holds" : "was made during a hold, or with activation off"}.`;
-  return ["Not activated", soft(why)];
+  const kept = rollback_holds && each.version > active_version ? " But a rollback holds." : " But it was made during a hold, or with activation off.";
+  return ["Not activated", soft(objection ? `Because ${objection}.` : passed && passed + kept)];
 }
