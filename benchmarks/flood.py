@@ -5,9 +5,9 @@ python -m benchmarks.flood
 
 import argparse
 import itertools
-import threading
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -53,24 +53,26 @@ def answer(user: str) -> dict[str, object]:
     return {"user": user, "item": "item-1", "result": 1}
 
 
-def under_flood(api: Api, count: int, path: str, query: dict, seconds: float) -> tuple[dict, dict]:
-    stopping, statuses = threading.Event(), Counter()
+def flood(port: int, count: int, path: str, query: dict, seconds: float) -> dict[int, int]:
+    """Returns how many answers had each status. Requests that are left over are given up."""
+    statuses, end = Counter(), time.perf_counter() + seconds
 
     def send() -> None:
-        with Api(api.port) as client:
-            while not stopping.is_set():
-                with suppress(httpx.TimeoutException):
-                    statuses[client.get(path, params=query, timeout=seconds).status_code] += 1
+        with Api(port) as client, suppress(httpx.TimeoutException):
+            while (left := end - time.perf_counter()) > 0:
+                statuses[client.get(path, params=query, timeout=left).status_code] += 1
 
-    senders = [threading.Thread(target=send) for _ in range(count)]
-    for sender in senders:
-        sender.start()
-    time.sleep(0.5)
-    waits = waits_ms(api, seconds)
-    stopping.set()
-    for sender in senders:
-        sender.join()
-    return waits, dict(statuses)
+    with ThreadPoolExecutor(count) as pool:
+        for sender in [pool.submit(send) for _ in range(count)]:
+            sender.result()
+    return dict(statuses)
+
+
+def under_flood(api: Api, sent: tuple, seconds: float) -> tuple[dict, dict]:
+    with ProcessPoolExecutor(1) as pool:  # or its threads would slow the clock's
+        flooding = pool.submit(flood, api.port, *sent, seconds + 1)
+        time.sleep(1)
+        return waits_ms(api, seconds), flooding.result()
 
 
 def main() -> None:
@@ -91,8 +93,8 @@ def main() -> None:
                 waits_ms(api, 2)
                 idle = {n: np.percentile(w, 99) for n, w in waits_ms(api, options.seconds).items()}
                 print(f"{database}, p99 ms", *(f"{n} {ms:.1f}" for n, ms in idle.items()), sep="  ")
-                for name, flood in floods().items():
-                    waits, statuses = under_flood(api, *flood, options.seconds)
+                for name, sent in floods().items():
+                    waits, statuses = under_flood(api, sent, options.seconds)
                     p99 = {n: np.percentile(each, 99) for n, each in waits.items()}
                     cells = (f"{n} {ms:.1f} ({ms / idle[n]:.1f}x)" for n, ms in p99.items())
                     print(f"{name:12}", *cells, f"answered {statuses}", sep="  ", flush=True)

@@ -8,7 +8,12 @@ import argparse
 from benchmarks.routes import time_routes
 from benchmarks.workload import DATABASES, cost_of, empty_recall, write_log
 
-COMMANDS = {"fit": ["fit"], "verify": ["verify"], "export": ["export", "out.csv"]}
+COMMANDS = {
+    "fit": ["fit", "--no-activate"],
+    "roll-out": ["models", "activate", "2"],  # after `fit`
+    "verify": ["verify"],
+    "export": ["export", "out.csv"],
+}
 
 
 def main() -> None:
@@ -26,10 +31,11 @@ def main() -> None:
         for events in options.events:
             with empty_recall(database) as recall:
                 log = write_log(recall.folder / "log.csv", events)
-                for arguments in (["import", log], *(COMMANDS[name] for name in options.then)):
+                steps = {"import": ["import", log]} | {n: COMMANDS[n] for n in options.then}
+                for name, arguments in steps.items():
                     seconds, cpu_seconds, megabytes = cost_of(recall, *arguments)
                     print(
-                        f"{database:10} {events:>10,} {arguments[0]:6} {seconds:6.1f} s"
+                        f"{database:10} {events:>10,} {name:8} {seconds:6.1f} s"
                         f" ({cpu_seconds:5.1f} s CPU) {events / seconds:>8,.0f} events/s"
                         f" {megabytes:6,.0f} MB",
                         flush=True,

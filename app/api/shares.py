@@ -21,7 +21,7 @@ _FREE_SECONDS = 0.003  # cheaper work is charged to nobody
 _FAIR_SHARE = 0.1  # of one core, past which a user is costly
 _PACED_SHARE = 0.2  # what all long work together gets while quick requests are about
 _LONGEST_DEBT_SECONDS = 2.0
-_LINGER_SECONDS = 0.005  # a client's next request often follows its last
+_LINGER_SECONDS = 0.02  # a client's next request often follows its last
 _USERS_REMEMBERED = 10_000
 
 
@@ -83,7 +83,8 @@ class Shares:
 
     def rest_after(self, seconds: float) -> float:
         """How long to wait after so much long work: not at all, if nobody would gain."""
-        if not self.quick_requests and time.monotonic() > self.last_quick + _LINGER_SECONDS:
+        quiet_seconds = max(seconds, _LINGER_SECONDS)
+        if not self.quick_requests and time.monotonic() - self.last_quick > quiet_seconds:
             return 0
         sharing = max(self.long_threads.borrowed_tokens, 1)
         return min(seconds * (sharing / _PACED_SHARE - 1), _LONGEST_DEBT_SECONDS)

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from app.errors import UnavailableError
+from app.schedule.worth.tables import tables_of
 from app.service.core import Service
 from app.store import models
 
@@ -27,7 +28,7 @@ def loading_ahead(service: Service) -> Iterator[None]:
         while not stopping.wait(_CHECK_SECONDS):
             with suppress(UnavailableError), service.database.read() as connection:
                 if (newest := models.newest_version(connection)) != loaded:
-                    service.model(connection, newest)
+                    tables_of(service.model(connection, newest))
                     loaded = newest
 
     watcher = Thread(target=watch, daemon=True)

@@ -13,12 +13,14 @@ _GROUP_EVENTS = 20_000
 _GROUP_USERS = 500
 
 
-def user_sizes(service: Service, behind: users.Current | None = None) -> Iterator[tuple[str, int]]:
+def user_sizes(
+    service: Service, behind: users.Current | None = None, active_since_us: int | None = None
+) -> Iterator[tuple[str, int]]:
     """Names in order, with event counts."""
     last = ""
     while True:
         with service.database.read() as connection:
-            page = users.sizes_after(connection, last, _GROUP_USERS, behind)
+            page = users.sizes_after(connection, last, _GROUP_USERS, behind, active_since_us)
         if not page:
             return
         yield from page

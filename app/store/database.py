@@ -59,6 +59,10 @@ class Database:
         if by_index and not self.is_sqlite:
             begin += "; " + postgresql.BY_INDEX.replace("SET", "SET LOCAL")
         with self._connected(self._snapshots) as connection:
+            if on_citus(connection):
+                # Each node fixes its view when it is first asked. Shared rows are then read through
+                # a connection of their own, so that they are no older than a user's rows before.
+                begin += "; SET LOCAL citus.enable_local_execution = off"
             driver(connection).execute(begin)
             yield connection  # closing the connection rolls back
 

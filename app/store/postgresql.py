@@ -21,11 +21,12 @@ _DEFAULTS = {
     "tcp_user_timeout": 10_000,
     "keepalives_idle": 5,
 }
-# Planning costs more than running a look-up by keys, so one plan serves for any keys. PostgreSQL
-# cannot see how few they are, and would rather read a small table whole.
+# benchmarks/statements.py measures these two. PostgreSQL cannot see how few keys a statement
+# lists, and would rather read a table whole.
 BY_INDEX = (
     "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off"
 )
+# Planning costs more than running a look-up by keys.
 _ONE_PLAN = "SET plan_cache_mode = force_generic_plan"
 _SCHEME = re.compile(r"^postgres(ql)?(\+\w+)?://")
 _PASSWORD = re.compile(r"^(postgresql://[^:/@\[]*:)(?!\d+[/,?])([^@]*)(?=@)")

@@ -1,7 +1,7 @@
 """Statements over many rows at once, written once in SQLAlchemy for both databases.
 
 Each is compiled once and handed straight to the driver, because running it through SQLAlchemy
-would take longer than the database does.
+would add half as much again to a read (benchmarks/statements.py).
 """
 
 import time
@@ -48,7 +48,7 @@ _FETCH_ROWS = 1_000  # a fetch holds Python's lock, and other requests are waiti
 
 class _Compiled:
     def __init__(self, statement: Any, connection: Connection, **options: Any) -> None:
-        dialect = connection.dialect
+        self.statement, dialect = statement, connection.dialect
         compiled = statement.compile(dialect=dialect, **options)
         self.sql, self._defaults, self.order = str(compiled), compiled.params, compiled.positiontup
         columns = getattr(statement, "selected_columns", ())

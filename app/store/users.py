@@ -155,12 +155,18 @@ def erase_user(connection: Connection, name: str) -> None:
 
 
 def sizes_after(
-    connection: Connection, name: str, limit: int, behind: Current | None
+    connection: Connection,
+    name: str,
+    limit: int,
+    behind: Current | None,
+    active_since_us: int | None,
 ) -> list[tuple[str, int]]:
     """The next users by name with their event counts; with `behind`, those not yet there."""
     query = select(users.c.name, users.c.event_count).where(users.c.name > name)
     if behind is not None:
         query = query.where(behind.is_ahead())
+    if active_since_us is not None:
+        query = query.where(users.c.last_event_us >= active_since_us)
     return [(row[0], row[1]) for row in connection.execute(query.order_by("name").limit(limit))]
 
 

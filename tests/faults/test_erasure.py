@@ -17,7 +17,7 @@ from app.store.tables import metadata
 from tests.api.test_tokens import token_client
 from tests.conftest import open_service
 from tests.support.events import classroom, review
-from tests.support.running import serving, wait_until
+from tests.support.running import serving
 
 on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 
@@ -130,10 +130,6 @@ def test_others_write_during_an_erasure(fresh_api, service, monkeypatch):
 def test_an_item_is_kept_for_a_write_that_has_yet_to_commit(
     fresh_api, service, monkeypatch, erasure_is_first
 ):
-    def is_waiting():
-        with service.database.read() as connection:
-            return connection.exec_driver_sql("SELECT FROM pg_locks WHERE NOT granted").rowcount
-
     fresh_api.record(**review("met", user="leaving"))
     at_items, to_items = stop_once_at(monkeypatch, erasing, "lock_shared_state")
     writing, to_write = stop_once_at(monkeypatch, record, "append_events")
@@ -146,7 +142,8 @@ def test_an_item_is_kept_for_a_write_that_has_yet_to_commit(
         if not erasure_is_first:
             erased = pool.submit(fresh_api.delete, "/v1/users/leaving")
         to_items.set()
-        wait_until(is_waiting)
+        with pytest.raises(TimeoutError):
+            erased.result(timeout=0.5)
         to_write.set()
         assert (posted.result()["created"], erased.result().status_code) == (1, 204)
     assert fresh_api.read("/v1/recall", user="staying", item="met")["seen"]

@@ -8,16 +8,19 @@ from functools import partial
 from threading import Event, Lock
 
 from app.errors import UnavailableError
+from app.events.times import now_us
+from app.model.log import MICROSECONDS_PER_DAY
 from app.progress import Progress, silent
 from app.service.core import Service, current
 from app.service.ingest.upgrade import bring_up_to_date
-from app.service.user_groups import around_failures, sized_groups
+from app.service.user_groups import around_failures, in_groups, sized_groups, user_sizes
 from app.store import users
 from app.store.tables import DERIVED_TABLES
 
 _STAGE = "Updating users"
 _MOST_FAILURES = 20  # in one roll-out, after which fits get their turn
 _FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS = 30.0, 3600.0
+_ACTIVE_US = MICROSECONDS_PER_DAY
 _PATIENCE_MS = 5000
 _VACUUMS_PER_ROLL_OUT = 8
 
@@ -56,6 +59,9 @@ class _RollOut:
 
     def move_free_users(self, progress: Progress) -> None:
         """Those who are locked are passed over: another process is moving them, or they write."""
+        active = user_sizes(self._service, self._behind, now_us() - _ACTIVE_US)
+        for group in in_groups(active, 0, _STAGE, silent):  # first, as they are the ones who ask
+            self._move(group, patience_ms=0)
         for group in sized_groups(self._service, _STAGE, progress, self._behind):
             self._move(group, patience_ms=0)
 
