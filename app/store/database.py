@@ -128,9 +128,13 @@ class Database:
             time.sleep(0.005)
 
     def wipe_deleted(self) -> None:
-        """SQLite zeroes what is deleted, but keeps earlier copies of pages in its `-wal` file."""
+        """SQLite zeroes what is deleted, but not earlier copies in its file or its `-wal` file."""
+        if not self.is_sqlite:
+            return
+        with self._connected(self._writers) as connection:
+            sqlite.rewrite_if_small(driver(connection))
         deadline = time.monotonic() + sqlite.LOCKED_FILE_SECONDS
-        while self.is_sqlite:
+        while True:
             with self._connected(self._writers) as connection:
                 if sqlite.try_to_empty_log(driver(connection)):
                     return

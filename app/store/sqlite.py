@@ -12,6 +12,7 @@ from app.errors import InvalidInputError
 
 OLDEST_VERSION = (3, 37)  # before it, group_concat cut blobs short
 LOCKED_FILE_SECONDS = 10
+_MOST_REWRITTEN_BYTES = 100_000_000  # every other write waits for it
 
 
 def parse(address: str, *, must_exist: bool) -> URL:
@@ -64,6 +65,15 @@ def when_unlocked(execute: Callable[[str], object], statement: str) -> None:
             if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                 raise
             time.sleep(0.001)
+
+
+def rewrite_if_small(session: sqlite3.Connection) -> None:
+    """A row that moved to another page can leave a copy behind, which no deletion zeroes."""
+    [(size,)] = session.execute(
+        "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    )
+    if size <= _MOST_REWRITTEN_BYTES:
+        when_unlocked(session.execute, "VACUUM")
 
 
 def try_to_empty_log(session: sqlite3.Connection) -> bool:

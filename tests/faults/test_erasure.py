@@ -90,14 +90,18 @@ def test_such_an_undo_goes_with_time_or_with_an_erasure(fresh_api, service, monk
 
 def test_no_sqlite_file_keeps_an_erased_name(tmp_path):
     with open_service(None, tmp_path) as service, serving(service) as api:
-        log = classroom(users=4, events=30)
-        api.record_all([e | {"user": "Zebedee"} if e["user"] == "user-1" else e for e in log])
-        api.record(**review("Zebedee's own", user="Zebedee"))
-        assert api.delete("/v1/users/Zebedee").status_code == 204
-        api.undo("Zebedee", "Zebedee's answer")
+        log = [e | {"user": f"<{e['user']}>"} for e in classroom(users=30, events=40)]
+        log.sort(key=lambda event: event["timestamp"])  # so that rows move between pages
+        for start in range(0, len(log), 200):
+            api.record_all(log[start : start + 200])
+        erased = [f"<user-{n}>" for n in range(0, 30, 2)]
+        for user in erased:
+            api.record(**review(f"{user}'s own", user=user))
+            assert api.delete(f"/v1/users/{user}").status_code == 204
+            api.undo(user, f"{user}'s answer")
         stored = b"".join(path.read_bytes() for path in tmp_path.glob("recall.db*"))
-    assert b"user-2" in stored
-    assert b"Zebedee" not in stored
+    assert b"<user-1>" in stored
+    assert [user for user in erased if user.encode() in stored] == []
 
 
 def test_imported_cards_that_were_never_studied_go_too(api, user):
