@@ -3,7 +3,7 @@
 const READ_TIMEOUT_MS = 60_000;
 const WRITE_TIMEOUT_MS = 10_000;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, detail) {
     super(detail);
     this.status = status;

@@ -58,7 +58,7 @@ export const empty = (...text) => html("p", { class: "empty" }, text);
 export const pair = (...cards) => html("div", { class: "pair" }, cards);
 export const badge = (text, kind = "") => html("span", { class: `tag ${kind}` }, text);
 
-export function address(view, query = {}) {
+function address(view, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value);
   return `#/${view}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
 }
