@@ -63,7 +63,7 @@ class Database:
                 # Each node fixes its view when it is first asked. Shared rows are then read through
                 # a connection of their own, so that they are no older than a user's rows before.
                 begin += "; SET LOCAL citus.enable_local_execution = off"
-            driver(connection).execute(begin)
+            _run_all(connection, begin)
             yield connection  # closing the connection rolls back
 
     @contextmanager
@@ -83,7 +83,7 @@ class Database:
                 if self.is_sqlite:
                     sqlite.when_unlocked(session.execute, "BEGIN IMMEDIATE")
                 else:
-                    begun = session.execute(_begin(alone, erasing, patience_ms)).set_result(-1)
+                    begun = _run_all(connection, _begin(alone, erasing, patience_ms))
                     connection.info["beside_erasure"] = begun.fetchone()[-1] is False
                 yield connection
             except BaseException:
@@ -153,6 +153,13 @@ class Database:
         """Close idle connections. The database can still be used afterwards."""
         for engine in self._engines:
             engine.dispose()
+
+
+def _run_all(connection: Connection, script: str) -> Any:
+    """In one round trip. Citus, to pass a SET on to its workers, would send them all of it."""
+    for statements in script.split(";") if on_citus(connection) else [script]:
+        cursor = driver(connection).execute(statements)
+    return cursor if on_sqlite(connection) else cursor.set_result(-1)
 
 
 def _begin(alone: bool, erasing: bool, patience_ms: int | None) -> str:

@@ -57,7 +57,9 @@ def test_one_command_distributes_what_is_stored(recall, database_url, tmp_path):
 @pytest.mark.usefixtures("_cluster")
 def test_a_request_about_one_user_reaches_one_worker(fresh_api, service, postgres_server):
     def listen(session, _entry):
-        session.add_notice_handler(lambda notice: reached.append(notice.message_detail or ""))
+        session.add_notice_handler(
+            lambda notice: reached.append(f"{notice.message_primary} {notice.message_detail}")
+        )
         session.execute("SET citus.log_remote_commands = on")
 
     fresh_api.record_all(classroom())
@@ -69,7 +71,7 @@ def test_a_request_about_one_user_reaches_one_worker(fresh_api, service, postgre
     for engine in service.database._engines:
         event.listen(engine, "connect", listen)
     service.database.close()
-    for user in (f"user-{n}" for n in range(4)):
+    for user in (f"user-{n}" for n in range(8)):
         reached.clear()
         with token_client(fresh_api, user) as phone:
             about = {"user": user, "item": "item-1"}
@@ -82,6 +84,7 @@ def test_a_request_about_one_user_reaches_one_worker(fresh_api, service, postgre
             for path in ("queue", "forecast", "memories", "events", "activity"):
                 phone.read(f"/v1/{path}", user=user)
             phone.read("/v1/recall", **about, at=at(3))
+        assert "already a transaction" not in " ".join(reached)
         [own] = workers & set(re.findall(r":(\d+) connectionId", " ".join(reached)))
         used.add(own)
     assert used == workers
