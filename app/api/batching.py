@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -79,23 +80,24 @@ class TwoLanes(Generic[Task, Result]):
         self._service, self._work, self._quick = service, work, Batcher(self._quickly)
 
     def _quickly(
-        self, sent: Sequence[tuple[Task, Sequence[Token]]]
-    ) -> Sequence[tuple[Result | None, float]]:
-        """Each with its part of the processor time."""
+        self, sent: Sequence[tuple[str, Task, Sequence[Token]]]
+    ) -> Sequence[tuple[Result | None, float, int]]:
+        """Each with its part of the processor time, and how many its user sent."""
         began = time.thread_time()
-        tokens_in_use.set([token for _, tokens in sent for token in tokens])
+        tokens_in_use.set([token for _, _, tokens in sent for token in tokens])
         try:
-            results = self._work(self._service, [task for task, _ in sent], True)
+            results = self._work(self._service, [task for _, task, _ in sent], True)
         except (BusyError, StaleStateError):
             results = [None] * len(sent)
         seconds = (time.thread_time() - began) / len(sent)
-        return [(result, seconds) for result in results]
+        counts = Counter(users := [user for user, _, _ in sent])
+        return [(each, seconds, counts[user]) for each, user in zip(results, users, strict=True)]
 
     async def __call__(self, user: str, task: Task) -> Result:
         turn, result = current_turn.get(), None
         if not turn.is_long:
-            result, seconds = await self._quick((task, tokens_in_use.get()))
-            turn.shares.charge(user, seconds)
+            result, seconds, at_once = await self._quick((user, task, tokens_in_use.get()))
+            turn.note_work(seconds, at_once)
         while result is None:
             [result] = await turn.run(
                 partial(rebuilding_stale(self._work), self._service, [task], False)

@@ -105,7 +105,7 @@ class Route(APIRoute):
                     validated("body", body)
                     return await general(request)
                 answer = await self.endpoint(**{n: validated(n, sent[n]) for n in hints})
-            return answer if isinstance(answer, Response) else Json(answer)
+                return answer if isinstance(answer, Response) else Json(answer)
 
         self.needs, self.direct_handler = needs, handle if is_direct else None
         return handle

@@ -18,6 +18,7 @@ LONG_SECONDS = 0.03
 
 _THREADS = CONNECTIONS - 4  # which leaves connections for the quick lanes
 _FREE_SECONDS = 0.003  # cheaper work is charged to nobody
+_MOST_COUNTED_AT_ONCE = 3  # so that a request of under a millisecond is always free
 _FAIR_SHARE = 0.1  # of one core, past which a user is costly
 _PACED_SHARE = 0.2  # what all long work together gets while quick requests are about
 _LONGEST_DEBT_SECONDS = 2.0
@@ -69,8 +70,11 @@ class Shares:
             if not queue.length:
                 del self._queues[user, reads_only]
 
-    def charge(self, user: str | None, seconds: float, unrested_seconds: float = 0) -> None:
-        if user is not None and seconds > _FREE_SECONDS:
+    def charge(
+        self, user: str | None, seconds: float, unrested_seconds: float, at_once: int
+    ) -> None:
+        """For one request, of `at_once` that the user had served together."""
+        if user is not None and seconds * min(at_once, _MOST_COUNTED_AT_ONCE) > _FREE_SECONDS:
             now = time.monotonic()
             paid_at = max(self._debts.get(user, _Debt()).paid_at, now) + seconds / _FAIR_SHARE
             rested_at = now + self.rest_after(unrested_seconds)

@@ -41,7 +41,9 @@ class Turn:
         self.shares, self.user, self.reads_only, self._receive = shares, user, reads_only, receive
         self.is_long = shares.is_costly(user)
         self._is_counted = self._is_gone = False
-        self._began_cpu = self._resumed = self._spent = 0.0
+        self._began_cpu = self._resumed = self._spent = self._unrested = 0.0
+        self._answering_since: float | None = None
+        self._at_once = 1
 
     def __enter__(self) -> Self:
         self._reset = current_turn.set(self)
@@ -49,6 +51,10 @@ class Turn:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._answering_since is not None:  # a long answer costs as much to write out
+            writing = time.thread_time() - self._answering_since
+            spent, unrested = self._spent + writing, self._unrested + writing
+            self.shares.charge(self.user, spent, unrested, self._at_once)
         if self._is_counted:
             self.shares.last_quick = time.monotonic()
         self._count_as_quick(False)
@@ -58,8 +64,14 @@ class Turn:
         self.shares.quick_requests += is_quick - self._is_counted
         self._is_counted = is_quick
 
+    def note_work(self, seconds: float, at_once: int = 1) -> None:
+        """On the event loop, once it is over. It served `at_once` of this user's requests."""
+        self._spent, self._at_once = self._spent + seconds, at_once
+        self._answering_since = time.thread_time()
+
     async def run(self, work: Callable[[], _Result]) -> _Result:
         # A write is seen through even if its caller leaves, as a closing page's last answer does.
+        self._answering_since = None
         watcher = asyncio.create_task(self._watch_caller()) if self.reads_only else None
         try:
             self._count_as_quick(False)
@@ -68,8 +80,8 @@ class Turn:
                     return await self._on_a_thread(work)
                 finally:
                     # A write cannot pause with its locks held, so its user's next piece waits.
-                    unrested = min(time.monotonic() - self._resumed, self._spent)
-                    self.shares.charge(self.user, self._spent, unrested)
+                    self._unrested = min(time.monotonic() - self._resumed, self._spent)
+                    self.note_work(0)
         finally:
             if watcher:
                 watcher.cancel()
@@ -101,7 +113,7 @@ class Turn:
         try:
             return work()
         finally:
-            self._spent = time.thread_time() - self._began_cpu
+            self._spent += time.thread_time() - self._began_cpu
 
     def _pause(self) -> None:
         if self._is_gone:

@@ -1,6 +1,7 @@
 """One user's costly requests leave room for everyone else. benchmarks/flood.py has the timings."""
 
 import socket
+import time
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from threading import Event
@@ -9,7 +10,7 @@ from urllib.parse import urlencode
 import pytest
 
 from app.api import turns
-from app.api.routes import recall
+from app.api.routes import planning, recall
 from app.errors import NotFoundError
 from app.pacing import may_pause
 from tests.api.test_tokens import token_client
@@ -104,3 +105,19 @@ def test_a_token_cannot_fill_the_process_with_unfinished_requests(small_api):
             held.enter_context(unfinished_request(small_api, 10, token))
         wait_until(lambda: phone.get("/v1/events?user=u").status_code == 429)
         assert_others_are_served(small_api)
+
+
+def test_a_user_whose_quick_requests_are_costly_leaves_the_shared_lane(small_api, monkeypatch):
+    def costly(context, query):
+        shared[query.user] = context.quick
+        until = time.thread_time() + (0.05 if query.user == "greedy" else 0)
+        while time.thread_time() < until:
+            pass
+        return queue(context, query)
+
+    small_api.read("/v1/queue", user="first")
+    queue, shared = planning.queue, {}
+    monkeypatch.setattr(planning, "queue", costly)
+    for user in ("greedy", "greedy", "greedy", "other"):
+        small_api.read("/v1/queue", user=user)
+    assert shared == {"greedy": False, "other": True}

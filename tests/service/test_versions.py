@@ -7,8 +7,9 @@ from app.errors import ConflictError
 from app.evaluation import refit
 from app.model.fit.fitter import fit
 from app.service.admin.verify import verify
+from app.service.ingest.upgrade import bring_up_to_date
 from app.service.training import fit as fitting
-from app.service.training import jobs, rollout, versions
+from app.service.training import jobs, versions
 from app.service.training.jobs import fit_now, request_fit, run_next_fit
 from app.service.training.rollout import roll_out
 from app.service.training.worker import queue_refit_if_due
@@ -40,16 +41,9 @@ def test_a_fit_is_scored_activated_and_rolled_out(api, service):
     assert (answer(api)["model_version"], answer(api)["quiz_type"]) == (2, "cloze")
 
 
-def test_users_on_two_versions_are_served_side_by_side(api, service, monkeypatch):
-    monkeypatch.setattr(rollout, "_GROUP_EVENTS", 200)
+def test_users_on_two_versions_are_served_side_by_side(api, service):
     fit_now(service, activate=True)
-
-    def stop_half_way(stage, share):
-        if share > 0.5:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        roll_out(service, stop_half_way)
+    bring_up_to_date(service, [f"user-{n}" for n in range(6)])
     api.change("/v1/users/user-0", policy={"target_recall": 0.7})
     api.record_all([review("item-1", 90, 1, f"user-{n}") for n in range(12)])
     assert {answer(api, f"user-{n}")["model_version"] for n in range(12)} == {1, 2}
