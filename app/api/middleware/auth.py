@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Send
 from starlette.types import Scope as Connection
 
 from app.api.batching import Batcher
-from app.api.middleware.limits import USER_PARTS, Load, RateLimit
+from app.api.middleware.limits import Load, RateLimit
 from app.api.problems import MAX_BODY_BYTES, XAPI_PATH, problem, to_problem
 from app.api.shares import Shares, too_many_at_once
 from app.errors import UnavailableError, UnknownCallerError
@@ -44,9 +44,9 @@ class Auth:
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._keys = app, KeyChecker(service)
-        self._rate, self._load = RateLimit(service.settings), Load(service.settings)
-        self._settings, self._user_loads = service.settings, WeakValueDictionary[str, Load]()
-        self._shares = Shares(max(service.settings.max_requests // USER_PARTS, 1))
+        self._rate, self._load = RateLimit(service.settings), Load(service.settings.max_requests)
+        self._user_loads = WeakValueDictionary[str, Load]()
+        self._shares = Shares(self._load.one_users_part().most_requests)
         self._look_up = Batcher[str, Caller | None](self._keys.looked_up)
 
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
@@ -75,7 +75,7 @@ class Auth:
         self, connection: Connection, receive: Receive, send: Send, size: int
     ) -> None:
         user, digest = connection["auth"].user, connection["auth"].token_digest
-        load = self._user_loads.setdefault(user, Load(self._settings, USER_PARTS))
+        load = self._user_loads.setdefault(user, self._load.one_users_part())
         if not load.take(size):
             return await to_problem(too_many_at_once())(connection, receive, send)
         reset = tokens_in_use.set([Token(user, digest)])

@@ -8,9 +8,7 @@ from cachetools import LRUCache
 from app.service.admin.auth import Caller
 from app.settings import Settings
 
-USER_PARTS = 4
-"""What a process takes on is so many times what one user may have in progress."""
-
+_USER_PARTS, _FEWEST_USER_REQUESTS = 4, 16
 _BURST_SECONDS = 2
 _CALLERS_REMEMBERED = 100_000
 _MAX_BYTES_IN_PROGRESS = 64 * 2**20
@@ -38,15 +36,18 @@ class RateLimit:
 class Load:
     """Requests in progress and the size of their bodies, which bound every queue behind them."""
 
-    def __init__(self, settings: Settings, parts: int = 1) -> None:
-        self._most_requests = max(settings.max_requests // parts, 1)
-        self._most_bytes = _MAX_BYTES_IN_PROGRESS // parts
+    def __init__(self, most_requests: int, most_bytes: int = _MAX_BYTES_IN_PROGRESS) -> None:
+        self.most_requests, self._most_bytes = most_requests, most_bytes
         self.requests = self._bytes = 0
+
+    def one_users_part(self) -> "Load":
+        requests = max(self.most_requests // _USER_PARTS, _FEWEST_USER_REQUESTS)
+        return Load(requests, self._most_bytes // _USER_PARTS)
 
     def take(self, size: int) -> bool:
         # Large bodies must not crowd out the small requests that most callers send.
         no_room = size > 2**16 and self._bytes + size > self._most_bytes
-        if self.requests >= self._most_requests or no_room:
+        if self.requests >= self.most_requests or no_room:
             return False
         self.requests, self._bytes = self.requests + 1, self._bytes + size
         return True
