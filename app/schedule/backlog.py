@@ -35,6 +35,7 @@ def seconds_before_new_items(candidates: Candidates, calendar: Calendar) -> floa
         start_us, end_us = absence
         if calendar.bounds_us[0] < end_us + min(end_us - start_us, _LONGEST_CATCHING_UP_US):
             missed = (start_us < candidates["due_us"]) & (candidates["due_us"] <= end_us)
+            missed &= candidates["offered_us"] <= calendar.now_us
             if candidates["seconds"] @ missed > usual:
                 return -math.inf
     return _DAYS_AHEAD_OF_NEW_ITEMS * usual

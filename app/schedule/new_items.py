@@ -1,9 +1,10 @@
 """Which of a course's items could be a learner's next new ones."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.schedule.memory_table import NO_GROUP, ItemColumns, MemoryTable
-from app.schedule.rules import Rows
+from app.schedule.rules import Mask, Rows
 
 
 def next_new_items(table: MemoryTable, course: ItemColumns, days: int, now_us: int) -> Rows:
@@ -16,9 +17,8 @@ def next_new_items(table: MemoryTable, course: ItemColumns, days: int, now_us: i
     held = table.items.id  # ascending
     rows: Rows = (np.append(held, -1)[held.searchsorted(course.id)] != course.id).nonzero()[0]
     learner, policies, group = table.learners[0], table.policies, course.group[rows]
-    counts = group == NO_GROUP
-    if not counts.all():
-        counts[np.unique(group, return_index=True)[1]] = True
+    counts = one_of_each_group(group)
+    if group.any():
         counts &= (group == NO_GROUP) | ~np.isin(group, table.items.group)
 
     alike: dict[frozenset[str], Rows] = {frozenset(): np.arange(len(rows))}
@@ -36,3 +36,11 @@ def next_new_items(table: MemoryTable, course: ItemColumns, days: int, now_us: i
     if None in (ahead := policies.deadlines_ahead(learner, now_us)):
         return rows
     return rows[chosen | course.take(rows).having(set(filter(None, ahead))) if ahead else chosen]
+
+
+def one_of_each_group(group: NDArray[np.int64]) -> Mask:
+    """The first of each, and all that are in none."""
+    is_first: Mask = group == NO_GROUP
+    if not is_first.all():
+        is_first[np.unique(group, return_index=True)[1]] = True
+    return is_first

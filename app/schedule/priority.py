@@ -14,6 +14,7 @@ from app.schedule.allocate import CANDIDATE, Candidates
 from app.schedule.calendar import RANKING_US, Calendar
 from app.schedule.deadline import EVE_BEGINS_DAYS, last_review_gain
 from app.schedule.memory_table import MemoryTable
+from app.schedule.new_items import one_of_each_group
 from app.schedule.policy import Costs, Policy
 from app.schedule.policy_curves import PolicyCurves
 from app.schedule.review_stats import NEVER_US, ReviewStats
@@ -58,7 +59,7 @@ def by_priority(
                 memories = as_records(table.states, MEMORY)
                 _keep_on_time(score, old, floor, candidates, table.stats, memories)
             if count_needed := new_items_needed(table, calendar, policy, len(fresh)):
-                needed = fresh[:count_needed]
+                needed = fresh[one_of_each_group(candidates["group"][fresh])][:count_needed]
                 score[needed], candidates["is_needed"][needed] = _FIRST, True
 
     _put_retries_first(deadline_us, table.stats, rows, calendar.bounds_us[0])

@@ -274,3 +274,11 @@ def test_every_item_is_met_before_a_deadline_unless_a_cap_was_set(api, user, cou
     assert sum(day["new_items"] for day in days) == met
     assert met < count or days[-1]["new_items"] == 0
     assert max(day["minutes"] for day in days) <= policy.get("daily_minutes", 60)
+
+
+def test_siblings_are_all_met_before_a_deadline_too(api, user):
+    enrol(api, user, 240, deadline=at(7.5))
+    pairs = [{"item": f"{user}-{n}", "group": f"{user}-{n // 2}"} for n in range(240)]
+    api.change("/v1/items", items=pairs)
+    days = api.read("/v1/forecast", user=user, at=at(0), days=8, plan=True)["days"]
+    assert sum(day["new_items"] for day in days) == 240
