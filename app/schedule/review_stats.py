@@ -31,6 +31,7 @@ REVIEW_STATS = np.dtype(
         ("has_events", "?"),  # of any kind; only then is the memory stored
         ("seen", "?"),
         ("missed", "?"),  # at the last event
+        ("rested", "?"),  # its last review was a leech's first after a rest
         ("pinned", "?"),
         ("suspended", "?"),
     ]
@@ -43,6 +44,7 @@ RETRY_AFTER_US = 10 * 60 * 1_000_000
 OVERNIGHT_US = round(0.4 * MICROSECONDS_PER_DAY)
 LEECH_TROUBLE = 6
 _MOST_TROUBLE = 2 * LEECH_TROUBLE - 1  # so that one pass after a rest ends it
+_SHARE_OF_A_REST = 0.8  # that counts as having had it
 _LONG_AGO_US = -(2**62)
 # One pass after a long absence may be luck, so a gap counts for at most a month, or for this many
 # times the longest passed before, or for as long as a reschedule meant it to be.
@@ -143,6 +145,9 @@ def _advance(
 def _count_review(stats: Record, time_us: int) -> None:
     stats.reviews += 1
     was_pinned, stats.pinned = stats.pinned, False
+    rest_days = 2.0 ** (stats.trouble - LEECH_TROUBLE)
+    away_days = (time_us - stats.last_event_us) / MICROSECONDS_PER_DAY
+    stats.rested = stats.trouble >= LEECH_TROUBLE and away_days >= _SHARE_OF_A_REST * rest_days
     if stats.missed:
         stats.misses += 1
         stats.trouble = min(stats.trouble + 1, _MOST_TROUBLE)

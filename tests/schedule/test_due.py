@@ -140,14 +140,22 @@ def test_a_layer_that_sets_one_dial_selects_its_mode():
     assert efficient.overridden({"target_recall": 0.8, "mode": "efficient"}).mode == "efficient"
 
 
-def test_a_leech_rests_for_longer_each_time_until_it_lasts_a_night():
+def test_a_leech_rests_for_longer_after_each_miss():
     cards = Cards()
     waits = [cards.answer(n * 10 * MINUTE, grade=AGAIN) for n in range(30)]
     assert waits[:12] == pytest.approx([10 * MINUTE] * 5 + [1, 2, 4, 8, 16, 30, 30])
     assert cards.dues()[0].reason == "resting"
-    assert cards.answer(1 / 4) == pytest.approx(30)  # a pass minutes later shows nothing
-    cards.answer(31)
-    assert cards.dues()[0].reason != "resting"
+
+
+def test_a_leech_that_is_back_gets_a_fair_try():
+    cards = Cards()
+    cards.answer(*(n * 10 * MINUTE for n in range(30)), grade=AGAIN)
+    assert cards.answer(31, grade=AGAIN) == pytest.approx(10 * MINUTE)
+    assert cards.answer(31.01, grade=AGAIN) == pytest.approx(30)
+    cards.answer(62, grade=AGAIN)
+    assert cards.answer(62.01) <= 5
+    cards.answer(63)
+    assert cards.answer(64, grade=AGAIN) == pytest.approx(1)  # it is not yet trusted
 
 
 def test_misses_between_lasting_passes_make_no_leech():
