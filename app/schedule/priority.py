@@ -17,7 +17,7 @@ from app.schedule.memory_table import MemoryTable
 from app.schedule.new_items import one_of_each_group
 from app.schedule.policy import Costs, Policy
 from app.schedule.policy_curves import PolicyCurves
-from app.schedule.review_stats import NEVER_US, ReviewStats
+from app.schedule.review_stats import NEVER_US, ReviewStats, scatter
 from app.schedule.rules import Rows
 from app.schedule.run_up import new_items_needed
 from app.schedule.worth.reading import Reviews, new_item_worth, review_worth
@@ -149,7 +149,8 @@ def _keep_on_time(
         spaced += memory.reviews
     for n in positions:
         own = stats[candidates[n].row]
-        is_kept = own.pinned or abs(own.nudge) < (TRUSTED_REVIEWS / spaced) ** 2
+        luck = own.nudge or scatter(own.last_event_us, own.reviews)  # one answered alone has none
+        is_kept = own.pinned or abs(luck) < (TRUSTED_REVIEWS / spaced) ** 2
         if is_kept and own.due_us <= candidates[n].offered_us and score[n] <= floor:
             score[n] = floor + 1e-3 / (1 + floor - score[n])
 

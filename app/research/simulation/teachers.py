@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from app.events.event import STUDY
 from app.model.kernels.compiled import Floats
 from app.model.log import AGAIN, MICROSECONDS_PER_DAY
 from app.research.models.fsrs import Fsrs
@@ -13,14 +14,15 @@ from app.research.models.recurrence import Grades, grades_of
 from app.research.simulation.reviews import Reviews, SimulatedState, Times
 from app.research.simulation.students import RecurrenceStudents
 from app.schedule.calendar import Calendar
-from app.schedule.memory_table import ItemColumns
-from app.schedule.pace import Pace
+from app.schedule.memory_table import ItemColumns, MemoryTable
+from app.schedule.pace import ANSWER, Pace
 from app.schedule.policy import Policy
 from app.schedule.queue import Selection, allocate_days
 from app.schedule.review_stats import NEVER_US, RETRY_AFTER_US
 from app.schedule.rules import Rows
 
 _LONGEST_DAYS = 36_500
+_ANSWERS_KEPT = 2000  # as the service reads
 
 
 class Teacher(Protocol):
@@ -32,8 +34,26 @@ class Teacher(Protocol):
     def queue(self, learner: int, at_us: int) -> Rows: ...
 
 
-class ServiceQueue(SimulatedState):
+class ServiceQueue:
     """The service's own due times and queue, asked with `ahead`."""
+
+    def __init__(self, table: MemoryTable) -> None:
+        self.table, self.state = table, SimulatedState(table)
+        self.answers = [np.zeros(0, ANSWER) for _ in table.learners]
+
+    @property
+    def due_us(self) -> Times:
+        return self.state.due_us
+
+    def answer(self, reviews: Reviews) -> None:
+        self.state.answer(reviews)
+        answers, owner = np.zeros(len(reviews.rows), ANSWER), self.table.owner[reviews.rows]
+        answers["item_id"], answers["time_us"] = self.table.items.id[reviews.rows], reviews.time_us
+        answers["result"], answers["duration_ms"] = reviews.result, np.nan
+        answers["quiz_type"] = np.where(np.isnan(reviews.result), STUDY, reviews.quiz_type)
+        for learner in np.unique(owner):
+            both = self.answers[learner], answers[owner == learner]
+            self.answers[learner] = np.concatenate(both, dtype=ANSWER)[-_ANSWERS_KEPT:]
 
     def queue(self, learner: int, at_us: int) -> Rows:
         rows = np.flatnonzero(self.table.owner == learner)
@@ -43,7 +63,7 @@ class ServiceQueue(SimulatedState):
             owner=np.zeros_like(rows),
         )
         bounds_us = at_us + np.array([-1, 1]) * (MICROSECONDS_PER_DAY // 2)
-        calendar = Calendar.of(own, Pace.of(), at_us, bounds_us)
+        calendar = Calendar.of(own, Pace(self.answers[learner]), at_us, bounds_us)
         everything = Selection(*np.ones((2, len(rows)), bool))
         return rows.take(allocate_days(own, everything, calendar, ahead=True).now()["row"])
 
