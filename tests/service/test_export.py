@@ -77,7 +77,8 @@ def test_users_come_with_their_settings_arms_and_earlier_names(fresh_api, servic
     fresh_api.change("/v1/users/ana", **settings)
     fresh_api.post("/v1/merges", json={"user": "guest", "into": "ana"})
     fresh_api.change("/v1/experiments/e", arms={"a": {"external": True}, "b": {"policy": {}}})
-    assert export_users(service, path := tmp_path / "users.csv") == 1
+    path = tmp_path / "users.csv"
+    assert export_users(service, path) == 1
     [row] = read_rows(path)
     assert json.loads(row["experiments"]) == fresh_api.read("/v1/users/ana")["experiments"] != {}
     assert json.loads(row["earlier_names"]) == ["guest"]
