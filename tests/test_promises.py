@@ -190,7 +190,7 @@ def test_serving_and_evaluating_are_one_model(api, tmp_path_factory, history, la
     served = []
     for event in events:
         if "result" in event:
-            quiz = {name: event[name] for name in ("quiz_type", "choices") if name in event}
+            quiz = {"quiz_type": event.get("quiz_type", "recall"), "choices": event.get("choices")}
             served += predictions(api, user, [event["item"]], at=event["timestamp"], **quiz)
         api.record(**event)
     rows = log_file(tmp_path_factory, events).whole()

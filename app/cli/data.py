@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from app.cli.common import Json, open_service, printable, progress_bars, show
-from app.cli.preview import Preview
 from app.cli.reading import reads_files
 from app.errors import InvalidInputError
 from app.files.options import ReadOptions
@@ -48,6 +47,7 @@ def import_file(
     as_json: Json = False,
 ) -> None:
     """Load a log of events. Loading it again adds nothing."""
+    from app.cli.preview import Preview
     from app.files.lists import read_items, read_users
     from app.service.ingest.importing import ImportSummary, import_events, open_log, with_stored
     from app.service.ingest.listing import store_lists

@@ -16,8 +16,19 @@ from app.errors import RecallError
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("recall"))
+        raise typer.Exit
+
+
 @cli.callback()
 def settings(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
     database_url: Annotated[
         str | None, typer.Option(help="Default: DATABASE_URL, or a SQLite file in the data folder.")
     ] = None,

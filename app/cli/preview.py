@@ -1,15 +1,14 @@
 """What `import --dry-run` shows of a file, so that a person can see whether it was understood."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import polars as pl
 
 from app.cli.common import printable, table
 from app.events.event import DEFAULT_QUIZ_TYPE, result_of
 from app.events.fields import GRADES
 from app.events.times import format_time
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _EVENTS_SHOWN, _ITEMS_SHOWN = 6, 20
 
@@ -19,7 +18,7 @@ class Preview:
         self._events: list[dict[str, Any]] = []
         self._items: dict[str, None] = {}
 
-    def add(self, rows: "pl.DataFrame") -> None:
+    def add(self, rows: pl.DataFrame) -> None:
         self.add_items(rows["item"].drop_nulls().unique(maintain_order=True))
         for row in rows.drop_nulls("item").head(_EVENTS_SHOWN - len(self._events)).to_dicts():
             self._events.append(

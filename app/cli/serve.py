@@ -49,6 +49,7 @@ def serve(
             stack.enter_context(_child_worker())
         if workers > 1:  # where the processes pool their request metrics
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory())
+        logger.info("Loading the model. A first start compiles it, which takes up to a minute.")
         uvicorn.run(
             "app.api.application:server_process",
             factory=True,

@@ -1,6 +1,7 @@
 """The command line and the server as separate processes."""
 
 import stat
+from importlib.metadata import version
 
 import psutil
 import pytest
@@ -56,7 +57,7 @@ def test_a_bad_file_gets_one_line_and_stores_nothing(local_recall, tmp_path):
     write_events(tmp_path / "log.csv", [review(), review("b", result=2)])
     assert local_recall("import", "log.csv", status=1) == (
         "error: log.csv line 3: result '2': must be less than or equal to 1;"
-        " for marks, give --out-of\n"
+        " give --pass-from N if it is a rating, or --out-of N if it counts marks\n"
     )
     absent = local_recall("import", "absent.csv", status=1)
     assert absent == "error: absent.csv: No such file or directory\n"
@@ -89,3 +90,7 @@ def test_serve_keeps_itself_fitted_and_takes_its_worker_with_it(local_recall, tm
         [worker] = psutil.Process(api.process.pid).children()
         api.process.kill()
         wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_the_version_is_that_of_the_package(local_recall):
+    assert local_recall("--version") == version("recall") + "\n"

@@ -84,7 +84,7 @@ def test_a_move_back_to_the_defaults_needs_no_evidence():
 
 
 def test_the_majoritys_gain_does_not_excuse_harm_to_those_of_another_type(monkeypatch):
-    log = joined(REGULARS, answers(600, 10, 10, 1, "game"))
+    log = joined(REGULARS, answers(1200, 10, 10, 1, "game"))
     skewed = replace(
         default_model(), quizzes={"game": Quiz(5.0), "recall": Quiz(guessing_floor=0.999)}
     )

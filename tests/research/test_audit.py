@@ -120,7 +120,7 @@ def test_the_fit_depends_on_history_length(random, planted):
 def test_a_cohort_is_promised_too_much(random, planted):
     """Planted, a fifth of the learners cannot do the items that others find easiest."""
     item, is_minority = shuffled_items(random, 500, 20, 8), np.arange(500)[:, None] % 5 == 0
-    log_odds = np.full(item.shape, 3.0) - 2.5 * planted * is_minority * (np.arange(8) >= 2)
+    log_odds = np.full(item.shape, 2.0) - 2.5 * planted * is_minority * (np.arange(8) >= 2)
     cohorts = [("few",) if own else ("many",) for own in is_minority[:, 0]]
     log = log_of(item, answers(random, log_odds), [("a",)] * 20)
     finding, _ = check_fairness(evidence_of(log, cohorts)).findings

@@ -58,7 +58,7 @@ def flipped(log, rows):
 @every_model
 def test_every_review_gets_a_probability_and_repeats_get_one_ahead(name):
     log = mixed_log()
-    recall, ahead, _ = fitted(name).predict(log)
+    recall, ahead, *_ = fitted(name).predict(log)
     is_review = log.events.kind == Kind.REVIEW
     assert np.array_equal((recall >= 0) & (recall <= 1), is_review)
     assert np.array_equal((ahead >= 0) & (ahead <= 1), is_review & (previous_rows(log) >= 0))
@@ -76,7 +76,7 @@ def test_no_prediction_uses_its_own_or_a_later_result(name):
 @pytest.mark.parametrize("name", ["irt", "afm", "pfa", "bkt", "dkt", "bemb", "dash"])
 def test_ahead_is_the_prediction_when_nothing_came_between(name):
     log = mixed_log()
-    recall, ahead, _ = fitted(name).predict(log)
+    recall, ahead, *_ = fitted(name).predict(log)
     at_once = (previous_rows(log) == np.arange(len(log)) - 1) & (event_numbers() > 0)
     np.testing.assert_allclose(ahead[at_once], recall[at_once], 1e-5)
 

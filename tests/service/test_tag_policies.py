@@ -64,16 +64,19 @@ def test_a_tags_budget_and_cap_hold_for_its_items_alone(fresh_api, service):
     roll_out(service)
 
     def queued(**query):
-        return api.read("/v1/queue", user="u", at=at(100.01), limit=99, **query)
+        return api.read("/v1/queue", user="u", at=at(6.01), limit=99, **query)
 
     exam, hobby = ([e for e in queued()["items"] if tag in e["item"]] for tag in ("exam", "hobby"))
     assert 90 < sum(entry["seconds"] for entry in exam) <= 120
-    assert [sum(e["kind"] == "new" for e in each) for each in (exam, hobby)] == [1, 3]
+    assert [sum(e["kind"] == "new" for e in each) for each in (exam, hobby)] == [0, 3]
     assert len(hobby) == 23
-    today, tomorrow = api.read("/v1/forecast", user="u", at=at(100), days=2)["days"]
-    assert (today["reviews"], today["new_items"]) == (len(exam + hobby) - 4, 4)
-    assert 90 < 60 * tomorrow["minutes"] <= 120
+    today, tomorrow = api.read("/v1/forecast", user="u", at=at(6), days=2)["days"]
+    assert (today["reviews"], today["new_items"]) == (len(exam + hobby) - 3, 3)
+    assert tomorrow["reviews"] == 20 - len(exam)
 
-    api.record_all([review(item, 100, duration_ms=30_000) for item in ("exam 0", "hobby 0")])
+    api.record_all([review(item, 6, duration_ms=30_000) for item in ("exam 0", "hobby 0")])
     assert queued(tag="exam")["minutes_left_today"] == 1.5
     assert queued()["minutes_left_today"] is None
+    api.change("/v1/tags/exam", daily_minutes=20)
+    roll_out(service)
+    assert sum(entry["kind"] == "new" for entry in queued(tag="exam")["items"]) == 1
