@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -223,6 +223,16 @@ def last_id(connection: Connection, table: Table) -> int:
     else:
         query = f"SELECT pg_sequence_last_value(pg_get_serial_sequence('{table.name}', 'id'))"
     return connection.exec_driver_sql(query).scalar() or 0
+
+
+def next_ids(connection: Connection, table: Table, count: int) -> Sequence[int]:
+    """Ascending, for rows that this write is about to add."""
+    if on_sqlite(connection):
+        first = last_id(connection, table) + 1
+        return range(first, first + count)
+    sequence = f"pg_get_serial_sequence('{table.name}', 'id')::regclass"
+    query = f"SELECT nextval((SELECT {sequence})) FROM generate_series(1, {count:d})"
+    return sorted(connection.exec_driver_sql(query).scalars())
 
 
 def set_last_id(connection: Connection, table: Table, last: int) -> None:

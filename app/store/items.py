@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, true, update
 
+from app.errors import ConflictError
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store.aliases import present_items
-from app.store.database import beside_erasure
+from app.store.database import beside_erasure, next_ids
 from app.store.sql import Keyed, Upsert
 from app.store.tables import catalog, items, memories, tag_items
 from app.store.tags import add_tags, replace_tags
@@ -50,10 +51,7 @@ _awaiting_tags = Keyed(
     id=c.id,
 )
 _first_tags = Keyed(lambda keys: select(c.id, c.first_tags).join(keys, keys.c.id == c.id), id=c.id)
-_create = Upsert(
-    [c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired, c.listed, c.made_by_token],
-    ["name"],
-)
+_create = Upsert([*ITEM_COLUMNS, c.listed, c.made_by_token], ["name"])
 _change = Upsert(
     [*ITEM_COLUMNS, c.listed, c.revision],
     key=["id"],
@@ -112,13 +110,13 @@ def _changed(item: Item, settings: ItemSettings) -> Item:
 
 
 def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> None:
-    """Make those that do not exist, in one order for all writers, against deadlock."""
-    rows = []
-    for name in sorted(new):
+    """Make those that do not exist. Ids follow the order given, which is the order of a course."""
+    rows, ids = [], next_ids(connection, items, len(new))
+    for name, item_id in sorted(zip(new, ids, strict=True)):  # as all writers do, against deadlock
         given = new[name].get
         tags, retired = TAG_SEPARATOR.join(given("tags") or ()), bool(given("retired"))
         flags = retired, False, bool(given("made_by_token"))
-        rows.append((name, tags, tags, given("group"), given("label"), *flags))
+        rows.append((item_id, name, tags, tags, given("group"), given("label"), *flags))
     _create(connection, rows)
     if tagged := [name for name, settings in new.items() if settings.get("tags")]:
         add_tags(
@@ -132,8 +130,8 @@ def ensure_items(
     """The named items, which last until the write ends. New ones get the settings given."""
     found = find_items(connection, wanted) if found is None else found
     while True:
-        if missing := wanted.keys() - found.keys():  # even an insert that conflicts uses an id
-            create_items(connection, {name: wanted[name] for name in missing})
+        if missing := {name: each for name, each in wanted.items() if name not in found}:
+            create_items(connection, missing)  # and no others, since each uses up an id
             found |= find_items(connection, missing)
         if beside_erasure(connection):
             held = set(_hold(connection, [(item.id,) for item in found.values()]))
@@ -152,8 +150,8 @@ def change_items(
     before = ensure_items(connection, changes)
     stored = {item.id: item for item in before.values()}
     after = dict(stored)
-    for name, settings in changes.items():  # two names may be one item's
-        after[before[name].id] = _changed(after[before[name].id], settings)
+    for name, item in _without_merged(before, changes).items():
+        after[item.id] = _changed(after[item.id], changes[name])
     if changed := sorted(item for item in after.values() if item != stored[item.id]):
         revision, join = next_revision(connection), TAG_SEPARATOR.join
         rows = [
@@ -165,6 +163,15 @@ def change_items(
     if listed:
         _list(connection, [(item_id,) for item_id in after])
     return before
+
+
+def _without_merged(found: dict[str, Item], changes: Mapping[str, ItemSettings]) -> dict[str, Item]:
+    """A catalogue may go on listing an item that was merged away, which must not harm the other."""
+    kept = {n: found[n] for n in changes if found[n].name == n or found[n].name not in changes}
+    for name, item in kept.items():
+        if item.name != name and changes[name].get("retired") and not item.retired:
+            raise ConflictError(f"item: '{name}' is now '{item.name}'; retire it by that name")
+    return kept
 
 
 def next_revision(connection: Connection) -> int:

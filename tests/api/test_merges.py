@@ -135,6 +135,16 @@ def test_a_rename_can_be_taken_back_and_keeps_an_items_settings(fresh_api):
     assert history(api, "w") == []
 
 
+def test_a_catalogue_that_still_lists_a_merged_item_does_not_change_the_other(fresh_api):
+    good, copy = {"item": "good", "label": "Good"}, {"item": "copy", "label": "Copy"}
+    fresh_api.change("/v1/items", items=[good, copy])
+    merge(fresh_api, item="copy", into="good")
+    before = fresh_api.read("/v1/items/good")
+    fresh_api.change("/v1/items", items=[good, copy | {"retired": True}])
+    assert fresh_api.put("/v1/items/copy", json={"retired": True}).status_code == 409
+    assert fresh_api.read("/v1/items/good") == before
+
+
 @pytest.mark.parametrize("kind", ["user", "item"])
 def test_a_log_without_ids_counts_once_under_either_name(fresh_api, service, tmp_path, kind):
     def load(name, days):

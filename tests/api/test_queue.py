@@ -282,3 +282,14 @@ def test_siblings_are_all_met_before_a_deadline_too(api, user):
     api.change("/v1/items", items=pairs)
     days = api.read("/v1/forecast", user=user, at=at(0), days=8, plan=True)["days"]
     assert sum(day["new_items"] for day in days) == 240
+
+
+@pytest.mark.parametrize("by_events", [False, True])
+def test_new_items_come_in_the_order_that_they_were_given(api, user, by_events):
+    course = [f"{user}-{name}" for name in ("one", "two", "three", "four", "10", "9")]
+    if by_events:
+        api.record_all([review(item, user=f"{user}-first", tags=[user]) for item in course])
+    else:
+        api.change("/v1/items", items=[{"item": item, "tags": [user]} for item in course])
+    api.change(f"/v1/users/{user}", enrolled_tags=[user])
+    assert names(queued(api, user, 0)) == course

@@ -20,7 +20,7 @@ def items_of(connection: Connection, events: Sequence[Event]) -> dict[str, Item]
     first_tags = dict(map(attrgetter("item", "tags"), reversed(by_keys)))
     wanted = {
         item: {"tags": first_tags[item]} if item in first_tags else {"made_by_token": True}
-        for item in {event.item for event in events}
+        for item in dict.fromkeys(map(attrgetter("item"), events))
         if item is not None
     }
     return meet_items(connection, wanted) if wanted else {}
