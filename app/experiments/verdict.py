@@ -107,7 +107,7 @@ def _advice(wait: Wait) -> str:
     points = min(100 * wait.gap, 100)
     return (
         f"{lead} could show a gap in recall of {points:.0f} points or more."
-        f" A smaller one needs more learners, perhaps {wait.learners:,}."
+        f" To show one of {100 * wait.settling_gap:.1f} takes about {wait.learners:,} learners."
     )
 
 

@@ -18,6 +18,7 @@ class Wait(NamedTuple):
     days: int  # 0 if waiting has little left to give
     gap: float  # the least that would be shown by then
     learners: int | None  # in both arms together, to settle it, if waiting alone will not
+    settling_gap: float  # the least that those would show
 
 
 class _Arm:
@@ -69,9 +70,9 @@ def wait_to_measure(
     size = max(likely, smallest - likely)
     if widths[1:].min() <= size:
         first = 1 + int(np.argmax(widths[1:] <= size))
-        return Wait(_DAYS_AHEAD[first], float(widths[first]), None)
+        return Wait(_DAYS_AHEAD[first], float(widths[first]), None, size)
     first = int(np.argmax(widths <= _NEARLY_AS_NARROW * widths.min()))
     learners, probes, variance = ahead[first]
     more = variance * (standard_errors(probes, math.inf, error_rate) / size) ** 2
     needed = int(float(f"{learners * max(more, 1.2):.2g}"))
-    return Wait(_DAYS_AHEAD[first], float(widths[first]), needed)
+    return Wait(_DAYS_AHEAD[first], float(widths[first]), needed, size)

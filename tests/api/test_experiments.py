@@ -61,6 +61,16 @@ def test_users_keep_their_arm_and_later_ones_get_one(fresh_api):
     assert 165 < listed["arms"]["ours"]["users"] - Counter(before.values())["ours"] < 195
 
 
+@on_sqlite
+def test_a_change_keeps_what_it_does_not_send(fresh_api):
+    assert fresh_api.put(PATH, json={"cohort": "7b"}).json()["errors"][0]["field"] == "arms"
+    uneven = ARMS | {"ours": {"policy": {}, "share": 0.9}}
+    started = fresh_api.change(PATH, arms=uneven, cohort="7b", probes_per_day=5)
+    assert fresh_api.change(PATH, arms=ARMS) == started
+    assert fresh_api.change(PATH, probes_per_day=1) == started | {"probes_per_day": 1}
+    assert fresh_api.put(PATH, json={"cohort": None}).status_code == 409
+
+
 def test_an_arms_policy_sets_due_times_until_the_experiment_ends(fresh_api, service):
     api, users = fresh_api, names(12)
     expected = {}

@@ -95,7 +95,7 @@ def test_the_wait_is_shorter_for_a_larger_class_and_a_small_one_needs_learners(r
         return tallies
 
     small, medium, large = (judged(twins(learners)) for learners in (30, 1400, 2000))
-    assert "needs more learners" in small.text
+    assert f"3.0 takes about {small.learners_needed:,} learners" in small.text
     assert medium.learners_needed is large.learners_needed is None
     assert 700 < small.learners_needed < 3000  # about 1,500, at a spread of 15 points
     assert large.days_to_wait < medium.days_to_wait

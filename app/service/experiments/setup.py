@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 from sqlalchemy import Connection
 
-from app.errors import ConflictError, NotFoundError
+from app.errors import ConflictError, FieldRefusedError, NotFoundError
 from app.events.fields import FieldError, Name
 from app.events.times import format_time, now_us
 from app.progress import silent
@@ -44,9 +44,9 @@ class ArmSettings(Strict):
 
 
 class ExperimentSettings(Strict):
-    """Once it has started, only the shares and `probes_per_day` can change."""
+    """Once it has started, only the shares and `probes_per_day` can change, if they are sent."""
 
-    arms: dict[Name, ArmSettings] = Field(min_length=2, max_length=10)
+    arms: dict[Name, ArmSettings] = Field({}, min_length=2, max_length=10)
     cohort: Name | None = Field(None, description="Only its users take part. Default: everyone.")
     probes_per_day: int = Field(2, ge=0, le=1000)
 
@@ -112,10 +112,12 @@ def list_experiments(service: Service) -> Experiments:
         return Experiments(views(connection, experiments.all_experiments(connection).values()))
 
 
-def _changed(old: Experiment, new: Experiment) -> Experiment:
+def _changed(old: Experiment, new: Experiment, settings: ExperimentSettings) -> Experiment:
     def fixed(each: Experiment) -> object:
         return each.cohort, {name: arm["policy"] for name, arm in each.arms.items()}
 
+    unsent = ExperimentSettings.model_fields.keys() - settings.model_fields_set
+    new = new._replace(**{name: getattr(old, name) for name in unsent})
     if old.ending:
         raise ConflictError("this experiment is being deleted; send the DELETE again to finish")
     if fixed(old) != fixed(new):
@@ -123,8 +125,9 @@ def _changed(old: Experiment, new: Experiment) -> Experiment:
             "an experiment's arms, their policies and its cohort cannot change, since that would"
             " mix two comparisons; delete it and start another"
         )
-    arms = {name: new.arms[name] for name in old.arms}
-    return old._replace(arms=arms, probes_per_day=new.probes_per_day)
+    if any("share" in arm.model_fields_set for arm in settings.arms.values()):
+        old = old._replace(arms={name: new.arms[name] for name in old.arms})
+    return old._replace(probes_per_day=new.probes_per_day)
 
 
 def _require_room(new: Experiment, others: dict[str, Experiment]) -> None:
@@ -158,7 +161,9 @@ def put_experiment(service: Service, name: str, settings: ExperimentSettings) ->
     with service.database.write(alone=True) as connection:
         stored = experiments.all_experiments(connection)
         if name in stored:
-            experiment = _changed(stored[name], experiment)
+            experiment = _changed(stored[name], experiment, settings)
+        elif not arms:
+            raise FieldRefusedError("arms", "is required to start an experiment")
         else:
             _require_room(experiment, stored)
         experiments.save_experiment(connection, experiment)

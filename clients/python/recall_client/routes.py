@@ -460,8 +460,8 @@ class Routes:
     def put_experiment(
         self,
         name: str | int,
-        arms: Mapping[str, ArmSettings],
         *,
+        arms: Mapping[str, ArmSettings] = {},
         cohort: str | int | None = None,
         probes_per_day: int = 2,
     ) -> ExperimentView:

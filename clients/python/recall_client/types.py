@@ -800,9 +800,9 @@ class ArmSettings(TypedDict):
 
 
 class ExperimentSettings(TypedDict):
-    """Once it has started, only the shares and `probes_per_day` can change."""
+    """Once it has started, only the shares and `probes_per_day` can change, if they are sent."""
 
-    arms: Mapping[str, ArmSettings]
+    arms: NotRequired[Mapping[str, ArmSettings]]
     cohort: NotRequired[str | int | None]
     """Only its users take part. Default: everyone."""
     probes_per_day: NotRequired[int]
