@@ -1,8 +1,8 @@
 """The users' tokens that the present work is being done for."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -27,10 +27,14 @@ def require_live_tokens(connection: Connection) -> None:
         raise UnknownCallerError
 
 
+def own_tags(profile: Mapping[str, Any]) -> set[str]:
+    """A token can answer any item, so it sees only these tags, and only their items' labels."""
+    return {*profile.get("enrolled_tags", ()), *profile.get("left_tags", ())}
+
+
 def visible_tags(connection: Connection, user: str) -> Callable[[Iterable[str]], tuple[str, ...]]:
-    """A filter. A token can answer any item, so it sees only tags that a key gave its user."""
+    """A filter."""
     if not tokens_in_use.get():
         return tuple
-    profile = read_profile(connection, user) if find_users(connection, [user]) else {}
-    own = {*profile.get("enrolled_tags", ()), *profile.get("left_tags", ())}
+    own = own_tags(read_profile(connection, user) if find_users(connection, [user]) else {})
     return lambda tags: tuple(tag for tag in tags if tag in own)

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import pytest
 
+from app.service.training.rollout import roll_out
 from tests.support.events import at, days_between, review
 
 
@@ -94,6 +95,17 @@ def test_readiness_counts_unseen_items_and_study_raises_it(api, user):
     assert [weak["recall"] for weak in found["weakest"]] == pytest.approx(sorted(recalls)[:3])
     assert idle == api.read("/v1/readiness", user=user, item=course)["without_study"]
     assert api.read("/v1/readiness", user=user, item=["?", course[0]])["unseen_count"] == 1
+
+
+def test_readiness_is_for_the_nearest_deadline_of_any_of_the_items(fresh_api, service):
+    fresh_api.record_all([review("a", tags=["near"]), review("b", tags=["far"])])
+    dates = {"unmet": soon(5), "near": soon(10), "far": soon(20)}
+    for tag, date in dates.items():
+        fresh_api.change(f"/v1/tags/{tag}", deadline=date)
+    roll_out(service)
+    for query, tag in ({}, "near"), ({"item": "b"}, "far"), ({"tag": "far"}, "far"):
+        found = fresh_api.read("/v1/readiness", user="u", plan=False, **query)
+        assert days_between(found["at"], dates[tag]) == 0
 
 
 def test_a_cohorts_readiness_is_the_mean_of_its_members(api, user):

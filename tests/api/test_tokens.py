@@ -110,13 +110,16 @@ def test_a_token_does_not_learn_the_names_of_others_items(api, phone, user):
         assert len(client.read("/v1/readiness", user=user, tag=user)["weakest"]) == named
 
 
-def test_a_token_cannot_look_up_the_labels_of_items_that_it_names(api, phone, user):
+def test_a_token_sees_only_the_labels_of_its_users_courses(api, phone, user):
     own, private = f"{user}-own", f"{user}-private"
-    api.change("/v1/items", items=[{"item": item, "label": item} for item in (own, private)])
-    api.record(**review(own, user=user))
-    for client, shown in ((api, private), (phone, None)):
-        weakest = client.read("/v1/readiness", user=user, item=[own, private])["weakest"]
-        assert {weak["item"]: weak["label"] for weak in weakest} == {own: own, private: shown}
+    listed = [{"item": item, "label": item, "tags": [item]} for item in (own, private)]
+    api.change("/v1/items", items=listed)
+    api.change(f"/v1/users/{user}", enrolled_tags=[own])
+    phone.record_all([review(item, user=user) for item in (own, private)])
+    for path, field in ("queue", "items"), ("memories", "memories"), ("readiness", "weakest"):
+        for client, shown in (api, private), (phone, None), (api, private):
+            entries = client.read(f"/v1/{path}", user=user)[field]
+            assert {each["item"]: each["label"] for each in entries} == {own: own, private: shown}
 
 
 def test_a_token_sees_only_the_tags_that_its_user_is_enrolled_in(api, phone, user):

@@ -1,10 +1,9 @@
 """Questions about all of a user's memories: what to study, what is coming, and how ready."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Annotated, Any, TypeVar, cast
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query
 
 from app.api.access import Needs
 from app.api.batching import TwoLanes
@@ -14,12 +13,14 @@ from app.service.core import Service
 from app.service.experiments.probes import Probe, ProbeQuery, next_probe
 from app.service.planning.activity import Activity, ActivityQuery, activity
 from app.service.planning.context import Context, PlanningRequest, answer_requests
+from app.service.planning.exam import ReadinessQuery
 from app.service.planning.forecast import Forecast, ForecastQuery, forecast
 from app.service.planning.load import Loader
 from app.service.planning.memories import Memories, MemoriesQuery, list_memories
 from app.service.planning.queue import Queue, QueueQuery, queue
-from app.service.planning.readiness import Readiness, ReadinessQuery, cohort_readiness, readiness
+from app.service.planning.readiness import Readiness, cohort_readiness, readiness
 from app.service.planning.reminders import DueQuery, DueUsers, users_with_due
+from app.service.tokens import tokens_in_use
 
 _Answer = TypeVar("_Answer")
 _TOO_LONG = {"description": "The address is over 64 KiB.", "content": {"text/plain": {}}}
@@ -34,7 +35,8 @@ def routes(service: Service) -> APIRouter:
     async def ask(
         answer: Callable[[Context, Any], _Answer], query: Any, at_us: int | None = None
     ) -> _Answer:
-        return cast(_Answer, await lanes(query.user, PlanningRequest(answer, query, at_us)))
+        request = PlanningRequest(answer, query, at_us, bool(tokens_in_use.get()))
+        return cast(_Answer, await lanes(query.user, request))
 
     @router.get("/queue")
     @Needs.TOKEN
@@ -74,18 +76,11 @@ def routes(service: Service) -> APIRouter:
     @router.get("/readiness", responses={400: _TOO_LONG})
     @Needs.TOKEN
     @direct
-    async def get_readiness(
-        query: Annotated[ReadinessQuery, Query()], request: Request
-    ) -> Readiness:
+    async def get_readiness(query: Annotated[ReadinessQuery, Query()]) -> Readiness:
         """The expected score at a date, on tags, items or all of a user's. Unseen ones count."""
         if query.user is None:
             return await in_turn(lambda: cohort_readiness(service, loader, query))
-        found = await ask(readiness, query)
-        if request.auth.user and query.tag:  # which may be on other users' private items
-            found.weakest = [weak for weak in found.weakest if weak.seen]
-        if request.auth.user and query.item:  # as may a name that was guessed
-            found.weakest = [w if w.seen else replace(w, label=None) for w in found.weakest]
-        return found
+        return await ask(readiness, query)
 
     @router.get("/due")
     @Needs.APP_KEY

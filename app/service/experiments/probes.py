@@ -79,7 +79,7 @@ def probes_to_queue(context: Context, tags: list[str]) -> Rows:
 def next_probe(context: Context, _: ProbeQuery) -> Probe:
     if not context.learner.user.arms:
         return Probe(None, None, 0, "no_experiment")
-    items, rows = context.learner.table.items, drawn_probes(context)
-    if not len(rows):
+    if not len(rows := drawn_probes(context)):
         return Probe(None, None, 0, "no_items" if _today(context)[2] else "used_up")
-    return Probe(items.name[rows[0]], items.label[rows[0]], len(rows), None)
+    first = context.learner.table.items.take(rows[:1])
+    return Probe(first.name[0], context.labels(first)[0], len(rows), None)

@@ -1,9 +1,10 @@
 """One learner at one moment, which every planning question starts from."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.errors import RecallError
 from app.schedule.calendar import Calendar
@@ -15,6 +16,7 @@ from app.service.planning.courses import still_studied
 from app.service.planning.days import Clock
 from app.service.planning.load import QUICK_ROWS, LoadedLearner, Loader, View, read_learner
 from app.service.snapshot import present_us
+from app.service.tokens import own_tags
 from app.store.planning import Revision
 
 MOST_COURSE_ITEMS = 100_000
@@ -30,6 +32,7 @@ class Context(NamedTuple):
     revision: Revision
     at_us: int
     quick: bool = False
+    by_token: bool = False
 
     @property
     def clock(self) -> Clock:
@@ -38,6 +41,12 @@ class Context(NamedTuple):
     @property
     def enrolled_tags(self) -> list[str]:
         return list(self.learner.profile.get("enrolled_tags", ()))
+
+    def labels(self, items: ItemColumns) -> NDArray[Any]:
+        """As the caller may see them."""
+        if not self.by_token or not items.label.any():
+            return items.label
+        return np.where(items.having(own_tags(self.learner.profile)), items.label, cast(Any, None))
 
     def at(self, at_us: int) -> "Context":
         """From the events at or before that time."""
@@ -100,6 +109,7 @@ class PlanningRequest(NamedTuple):
     answer: Callable[[Context, Any], Any]
     query: Any  # which names the user
     at_us: int | None
+    by_token: bool
 
 
 def answer_requests(loader: Loader, requests: Sequence[PlanningRequest], quick: bool) -> list[Any]:
@@ -110,7 +120,9 @@ def answer_requests(loader: Loader, requests: Sequence[PlanningRequest], quick: 
         if request.query.user not in learners:
             return None
         learner, revision = learners[request.query.user]
-        context = Context(loader, learner, revision, present_us(learner.user), quick)
+        context = Context(
+            loader, learner, revision, present_us(learner.user), quick, request.by_token
+        )
         try:
             context.require_time(len(learner.table) > QUICK_ROWS)
             context = context if request.at_us is None else context.at(request.at_us)

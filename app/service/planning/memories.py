@@ -79,7 +79,7 @@ def _in_study(context: Context, table: MemoryTable) -> Mask:
 def _described(context: Context, table: MemoryTable) -> list[Memory]:
     curves, items, stats = table.present_curves(), table.items, table.stats
     recall = table.recall(curves, context.at_us)
-    first = items.name, items.label, items.retired, _in_study(context, table), recall
+    first = items.name, context.labels(items), items.retired, _in_study(context, table), recall
     days = table.days_until(curves, STRENGTH_RECALL), table.days_until(curves, HALF)
     last_us = np.where(stats["seen"], stats["last_event_us"].astype(object), cast(Any, None))
     rest = *days, last_us, stats["reviews"], stats["misses"], is_leech(stats)

@@ -67,8 +67,11 @@ class _Work(NamedTuple):
     rows: list[tuple[str, str | None, bool, bool, int, float, bool]]
 
     @classmethod
-    def of(cls, table: MemoryTable, seconds: list[float]) -> "_Work":
-        names, stats = (table.items.name.tolist(), table.items.label.tolist()), table.stats
+    def of(cls, context: Context, table: MemoryTable, seconds: list[float]) -> "_Work":
+        names, stats = (
+            (table.items.name.tolist(), context.labels(table.items).tolist()),
+            table.stats,
+        )
         flags = (stats[name].tolist() for name in ("seen", "missed", "due_us"))
         rows = list(zip(*names, *flags, seconds, is_leech(stats).tolist(), strict=True))
         return cls(table, table.drawn_curves(), table.quiz_types(), rows)
@@ -92,7 +95,7 @@ def queue(context: Context, query: QueueQuery) -> Queue:
         if context.deadlines_ahead()
         else (at_us // RANKING_US, np.count_nonzero(due_us <= at_us))
     )
-    key = moment, query.limit, query.minutes, query.ahead, *query.tag
+    key = moment, context.by_token, query.limit, query.minutes, query.ahead, *query.tag
     work, day = context.view("queue", key, lambda: _ranked(context, query))
     items = _entries(context, work, query)
     if context.learner.user.arms and (items := _with_probes_first(context, items, query)):
@@ -115,7 +118,7 @@ def _ranked(context: Context, query: QueueQuery) -> tuple[_Work, _Day]:
     chosen = allocation.now()[: query.limit]
     why, next_us = (None, None) if len(chosen) else allocation.why_empty()
     due = allocation.due_count, backlog_days(allocation.candidates, calendar)
-    work = _Work.of(table.take(chosen["row"]), chosen["seconds"].tolist())
+    work = _Work.of(context, table.take(chosen["row"]), chosen["seconds"].tolist())
     return work, _Day(*due, minutes_left, why, next_us)
 
 
@@ -129,7 +132,7 @@ def _with_probes_first(
     seconds = [context.learner.pace.costs(usual.costs).pass_seconds] * len(table)
     probes = {
         entry.item: replace(entry, kind="probe", quiz_type=quiz_type)
-        for entry in _entries(context, _Work.of(table, seconds), query)
+        for entry in _entries(context, _Work.of(context, table, seconds), query)
     }
     return [*probes.values(), *(item for item in items if item.item not in probes)][: query.limit]
 

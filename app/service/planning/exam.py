@@ -1,0 +1,99 @@
+"""The test that readiness is asked about: its items and its date."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.errors import FieldRefusedError, NotFoundError
+from app.events.fields import Choices, FieldError, Name, Tag
+from app.schedule.memory_table import ItemColumns
+from app.service.planning.context import MOST_COURSE_ITEMS, Context
+from app.service.planning.courses import still_studied
+from app.service.planning.load import QUICK_ROWS
+from app.service.schemas import (
+    PlanTime,
+    Strict,
+)
+from app.store.items import Item, find_items
+
+MOST_ITEMS = 50_000
+
+
+class ReadinessQuery(Strict):
+    """Give `user` or `cohort`, and `tag` or `item`. A user alone means all of their items."""
+
+    user: Name | None = None
+    cohort: Name | None = None
+    tag: list[Tag] = Field([], max_length=100, description="Items that have one of them.")
+    item: list[Name] = Field([], max_length=1000, description="Repeat it for each item.")
+    at: PlanTime | None = Field(None, description="Default: the policy's deadline, or now.")
+    quiz_type: Name | None = Field(None, description="Default: the policy's.")
+    choices: Choices | None = None
+    weakest: int = Field(10, ge=0, le=1000, description="How many items to list.")
+    plan: bool | None = Field(None, description="Play it out. Default: if it is short enough.")
+
+    @model_validator(mode="after")
+    def _names_who_and_what(self) -> Self:
+        if bool(self.user) == bool(self.cohort):
+            raise FieldError("user", "give either this or `cohort`")
+        if self.tag and self.item:
+            raise FieldError("tag", "give either this or `item`")
+        if self.cohort and not self.tag and not self.item:
+            raise FieldError("tag", "a cohort needs this or `item`, to say what the test is on")
+        return self
+
+
+def exam_of(context: Context, query: ReadinessQuery) -> tuple[ItemColumns, int]:
+    items = _items(context, query)
+    return items, _date(context, query, items) if query.at is None else query.at
+
+
+def _items(context: Context, query: ReadinessQuery) -> ItemColumns:
+    """By id, with names that no item has first."""
+    if query.tag:
+        items = context.course([query.tag], MOST_ITEMS + 1)
+        if not len(items.id):
+            raise NotFoundError("tag: no item has it")
+        if len(items.id) > MOST_ITEMS:
+            raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
+        context.require_time(len(items.id) > QUICK_ROWS)
+        return items
+    if not query.item:
+        return _own_items(context)
+    with context.loader.service.database.read() as connection:
+        known = find_items(connection, set(query.item))
+    unknown = sorted({*query.item} - {*known})
+    found = [Item(n - len(unknown), name, (), ()) for n, name in enumerate(unknown)]
+    found += sorted({item for item in known.values() if not item.retired})
+    if not found:
+        raise NotFoundError("item: all of them are retired")
+    return ItemColumns.of(found)
+
+
+def _own_items(context: Context) -> ItemColumns:
+    """All that their queue could offer: what they have begun, and the rest of their courses."""
+    table, enrolled = context.learner.table, context.enrolled_tags
+    is_begun = table.stats["seen"] | table.stats["pinned"]
+    items = table.items.take(np.flatnonzero(is_begun))
+    if enrolled:
+        course = context.course([enrolled], MOST_COURSE_ITEMS)
+        items = ItemColumns._make(map(np.concatenate, zip(items, course, strict=True)))
+        items = items.take(np.unique(items.id, return_index=True)[1])
+    is_suspended = np.isin(items.id, table.items.id[table.stats["suspended"]])
+    rows = np.flatnonzero(still_studied(items, context.learner.profile) & ~is_suspended)
+    if not len(rows):
+        raise NotFoundError("user: has no items; name some with `tag` or `item`")
+    context.require_time(len(rows) > QUICK_ROWS)
+    return items.take(rows)
+
+
+def _date(context: Context, query: ReadinessQuery, items: ItemColumns) -> int:
+    """The nearest deadline to come, of the tags asked about or else of the items', or now."""
+    table, now_us = context.learner.table, context.at_us
+    tags: Sequence[str | None] = query.tag or [
+        tag for tag in context.deadlines_ahead() if tag is None or items.having([tag]).any()
+    ]
+    policies = (table.policies.policy(table.learners[0], tag) for tag in tags)
+    return min(filter(None, (policy.deadline_after(now_us) for policy in policies)), default=now_us)
