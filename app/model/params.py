@@ -118,6 +118,9 @@ RANGES = {
     **{f"spread.{term.name.lower()}": Range(0, _SPREADS.get(term, 0.2), 3) for term in Term},
     **{f"drift.{term.name.lower()}": Range(0, _SPREADS.get(term, 0.2) / 80, 0.2) for term in Term},
 }
+# An item's effect holds its learners' own answers. Free to move, their weight on it would take that
+# for foresight when their history is replayed after a fit, and then overrate every other item's.
+RANGES |= dict.fromkeys(["spread.item", "drift.item"], Range(0, 5e-7, 1e-6))
 
 # Laid out in the order of RANGES, so that a vector of values can be viewed as one record.
 SHARED = np.dtype(

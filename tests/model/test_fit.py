@@ -39,6 +39,14 @@ def test_a_fit_comes_close_to_the_truth_on_new_learners(monkeypatch, sample_size
     assert np.abs(np.bincount(tenths, recall - result)).sum() / len(result) < 0.02
 
 
+def test_learners_whose_answers_were_fitted_are_not_then_predicted_too_surely():
+    """With few answers to an item, a learner's own is much of its effect."""
+    simulated = simulate(learners=30, answers_each=600, items=4000)
+    log, later = simulated.log, np.arange(30 * 600) % 600 >= 500
+    recall = predict_log(fit(log.take(~later)), log)[0][later]
+    assert 0.9 < np.polyfit(recall, simulated.recall[later], 1)[0] < 1.1
+
+
 def test_a_fit_is_the_same_on_any_number_of_cores(monkeypatch):
     log, models = messy_log(0, size=5000, learners=12), set()
     for cores in (1, 5):

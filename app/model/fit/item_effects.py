@@ -44,6 +44,8 @@ _ITEM_PRIOR = Prior(ITEM_VARIANCE, 0.4 * ITEM_VARIANCE, 1.0, discrimination=0.3,
 _PIECES_TO_TUNE_ON, _MEMORIES_TO_TUNE_ON = 20, 20_000
 # A busy learner's answer says as much about its item as anyone's. Only a flood is discounted.
 _FULL_SAY_WEIGHT = 0.1
+# Where most items are well measured, the search cannot see the harm of shrinking too little.
+_HIGHEST_VARIANCE = 1.5
 _ITEMS_PER_BLOCK = 100_000
 # A precision that keeps a handful of answers from defining what is common to all items.
 _COMMON_PRECISION = 5.0
@@ -172,7 +174,7 @@ class ItemEffects:
             penalty = float(np.sum((point - centre) ** 2)) / 2
             return stride * misfit(own, effects, self._common) + penalty
 
-        bounds = [(-6, 2), (-6, 2), (-2, 2)]
+        bounds = [*[(-6, math.log(_HIGHEST_VARIANCE))] * 2, (-2, 2)]
         best = minimize(loss, _unbounded(self._prior), bounds=bounds, options={"maxiter": 6})
         return _bounded(best.x)
 

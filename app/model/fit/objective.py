@@ -57,8 +57,8 @@ class Space:
         self.centre: Floats = np.log(share / (1 - share))
         # A range that spans zero is a wide one, in which a step of the vector goes further.
         spread = np.concatenate([np.where(low < 0, _SIGNED_SPREAD, _SPREAD), _QUIZ_SPREAD * count])
-        # Only its product with the offsets matters, so this weight stays put and they move.
-        spread[list(RANGES).index("weight.quiz")] = 1e-3
+        # Only their products with quiz offsets and item effects matter, so these stay put.
+        spread[[list(RANGES).index(name) for name in ("weight.quiz", "weight.item")]] = 1e-3
         self.precision: Floats = spread**-2
 
     def records(self, point: Floats) -> tuple[Records, Records]:
