@@ -64,7 +64,8 @@ def _update_weights(shared: Record, learner: Record, trace: Record) -> None:
         moved += shared.reversion * (shared.weight[i] - moved)
         moved += trace.pull_back * (learner.lasting_weights[i] - moved)
         learner.weights[i] = max(moved, LOWEST_WEIGHTS[i])
-    add_outer(covariance, -trace.information * trace.damping, direction, direction)
+        trace.shrinkage[i] = math.sqrt(trace.information * trace.damping) * direction[i]
+    add_outer(covariance, -1.0, trace.shrinkage, trace.shrinkage)
 
 
 @inner

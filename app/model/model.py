@@ -15,6 +15,7 @@ import numpy as np
 from app.model.items import ItemTable
 from app.model.kernels.compiled import Records
 from app.model.live_effects import LiveEffects
+from app.model.packing import packed
 from app.model.params import RANGES, SCALARS, SHARED
 from app.model.records import LEARNER, QUIZ
 
@@ -64,7 +65,7 @@ class Model:
 
     @cached_property
     def new_learner(self) -> bytes:
-        return new_learners(self.shared, 1).tobytes()
+        return packed(new_learners(self.shared, 1))[0]
 
     def quiz_records(self, quiz_types: Sequence[str]) -> Records:
         return np.array([self.quizzes.get(name, Quiz()) for name in quiz_types], QUIZ)

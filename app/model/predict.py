@@ -24,12 +24,13 @@ from app.model.kernels.forward import State
 from app.model.kernels.skill_slots import SkillSlots, assign_skill_slots
 from app.model.log import Catalog, Memories
 from app.model.model import Model
-from app.model.records import CURVE, LASTING, LEARNER, MEMORY, QUESTION, QUIZ, RECENT, TOPIC
+from app.model.records import CURVE, LASTING, MEMORY, QUESTION, QUIZ, RECENT, TOPIC
 from app.model.replay import as_records, is_seen, unpack_learners
 
 CURVE_SIZE = width(CURVE)
 # The range of the search for a due time, in log days, and its precision.
 _EARLIEST, _LATEST, _PRECISION = -60.0, 300.0, 1e-11
+_FIRST_STRIDE = 3.0
 
 
 class Explanation(NamedTuple):
@@ -85,7 +86,7 @@ def lasting_curves(
     storing these with `with_curves` changes no prediction and no later update.
     """
     curves = present_curves(model, learner, catalog, memories)
-    answers = np.frombuffer(learner or model.new_learner, LEARNER, count=1)["answers"]
+    answers = unpack_learners(model, [learner])[0]["answers"]
     older = as_records(memories, MEMORY)["learner_answers"] < answers
     lines = as_records(curves, CURVE)["lines"]
     lines[older, RECENT] = lines[older, LASTING]
@@ -102,14 +103,13 @@ def with_curves(memories: Floats, curves: Floats) -> Floats:
 def recall_at(
     model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int = 0
 ) -> Floats:
-    recall: Floats = _read(model, curves, time_us, quiz_type, choices)[0]
-    return recall
+    return _recall_at(*_question(model, curves, time_us, quiz_type), int(choices))
 
 
 def explain(
     model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int = 0
 ) -> Explanation:
-    return Explanation(*_read(model, curves, time_us, quiz_type, choices)[1:])
+    return Explanation(*_explain(*_question(model, curves, time_us, quiz_type), int(choices)))
 
 
 def days_until(model: Model, curves: Floats, recall: float, quiz_type: str) -> Floats:
@@ -118,13 +118,12 @@ def days_until(model: Model, curves: Floats, recall: float, quiz_type: str) -> F
     return _days_until(model.shared, as_records(curves, CURVE), quizzes, float(recall))
 
 
-def _read(
-    model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str, choices: int
-) -> Floats:
+def _question(
+    model: Model, curves: Floats, time_us: NDArray[np.int64], quiz_type: str
+) -> tuple[Records, Records, NDArray[np.int64], Records]:
     times = np.empty(len(curves), np.int64)
     times[:] = time_us
-    quizzes = model.quiz_records([quiz_type])
-    return _read_curves(model.shared, as_records(curves, CURVE), times, quizzes, int(choices))
+    return model.shared, as_records(curves, CURVE), times, model.quiz_records([quiz_type])
 
 
 @kernel
@@ -151,11 +150,22 @@ def _draw_curves(
 
 
 @kernel
-def _read_curves(
+def _recall_at(
     shared: Records, curves: Records, time_us: NDArray[np.int64], quizzes: Records, choices: int
 ) -> Floats:
-    """Rows: recall, then the fields of `Explanation`."""
-    table, quiz = np.empty((7, len(curves))), quizzes[0]
+    recall, floor = np.empty(len(curves)), guessing_floor(quizzes[0], choices)
+    for row in range(len(curves)):
+        days = days_since(curves[row], time_us[row])
+        recall[row] = with_guessing(chance_known(shared[0], curves[row], days, quizzes[0]), floor)
+    return recall
+
+
+@kernel
+def _explain(
+    shared: Records, curves: Records, time_us: NDArray[np.int64], quizzes: Records, choices: int
+) -> Floats:
+    """A row for each field of `Explanation`."""
+    table, quiz = np.empty((6, len(curves))), quizzes[0]
     floor = guessing_floor(quiz, choices)
     for row in range(len(curves)):
         curve = curves[row]
@@ -165,8 +175,7 @@ def _read_curves(
         asked = curve.lines[LASTING, quiz_part(quiz)] * abs(quiz.offset)
         memory = at_first - curve.learner - curve.item - asked
         learner = curve.learner + log_odds(shared[0], curve, days, quiz) - lasting
-        recall = with_guessing(chance_known(shared[0], curve, days, quiz), floor)
-        parts = (recall, memory, lasting - at_first, learner, curve.item, asked, floor)
+        parts = (memory, lasting - at_first, learner, curve.item, asked, floor)
         for part, value in enumerate(parts):
             table[part, row] = value
     return table
@@ -189,26 +198,26 @@ def _days_until(shared: Records, curves: Records, quizzes: Records, recall: floa
 
 @inner
 def _crossing(shared: Record, curve: Record, quiz: Record, target: float) -> float:
-    """False position in log time, where the curve is nearly straight (the Illinois variant)."""
-    early, late = _EARLIEST, 0.0
-    above = log_odds(shared, curve, 0.0, quiz) - target
-    below = log_odds(shared, curve, 1.0, quiz) - target
-    while below > 0:
-        if late > _LATEST:
-            return math.inf
-        early, above, late = late, below, 1.5 * late + 3
-        below = log_odds(shared, curve, math.exp(late), quiz) - target
+    """False position in log time, where the curve is nearly straight (Anderson and Björck)."""
+    last, stride = math.log(curve.stability_days), _FIRST_STRIDE
+    excess = log_odds(shared, curve, curve.stability_days, quiz) - target
+    other, other_excess = last, excess
+    while (excess > 0) == (other_excess > 0):
+        if not _EARLIEST < last < _LATEST:
+            return math.inf if excess > 0 else 0.0
+        other, other_excess = last, excess
+        last, stride = last + (stride if excess > 0 else -stride), 1.5 * stride
+        excess = log_odds(shared, curve, math.exp(last), quiz) - target
 
-    side = 0
-    for attempt in range(200):
-        if late - early < _PRECISION or below == 0:
+    for attempt in range(1, 200):
+        if abs(excess) < _PRECISION or abs(last - other) < _PRECISION:
             break
-        # Halving now and then guards against the curve's flat start.
-        share = above / (above - below) if attempt % 4 and late - early < 4 else 0.5
-        guess = early + share * (late - early)
-        excess = log_odds(shared, curve, math.exp(guess), quiz) - target
-        if excess > 0:
-            early, above, below, side = guess, excess, below / 2 if side > 0 else below, 1
+        # Halving now and then guards against the curve's flat parts.
+        guess = last + (other - last) * (excess / (excess - other_excess) if attempt % 7 else 0.5)
+        found = log_odds(shared, curve, math.exp(guess), quiz) - target
+        if (found > 0) != (excess > 0):
+            other, other_excess = last, excess
         else:
-            late, below, above, side = guess, excess, above / 2 if side < 0 else above, -1
-    return math.exp(late)
+            other_excess *= 1 - found / excess if abs(found) < abs(excess) else 0.5
+        last, excess = guess, found
+    return math.exp(last)

@@ -102,7 +102,7 @@ LEARNER = np.dtype(
         ("form", FORM),
         ("weights", "<f8", (TERMS,)),
         ("lasting_weights", "<f8", (TERMS,)),
-        ("covariance", "<f8", (TERMS, TERMS)),
+        ("covariance", "<f8", (TERMS, TERMS)),  # last, and symmetric to the last bit
     ]
 )
 
@@ -166,5 +166,6 @@ TRACE = np.dtype(
         ("terms", "<f8", (TERMS,)),  # at the moment of the answer
         ("drifted", "<f8", (TERMS,)),  # 1 for each weight whose variance had room to grow
         ("direction", "<f8", (TERMS,)),
+        ("shrinkage", "<f8", (TERMS,)),  # the covariance loses its outer product with itself
     ]
 )

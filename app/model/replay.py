@@ -13,14 +13,15 @@ from app.model.kernels.forward import PREDICTION, Inputs, Outputs, State, walk
 from app.model.kernels.skill_slots import assign_skill_slots
 from app.model.log import MICROSECONDS_PER_DAY, Log
 from app.model.model import Model
-from app.model.records import LEARNER, MEMORY, SKILL, TRACE
+from app.model.packing import PACKED_BYTES, packed, unpacked
+from app.model.records import MEMORY, SKILL, TRACE
 
 MEMORY_SIZE = width(MEMORY)
 _ROWS_PER_TASK = 20_000
 
 
 class Replay(NamedTuple):
-    learners: list[bytes]  # a `LEARNER` record followed by its `SKILL` records
+    learners: list[bytes]  # a packed `LEARNER` record followed by its `SKILL` records
     memories: Floats  # in the order of `log.memories`
 
 
@@ -46,12 +47,12 @@ def unpack_learners(
     model: Model, learners: Sequence[bytes | None]
 ) -> tuple[Records, Records, NDArray[np.int64]]:
     """Writable copies of the learners and their skills, and where each one's skills start."""
-    blobs, size = [blob or model.new_learner for blob in learners], LEARNER.itemsize
+    blobs, size = [blob or model.new_learner for blob in learners], PACKED_BYTES
     if any(len(blob) < size or (len(blob) - size) % SKILL.itemsize for blob in blobs):
         raise ValueError("a learner's stored state has the wrong length")
     counts = [(len(blob) - size) // SKILL.itemsize for blob in blobs]
     return (
-        np.frombuffer(bytearray().join([blob[:size] for blob in blobs]), LEARNER),
+        unpacked(b"".join([blob[:size] for blob in blobs])),
         np.frombuffer(bytearray().join([blob[size:] for blob in blobs]), SKILL),
         np.array([0, *accumulate(counts)], np.int64),
     )
@@ -79,11 +80,10 @@ def replay(
         given = learners or [None] * log.learner_count
         return Replay([blob or model.new_learner for blob in given], memories)
 
-    heads, tails = state.learners.tobytes(), state.skills.tobytes()
-    head, tail = LEARNER.itemsize, SKILL.itemsize
+    skills, bounds = state.skills.tobytes(), pairwise((skill_start * SKILL.itemsize).tolist())
     blobs = [
-        heads[learner * head : (learner + 1) * head] + tails[start * tail : stop * tail]
-        for learner, (start, stop) in enumerate(pairwise(skill_start.tolist()))
+        head + skills[start:stop]
+        for head, (start, stop) in zip(packed(state.learners), bounds, strict=True)
     ]
     return Replay(blobs, memories)
 

@@ -6,8 +6,9 @@ import pytest
 from app.model.kernels.skill_slots import MOST_SKILLS
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
 from app.model.model import default_model
+from app.model.packing import PACKED_BYTES, unpacked
 from app.model.predict import present_curves, recall_at, scheduled_curves
-from app.model.records import LEARNER, SKILL
+from app.model.records import SKILL
 from app.model.replay import is_seen, new_memories, predict_early, predict_log, replay
 from tests.model.histories import history, messy_log
 
@@ -137,7 +138,7 @@ def test_a_learner_keeps_skills_on_only_so_many_tags_however_their_history_is_cu
     for rows in np.split(turns, [MOST_SKILLS - 10, MOST_SKILLS + 10]):
         blob = replay(model, alone(log, rows)[0], [blob]).learners[0]
     assert blob == whole
-    assert len(whole) == LEARNER.itemsize + MOST_SKILLS * SKILL.itemsize
+    assert len(whole) == PACKED_BYTES + MOST_SKILLS * SKILL.itemsize
 
 
 def test_an_early_prediction_is_what_serving_gave_that_long_before(fitted):
@@ -163,7 +164,7 @@ def test_an_early_prediction_is_what_serving_gave_that_long_before(fitted):
 def test_a_weight_that_is_never_tested_does_not_grow_ever_more_uncertain():
     turns = np.arange(50_000)
     blob = replay(default_model(), history(turns, turns % 2, item=turns)).learners[0]
-    variances = np.linalg.eigvalsh(np.frombuffer(blob, LEARNER)["covariance"][0])
+    variances = np.linalg.eigvalsh(unpacked(blob)["covariance"][0])
     assert 0 < variances.min() < variances.max() < 5
 
 

@@ -51,6 +51,12 @@ class Auth:
 
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
         connection["shares"], connection["watch"] = self._shares, receive
+        try:
+            await self._admit(connection, receive, send)
+        finally:
+            del connection["watch"]  # a cycle, which would keep every request for the collector
+
+    async def _admit(self, connection: Connection, receive: Receive, send: Send) -> None:
         if connection["type"] != "http" or is_public(connection["path"]):
             connection["auth"] = None
             return await self._app(connection, receive, send)

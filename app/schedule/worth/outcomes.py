@@ -9,6 +9,7 @@ from app.model.curve import IMPOSSIBLE
 from app.model.kernels.compiled import Floats, Records, kernel
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Log
 from app.model.model import Model, new_learners
+from app.model.packing import packed
 from app.model.predict import present_curves, recall_at
 from app.model.records import CURVE, LASTING, MEMORY, Part, Term
 from app.model.replay import as_records, new_memories, replay
@@ -61,7 +62,7 @@ def outcomes_of(model: Model) -> Outcomes:
     waits_us = (WAITS_DAYS * MICROSECONDS_PER_DAY).astype(np.int64)
     each_wait, times_us = curves.repeat(len(waits_us), axis=0), np.tile(waits_us, len(places))
     recall = recall_at(model, each_wait, times_us, _PLAIN_QUIZ).reshape(len(places), -1)
-    after = _after_answers(model, memories, [each.tobytes() for each in learners], waits_us)
+    after = _after_answers(model, memories, packed(learners), waits_us)
     reached = _places(as_records(after, MEMORY))
     return Outcomes(recall, reached[0::2].copy(), reached[1::2].copy(), line)
 
