@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from statistics import median
 
 import httpx
@@ -34,24 +35,30 @@ def calls_about(api: Api, user: str) -> dict[str, Call]:
     def get(path: str, **query: object) -> Call:
         return lambda: api.get(f"/v1/{path}", params=query)
 
-    def late() -> httpx.Response:
-        event = {**about, "result": 0, "timestamp": FIRST_DAY, "id": f"late-{next(ids)}"}
-        return api.post("/v1/events", json=event)
+    def late(timestamp: str) -> Call:
+        event = {**about, "result": 0, "timestamp": timestamp}
+        return lambda: api.post("/v1/events", json=event | {"id": f"late-{next(ids)}"})
 
+    def undo() -> httpx.Response:
+        return api.delete("/v1/events", params={"user": user, "id": f"late-{next(undone)}"})
+
+    lately = datetime.now(UTC).isoformat()  # just before the events that are posted first
     return {
         "POST events": lambda: api.post("/v1/events", json={**about, "result": 1}),
-        "POST events, before all others": late,
-        "DELETE events, that one": lambda: api.delete(
-            "/v1/events", params={"user": user, "id": f"late-{next(undone)}"}
-        ),
+        "POST events, seconds late": late(lately),
+        "DELETE events, a recent one": undo,
+        "POST events, before all others": late(FIRST_DAY),
+        "DELETE events, that one": undo,
         "GET recall": get("recall", **about),
-        "GET recall, in the past": get("recall", **about, at=MID_HISTORY),
+        "GET recall, seconds ago": get("recall", **about, at=lately),
+        "GET recall, years ago": get("recall", **about, at=MID_HISTORY),
         "POST recall/batch, 10,000 items": lambda: api.post(
             "/v1/recall/batch", json={"user": user, "items": items}
         ),
         "GET next-review": get("next-review", **about),
         "GET preview": get("preview", **about),
-        "GET curve": get("curve", **about),
+        "GET curve, from seconds ago": get("curve", **about, **{"from": lately}),
+        "GET curve, from the start": get("curve", **about),
         "GET events, 1,000": get("events", user=user),
         "GET memories, 1,000": get("memories", user=user),
         "GET users/{user}": get(f"users/{user}"),
@@ -99,6 +106,9 @@ def time_routes(recall: Command) -> None:
         for name in small:
             repeats = 21 if name in ("POST events", "GET recall", "GET next-review") else 3
             print(f"{name:36}", *(f"{milliseconds(calls[name], repeats):8.1f}" for calls in users))
+        print(
+            f"{'GET /v1/overview, the first':36} {milliseconds(lambda: api.get('/v1/overview'), 1):8.1f}"
+        )
         for name, call in shared_calls(api).items():
             print(f"{name:36} {milliseconds(call, 3):8.1f}")
         for name in ("GET recall", "POST events"):

@@ -102,19 +102,27 @@ def _replay_long(
     if checkpoint is None:
         stored = memories_of(connection, [user.name])
         kept = checkpoints.earlier_memories(connection, user.name)
-    after = found.applied()
-    [user], times_us, split = after.users, events.events.time_us, 0
-    if checkpoint is None or checkpoint_is_due(user):
-        lag = (
-            min(_LAG_EVENTS, user.events_since_redraw) if _has_many_memories(user) else _LAG_EVENTS
-        )
+    moves, times_us, done = checkpoint is None or checkpoint_is_due(user), events.events.time_us, 0
+
+    def move_checkpoint(lag: int) -> None:
+        nonlocal start, checkpoint, done
         # Events with one time stay together, so that a time tells which side an event is on.
         split = int(times_us.searchsorted(times_us[-max(lag, 1)])) if len(times_us) > lag else 0
+        if moves and split > done:
+            start = start.moved_to(apply_events(start.table, events.take(slice(done, split))))
+            checkpoint, done = (
+                Checkpoint(start.users[0], int(found.arrival[split:].min()) - 1),
+                split,
+            )
+
+    move_checkpoint(lag := _LAG_EVENTS)
+    after = start.moved_to(apply_events(start.table, events.take(slice(done, None))))
+    [user] = after.users
+    if _has_many_memories(user):
+        move_checkpoint(lag := min(lag, user.events_since_redraw))
+    if moves:
         wait = _EVENTS_BETWEEN_MOVES if lag > 1 else _EVENTS_AFTER_A_REDRAW
         user = user._replace(checkpoint_due=user.event_count + wait)
-    if split:
-        start = start.moved_to(apply_events(start.table, events.take(slice(split))))
-        checkpoint = Checkpoint(start.users[0], int(found.arrival[split:].min()) - 1)
     if not len(times_us):
         checkpoint = None
 
