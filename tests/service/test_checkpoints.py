@@ -84,6 +84,17 @@ def test_any_mix_of_changes_ends_as_a_whole_replay_does(
         assert ours == theirs
 
 
+@pytest.mark.parametrize(
+    "damage", ["UPDATE checkpoints SET learner = NULL", "DELETE FROM checkpoint_memories"]
+)
+def test_verify_finds_and_repairs_a_damaged_checkpoint(fresh_api, service, events_read, damage):
+    fresh_api.record_all([review(f"item-{n % 20}", n) for n in range(110)])
+    with service.database.write() as connection:
+        connection.exec_driver_sql(damage)
+    assert verify(service, repair=True).differing_users == ["u"]
+    assert verify(service).differing_users == []
+
+
 def test_a_recent_change_or_question_reads_only_recent_events(fresh_api, events_read):
     api = fresh_api
     api.record_all([review(f"item-{n % 20}", n) for n in range(400)])
