@@ -1,4 +1,4 @@
-"""How a value is written in a table, in the terminal and on a page."""
+"""How a value is written in a table or a sentence, in the terminal and on a page."""
 
 
 def as_cell(value: object) -> str:
@@ -10,3 +10,7 @@ def as_cell(value: object) -> str:
         case int():
             return f"{value:,}"
     return str(value)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

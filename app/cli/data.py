@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from app.cells import counted
 from app.cli.common import Json, open_service, printable, progress_bars, show
 from app.cli.reading import reads_files
 from app.errors import InvalidInputError
@@ -82,8 +83,8 @@ def import_file(
         if listed:
             notes.append(f"Settings for {kind}s: {len(listed):,}.")
     counts = (
-        f"{'Would import' if dry_run else 'Imported'} {summary.imported:,} events"
-        f" ({summary.duplicates:,} duplicates, {summary.replaced:,} replaced,"
+        f"{'Would import' if dry_run else 'Imported'} {counted(summary.imported, 'event')}"
+        f" ({counted(summary.duplicates, 'duplicate')}, {summary.replaced:,} replaced,"
         f" {summary.skipped:,} skipped)."
     )
     result, lines = {**summary._asdict(), "notes": notes}, [counts, *map(printable, notes)]
@@ -104,16 +105,17 @@ def verify(
     with open_service() as service, progress_bars() as progress:
         verdict = checks.verify(service, repair=repair, progress=progress)
     differing = verdict.differing_users
-    text = f"Replayed {verdict.users:,} users and {verdict.memories:,} memories"
+    text = f"Replayed {counted(verdict.users, 'user')}"
+    text += f" and {counted(verdict.memories, 'memory', 'memories')}"
     if differing:
         names = ", ".join(map(printable, differing[:_MOST_LISTED]))
         advice = "Repaired." if repair else "`recall verify --repair` rewrites their state."
-        text += f": {len(differing):,} users differ ({names}). {advice}"
+        text += f": differences for {counted(len(differing), 'user')} ({names}). {advice}"
     else:
         text += ": no differences."
     if behind := verdict.live_items_behind:
         fate = "were published afresh" if repair else "are waiting for a worker"
-        text += f" The live effects of {behind:,} items {fate}."
+        text += f" The live effects of {counted(behind, 'item')} {fate}."
     show(as_json, {**verdict._asdict(), "differences": len(differing), "repaired": repair}, text)
     if differing and not repair:
         raise typer.Exit(1)
@@ -136,7 +138,8 @@ def copy(
         progress_bars() as progress,
     ):
         counts = copy_database(origin, target, progress)
-    show(as_json, counts, "Copied {users:,} users and {events:,} events.".format(**counts))
+    copied = counted(counts["users"], "user"), counted(counts["events"], "event")
+    show(as_json, counts, f"Copied {' and '.join(copied)}.")
 
 
 def distribute(as_json: Json = False) -> None:

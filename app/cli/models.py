@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cells import counted
 from app.cli.common import Json, open_service, progress_bars, show, table
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ def fit(
     show(
         as_json,
         {**asdict(model), "message": done.message, "users_updated": updated},
-        f"{_table([model])}\n\nVersion {model.version}: {done.message}. Updated {updated:,} users.",
+        f"{_table([model])}\n\nVersion {model.version}: {done.message}."
+        f" Updated {counted(updated, 'user')}.",
     )
 
 
@@ -96,7 +98,7 @@ def _show_overview(service: "Service", as_json: bool) -> None:
     if found.rollback_holds:
         lines.append("A rollback holds until `recall models release`.")
     if found.users_waiting:
-        lines.append(f"{found.users_waiting:,} users are waiting for a worker to update them.")
+        lines.append(f"A worker has yet to update {counted(found.users_waiting, 'user')}.")
     for last in found.fits[:1]:
         lines.append(f"Latest fit: {last.state}" + (f", {last.message}." if last.message else "."))
     show(as_json, asdict(found), "\n\n".join(lines))

@@ -134,7 +134,3 @@ def note_unused(names: Sequence[str], matched: Mapping[str, str], reading: Readi
 def listed(names: Sequence[str], most: int = 20) -> str:
     shown = ", ".join(name[:60] for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

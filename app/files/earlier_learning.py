@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from app.cells import counted
 from app.events.times import EARLIEST_US, MICROSECONDS_PER_SECOND
-from app.files.columns import counted
 from app.files.options import Reading
 from app.files.table import INTERVAL_S, LINE
 

@@ -6,9 +6,9 @@ from zoneinfo import available_timezones
 
 import polars as pl
 
+from app.cells import counted
 from app.errors import InvalidInputError
 from app.files.checks import check
-from app.files.columns import counted
 from app.files.containers import container_of
 from app.files.earlier_learning import first_answers, implied_reschedules
 from app.files.layouts import read_layout

@@ -28,10 +28,10 @@ from app.store.events import append_events, stored_row
 from app.store.migrate import migrate
 from app.store.users import User
 
-_View = TypeVar("_View")
+_Summary = TypeVar("_Summary")
 
 _QUICK_LOCK_MS = 20
-_VIEW_SECONDS = 60
+_SUMMARY_SECONDS = 60
 _making = attrgetter("_making")
 
 
@@ -66,7 +66,7 @@ class Service:
         self.database = Database(settings.resolved_database_url())
         self._editions = LRUCache[int, Edition](8)
         self._models = LRUCache[int, Model](4)
-        self._views: TTLCache[Hashable, Any] = TTLCache(8, _VIEW_SECONDS)
+        self._summaries: TTLCache[Hashable, Any] = TTLCache(8, _SUMMARY_SECONDS)
         self._making = Condition()  # so that what many ask for at once is made once
         self.postponed: dict[str, tuple[float, float]] = {}
         """Users whose update failed: when to try again, and the delay so far."""
@@ -102,12 +102,12 @@ class Service:
     def current_edition(self, connection: Connection) -> Edition:
         return self.edition(connection, models.current_edition(connection).number)
 
-    def kept_view(self, key: Hashable, make: Callable[[], _View]) -> _View:
-        """A view of a large store, which everyone is shown for a minute."""
-        return cast(_View, self._view(key, make))
+    def cached_summary(self, key: Hashable, make: Callable[[], _Summary]) -> _Summary:
+        """A summary of a large store, which everyone is shown for a minute."""
+        return cast(_Summary, self._summary(key, make))
 
-    @cachedmethod(lambda self: self._views, lambda _, key, __: key, condition=_making)
-    def _view(self, key: Hashable, make: Callable[[], Any]) -> Any:
+    @cachedmethod(lambda self: self._summaries, lambda _, key, __: key, condition=_making)
+    def _summary(self, key: Hashable, make: Callable[[], Any]) -> Any:
         return make()
 
     @contextmanager

@@ -1,12 +1,14 @@
 """Going through all users a few at a time, so that no transaction is long."""
 
 from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 from typing import TypeVar
 
 from app.progress import Progress
 from app.service.core import Service
 from app.store import users
 
+_Member = TypeVar("_Member")
 _Result = TypeVar("_Result")
 
 _GROUP_EVENTS = 20_000
@@ -27,20 +29,32 @@ def user_sizes(
         last = page[-1][0]
 
 
+def grouped(
+    members: Iterable[_Member], events_of: Callable[[_Member], int]
+) -> Iterator[list[_Member]]:
+    """In order. A group has few enough users and events, unless it is one user alone."""
+    group, events = list[_Member](), 0
+    for member in members:
+        size = events_of(member)
+        if group and (events + size > _GROUP_EVENTS or len(group) == _GROUP_USERS):
+            yield group
+            group, events = [], 0
+        group.append(member)
+        events += size
+    if group:
+        yield group
+
+
 def in_groups(
     sizes: Iterable[tuple[str, int]], total: int, stage: str, progress: Progress
 ) -> Iterator[dict[str, int]]:
     """`total` is the sum of their events and of one for each user."""
-    group: dict[str, int] = {}
-    done = events = 0
-    for name, size in sizes:
-        if group and (events + size > _GROUP_EVENTS or len(group) == _GROUP_USERS):
-            progress(stage, min(done / max(total, 1), 1))
-            yield group
-            group, events = {}, 0
-        group[name], events, done = size, events + size, done + size + 1
-    if group:
+    done = 0
+    for group in map(dict, grouped(sizes, itemgetter(1))):
+        done += len(group) + sum(group.values())
+        progress(stage, min(done / max(total, 1), 1))
         yield group
+    if done:
         progress(stage, 1)
 
 

@@ -66,6 +66,7 @@ def test_a_change_keeps_what_it_does_not_send(fresh_api):
     assert fresh_api.put(PATH, json={"cohort": "7b"}).json()["errors"][0]["field"] == "arms"
     uneven = ARMS | {"ours": {"policy": {}, "share": 0.9}}
     started = fresh_api.change(PATH, arms=uneven, cohort="7b", probes_per_day=5)
+    assert started.pop("warnings") == ["cohort: no user is in '7b' yet"]
     assert fresh_api.change(PATH, arms=ARMS) == started
     assert fresh_api.change(PATH, probes_per_day=1) == started | {"probes_per_day": 1}
     assert fresh_api.put(PATH, json={"cohort": None}).status_code == 409
@@ -249,8 +250,8 @@ def test_the_report_finds_a_planted_difference(fresh_api):
 
 @on_sqlite
 def test_a_very_large_experiment_is_reported_from_a_steady_sample(fresh_api, monkeypatch):
-    for limit, value in {"_GROUP_USERS": 10, "_MOST_PROBED": 30}.items():
-        monkeypatch.setattr(f"app.service.experiments.reading.{limit}", value)
+    monkeypatch.setattr("app.service.user_groups._GROUP_USERS", 10)
+    monkeypatch.setattr("app.service.experiments.reading._MOST_PROBED", 30)
     fresh_api.change(PATH, arms=ARMS)
     fresh_api.record_all(
         [review(user=u, result=n / 50, probe=True) for n, u in enumerate(names(50))]

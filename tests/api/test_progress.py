@@ -191,6 +191,7 @@ def test_a_setting_that_names_nothing_is_stored_with_a_warning(fresh_api):
         "enrolled_tags: no item has the tag 'frnch'; did you mean 'French'?",
     ]
     assert len(api.change("/v1/tags/german", quiz_type="typd")["warnings"]) == 2
+    assert api.change("/v1/policy", deadline=at())["warnings"] == ["deadline: has already passed"]
     assert "typd" in api.change("/v1/policy", quiz_type="typd")["warnings"][0]
     for quiz_type in ("typed", "recall", "recognition", None):
         assert "warnings" not in api.change("/v1/tags/French", quiz_type=quiz_type)

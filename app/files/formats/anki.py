@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from app.cells import counted
 from app.events.fields import MAX_NAME_LENGTH, TAG_SEPARATOR
-from app.files.columns import counted
 from app.files.formats.anki_cards import NEW, Calendar, Card, card_entries, deck_tags
 from app.files.formats.anki_history import SIGNATURE, Entry, as_rows, history
 from app.files.options import Reading

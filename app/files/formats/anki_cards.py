@@ -5,8 +5,8 @@ from datetime import datetime, time, timedelta, timezone, tzinfo
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from app.cells import counted
 from app.events.fields import MAX_TAGS, TAG_SEPARATOR, shortened
-from app.files.columns import counted
 from app.files.formats.anki_history import Entry
 from app.files.options import Reading
 

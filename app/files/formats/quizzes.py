@@ -5,8 +5,9 @@ from pathlib import PurePath
 
 import polars as pl
 
+from app.cells import counted
 from app.events.fields import MAX_NAME_LENGTH, shortened
-from app.files.columns import counted, first_of, plain, told_columns
+from app.files.columns import first_of, plain, told_columns
 from app.files.formats.quiz_sources import Quiz
 from app.files.numbers import to_number
 from app.files.options import Reading, UnnamedQuiz

@@ -50,10 +50,6 @@ def cannot_tell(name: str, why: str, advice: str = "Audit again with more data."
     return Finding(name, Status.UNKNOWN, why, advice)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def status_of(is_faulty: object) -> Status:
     return Status.WARNING if is_faulty else Status.FINE
 

@@ -4,9 +4,10 @@ from functools import partial
 
 import polars as pl
 
+from app.cells import counted
 from app.evaluation.plotting import GUIDE, OBSERVED, as_svg, new_axes
 from app.research.audit.evidence import Evidence
-from app.research.audit.findings import Check, Finding, Plot, Table, cannot_tell, counted, status_of
+from app.research.audit.findings import Check, Finding, Plot, Table, cannot_tell, status_of
 from app.research.audit.suspects import FEWEST_ANSWERS, judged_items
 
 _QUESTION, _NAME = "Which items look broken?", "Items"

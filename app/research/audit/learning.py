@@ -7,6 +7,7 @@ import polars as pl
 from matplotlib.colors import LogNorm
 from scipy.special import expit
 
+from app.cells import counted
 from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
 from app.evaluation.scores import mean_by_learners, review_losses
 from app.model.kernels.compiled import Floats
@@ -17,7 +18,6 @@ from app.research.audit.findings import (
     Plot,
     Table,
     cannot_tell,
-    counted,
     is_clear,
     status_of,
 )

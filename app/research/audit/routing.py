@@ -7,6 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array
 from scipy.stats import binom
 
+from app.cells import counted
 from app.evaluation.calibration import calibration_bins
 from app.evaluation.plotting import MODEL, OBSERVED, as_svg, new_axes, unit_square
 from app.evaluation.scores import mean_by_learners, review_losses, score
@@ -18,7 +19,6 @@ from app.research.audit.findings import (
     Plot,
     Table,
     cannot_tell,
-    counted,
     is_clear,
     status_of,
 )

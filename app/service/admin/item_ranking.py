@@ -28,7 +28,7 @@ def ranked_ids(
     if newest_id <= _ALWAYS_FRESH_ITEMS:
         return rank()
     key = "items", edition.version, revision, repr(wanted)
-    return service.kept_view(key, rank)
+    return service.cached_summary(key, rank)
 
 
 def _by_difficulty(model: Model, found: Catalog) -> NDArray[np.int64]:

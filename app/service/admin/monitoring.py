@@ -132,7 +132,7 @@ def overview(service: Service, query: OverviewQuery) -> ServiceOverview:
         is_large = event_count > _ALWAYS_FRESH_EVENTS
         # Any import that matters changes the count's first two figures, and so the key.
         key = "overview", version.version, query.days, query.skip_empty, f"{event_count:.1e}"
-        daily, check = service.kept_view(key, recent) if is_large else recent()
+        daily, check = service.cached_summary(key, recent) if is_large else recent()
     promises = check.promises if check else {}
     days = [
         ActivityDay(date(1970, 1, 1) + timedelta(day), *counts, promises.get(day))

@@ -1,7 +1,8 @@
 """Reading an experiment's members from the log, a few at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,30 +21,16 @@ from app.service.edition import Edition
 from app.service.experiments.probes import may_be_probed
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.bulk import BulkReader
+from app.service.user_groups import grouped
 from app.store import experiments
 from app.store.event_columns import event_columns
 from app.store.experiments import Experiment, Member
 from app.store.items import first_tags_of
 from app.store.users import find_users
 
-_GROUP_EVENTS, _GROUP_USERS = 100_000, 1000
 # A read has only so long, so a report of a very large experiment rests on a sample.
 _MOST_MEMBERS, _MOST_PROBED, _MOST_EVENTS = 100_000, 20_000, 4_000_000
 _MOST_EVENTS_REPLAYED = 1_000_000
-
-
-def _groups(members: Sequence[tuple[Member, int]]) -> Iterator[tuple[list[Member], int]]:
-    """Each with the count of events in the groups before it."""
-    group: list[Member] = []
-    before = events = 0
-    for member, event_count in members:
-        if len(group) == _GROUP_USERS or (group and events + event_count > _GROUP_EVENTS):
-            yield group, before
-            group, before, events = [], before + events, 0
-        group.append(member)
-        events += event_count
-    if group:
-        yield group, before
 
 
 def _items_seen(reader: BulkReader, connection: Connection, names: Sequence[str]) -> dict[str, int]:
@@ -105,17 +92,17 @@ def read_members(
     members.sort(key=lambda each: sampling_key(experiment.seed, each[0].user_name))
     del members[_MOST_MEMBERS:]
     tallies, probes, done = np.zeros(len(members), TALLY), [np.zeros(0, PREDICTED_PROBE)], 0
-    reader, names = BulkReader(service), list(experiment.arms)
-    for group, events_before in _groups(members):
+    reader, names, events_before = BulkReader(service), list(experiment.arms), 0
+    for sized in grouped(members, itemgetter(1)):
         if events_before >= _MOST_EVENTS or np.count_nonzero(tallies["probes"]) >= _MOST_PROBED:
             break
-        predict = events_before < _MOST_EVENTS_REPLAYED
+        group, predict = [member for member, _ in sized], events_before < _MOST_EVENTS_REPLAYED
         tallies[done : done + len(group)], own = _read_whole(
             service, reader, edition, group, predict
         )
         own["learner"] += done
         probes.append(own)
-        done += len(group)
+        done, events_before = done + len(group), events_before + sum(size for _, size in sized)
     tallies["arm"] = [names.index(member.arm) for member, _ in members]
     tallies["weight"] = [1 / member.chance for member, _ in members]
     return tallies[:done], np.concatenate(probes)

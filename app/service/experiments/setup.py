@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -15,6 +15,7 @@ from app.progress import silent
 from app.schedule.policy import merged
 from app.service.core import Service
 from app.service.experiments.members import contested, follow_experiments
+from app.service.query.warnings import Warnings, about_cohort, about_policy
 from app.service.schemas import PolicySettings, Strict, TimeOut, about
 from app.service.user_groups import user_groups
 from app.store import experiments
@@ -73,6 +74,7 @@ class ExperimentView:
     cohort: str | None
     probes_per_day: int
     arms: dict[str, Arm]
+    warnings: Warnings = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,7 @@ def _update_users(service: Service) -> None:
 def put_experiment(service: Service, name: str, settings: ExperimentSettings) -> ExperimentView:
     """Every user has their arm when this returns. After an interruption, call it again."""
     shares = settings.shares()
-    arms = {
+    arms: dict[str, dict[str, Any]] = {
         arm: {"share": shares[arm], "policy": own.policy and merged({}, own.policy.given())}
         for arm, own in settings.arms.items()
     }
@@ -168,8 +170,11 @@ def put_experiment(service: Service, name: str, settings: ExperimentSettings) ->
             _require_room(experiment, stored)
         experiments.save_experiment(connection, experiment)
     _update_users(service)
+    warnings = about_cohort(service, settings.cohort)
+    for arm, own in arms.items():
+        warnings += about_policy(service, own["policy"] or {}, f"arms.{arm}.policy.")
     with service.database.read() as connection:
-        return views(connection, [experiment])[0]
+        return replace(views(connection, [experiment])[0], warnings=warnings)
 
 
 def delete_experiment(service: Service, name: str) -> None:

@@ -5,8 +5,8 @@ from hashlib import blake2b
 
 import polars as pl
 
+from app.cells import counted
 from app.events.fields import MAX_TAGS, split_tags
-from app.files.columns import counted
 from app.files.lists import Settings
 from app.files.options import Reading
 from app.files.table import batched

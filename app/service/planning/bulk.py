@@ -1,8 +1,8 @@
 """Many learners' memories, a few learners at a time, for a class's view and for exports."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,14 @@ from sqlalchemy import Connection
 
 from app.schedule.memory_table import ItemColumns
 from app.service.core import Service
+from app.service.edition import Edition
+from app.service.ingest.replay import by_edition
 from app.service.snapshot import Snapshot
+from app.service.user_groups import grouped
 from app.store.bulk import packed_memories
 from app.store.items import items_by_id
 from app.store.users import User
 
-_GROUP_EVENTS = 20_000
 _MOST_KEPT_ITEMS = 100_000
 
 
@@ -27,16 +29,12 @@ class BulkReader:
 
     def snapshots(self, connection: Connection, users: Sequence[User]) -> Iterator[Snapshot]:
         """Each learner's rows lie together, in no order."""
-        by_edition, events = defaultdict[int, list[User]](list), 0
-        for count, user in enumerate(users, 1):
-            by_edition[user.edition].append(user)
-            events += user.event_count
-            if events >= _GROUP_EVENTS or count == len(users):
-                yield from (self._read(connection, own) for own in by_edition.values())
-                by_edition, events = defaultdict(list), 0
+        for group in grouped(users, attrgetter("event_count")):
+            for edition, own in by_edition(self._service, connection, group):
+                yield self._read(connection, edition, own)
 
-    def _read(self, connection: Connection, users: list[User]) -> Snapshot:
-        blank = Snapshot.of(self._service.edition(connection, users[0].edition), users, [])
+    def _read(self, connection: Connection, edition: Edition, users: list[User]) -> Snapshot:
+        blank = Snapshot.of(edition, users, [])
         ids, states, standings = zip(
             *(packed_memories(connection, user.name) for user in users), strict=True
         )

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from app.events.event import DEFAULT_QUIZ_TYPE
+from app.events.times import now_us
 from app.service.core import Service
-from app.store import lists, tags
+from app.store import cohorts, lists, tags
 
 Warnings = Annotated[
     list[str], Field(description="Only after a change that may hold a mistake.", exclude_if=not_)
@@ -36,14 +37,25 @@ def about_tags(service: Service, field: str, sent: Collection[str]) -> list[str]
 def about_policy(
     service: Service, settings: Mapping[str, Any], prefix: str = "", user: str | None = None
 ) -> list[str]:
+    found, name, deadline_us = [], settings.get("quiz_type"), settings.get("deadline")
+    if name is not None and not _is_in_use(service, name, user):
+        found.append(f"quiz_type: neither the model nor recent reviews have the type '{name}'")
+    if deadline_us is not None and deadline_us < now_us():
+        found.append("deadline: has already passed")
+    return [prefix + warning for warning in found]
+
+
+def _is_in_use(service: Service, quiz_type: str, user: str | None) -> bool:
     """A type that no fit has met is looked for among some users' latest events."""
-    if (name := settings.get("quiz_type")) in (None, DEFAULT_QUIZ_TYPE):
-        return []
     with service.database.read() as connection:
-        is_fitted = name in service.current_edition(connection).model.quizzes
-        if is_fitted or lists.was_lately_tested(connection, name, user):
-            return []
-    return [f"{prefix}quiz_type: neither the model nor recent reviews have the type '{name}'"]
+        known = DEFAULT_QUIZ_TYPE, *service.current_edition(connection).model.quizzes
+        return quiz_type in known or lists.was_lately_tested(connection, quiz_type, user)
+
+
+def about_cohort(service: Service, cohort: str | None) -> list[str]:
+    with service.database.read() as connection:
+        is_empty = cohort is not None and not cohorts.users_of(connection, cohort, 1)
+    return [f"cohort: no user is in '{cohort}' yet"] if is_empty else []
 
 
 def about_user(service: Service, user: str, changes: Mapping[str, Any]) -> list[str]:

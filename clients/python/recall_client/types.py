@@ -781,6 +781,8 @@ class ExperimentView(TypedDict):
     cohort: str | None
     probes_per_day: int
     arms: dict[str, Arm]
+    warnings: list[str]
+    """Only after a change that may hold a mistake."""
 
 
 class Experiments(TypedDict):
