@@ -106,9 +106,8 @@ def time_routes(recall: Command) -> None:
         for name in small:
             repeats = 21 if name in ("POST events", "GET recall", "GET next-review") else 3
             print(f"{name:36}", *(f"{milliseconds(calls[name], repeats):8.1f}" for calls in users))
-        print(
-            f"{'GET /v1/overview, the first':36} {milliseconds(lambda: api.get('/v1/overview'), 1):8.1f}"
-        )
+        first = milliseconds(lambda: api.get("/v1/overview"), 1)
+        print(f"{'GET /v1/overview, the first':36} {first:8.1f}")
         for name, call in shared_calls(api).items():
             print(f"{name:36} {milliseconds(call, 3):8.1f}")
         for name in ("GET recall", "POST events"):

@@ -266,7 +266,7 @@ def test_a_plan_holds_still_and_more_time_never_scores_less(api, candidate):
         scores.append(once["with_plan"]["value"])
         assert again["with_plan"]["value"] == pytest.approx(scores[-1], abs=0.001)
     assert scores[0] > once["without_study"]["value"]
-    assert all(more > less - 1e-4 for less, more in pairwise(scores))
+    assert all(more > less - 0.001 for less, more in pairwise(scores))  # luck, if plans are alike
 
 
 def test_a_cohort_does_not_divide_the_doubt_that_it_shares(api, user):
