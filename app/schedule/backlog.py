@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.allocate import Candidates
 from app.schedule.calendar import RANKING_US, Calendar, Limited
@@ -31,11 +33,9 @@ def seconds_before_new_items(candidates: Candidates, calendar: Calendar) -> floa
     ranks. That is bounded, since a learner with little time does better to let some of it go.
     """
     usual = max(calendar.usual_seconds(), _SHORTEST_DAY_SECONDS)
-    if absence := calendar.pace.latest_absence(calendar.asked_us[1] // RANKING_US * RANKING_US):
-        start_us, end_us = absence
+    due_us, missed = candidates["due_us"], np.zeros(len(candidates), bool)
+    for start_us, end_us in calendar.pace.absences(calendar.asked_us[1] // RANKING_US * RANKING_US):
         if calendar.bounds_us[0] < end_us + min(end_us - start_us, _LONGEST_CATCHING_UP_US):
-            missed = (start_us < candidates["due_us"]) & (candidates["due_us"] <= end_us)
-            missed &= candidates["offered_us"] <= calendar.now_us
-            if candidates["seconds"] @ missed > usual:
-                return -math.inf
-    return _DAYS_AHEAD_OF_NEW_ITEMS * usual
+            missed |= (start_us < due_us) & (due_us <= end_us)
+    missed &= candidates["offered_us"] <= calendar.now_us
+    return -math.inf if candidates["seconds"] @ missed > usual else _DAYS_AHEAD_OF_NEW_ITEMS * usual

@@ -10,7 +10,7 @@ from app.schedule.policy_curves import PolicyCurves
 
 EVE_BEGINS_DAYS = 1.5
 _EVE_DAYS = 1.0
-_LEAST_GAIN = 0.01  # in recall on the date, for a last review to be worth making
+LEAST_GAIN = 0.01  # in recall on the date, for a last review to be worth making
 _LEAST_DAYS_LEFT = 1 / 24
 
 
@@ -19,7 +19,7 @@ def deadline_days(memories: PolicyCurves, deadline_us: int, usual_days: Floats) 
     left_days = np.maximum(memories.days_to(deadline_us), 0)
     lead_days = np.minimum(_EVE_DAYS, left_days / 2)
     gain = last_review_gain(memories, left_days, lead_days)
-    needs_it = (gain >= _LEAST_GAIN) | (usual_days < left_days)
+    needs_it = (gain >= LEAST_GAIN) | (usual_days < left_days)
     wanted = needs_it & (left_days > EVE_BEGINS_DAYS)  # a review on the eve is the last
     barely_learnt = (memories.stats["reviews"] <= 1) & (left_days > _LEAST_DAYS_LEFT)
     return np.where(

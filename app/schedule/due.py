@@ -116,7 +116,7 @@ def _intervals(memories: PolicyCurves) -> tuple[Floats, NDArray[np.int8]]:
         move(deadline_days(memories, policy.deadline, days), Reason.DEADLINE)
     days[stats["missed"]], reasons[stats["missed"]] = RETRY_DAYS, Reason.RETRY
     # A leech that is back gets its retry, and once put right its usual review, or it must fail.
-    if (rests := is_leech(stats) & stats["missed"] & ~stats["rested"]).any():
+    if (rests := is_leech(stats) & (stats["streak"] == 0) & ~stats["rested"]).any():
         move(np.maximum(days, rests * _rest_days(memories)), Reason.RESTING)
     move(np.maximum(days, policy.min_interval_days), Reason.MIN_INTERVAL)
     move(np.minimum(days, policy.max_interval_days), Reason.MAX_INTERVAL)

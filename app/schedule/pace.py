@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import median_low
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ _PRIOR_ANSWERS = 5
 _ANSWERS_FOR_TYPES = 500
 _ABSENCE_US = 7 * MICROSECONDS_PER_DAY
 _ASSUMED_DAILY_SECONDS = 600.0
+_LEAST_DAILY_SECONDS = 120.0  # a shorter day shows only that there was little to do
 _DAYS_OF_STUDY, _DAYS_LOOKED_BACK = 14, 730
 
 ANSWER = np.dtype(
@@ -88,13 +89,13 @@ class Pace:
         """The median of the latest days of study before this one, and of one assumed day."""
         seconds, time_us = _seconds(*self._columns, *self.costs(assumed)), self.answers["time_us"]
         by_day = _by_days_ago(seconds, day_start_us - time_us).tolist()
-        return float(median_low([_ASSUMED_DAILY_SECONDS, *by_day]))
+        return float(max(median_high([_ASSUMED_DAILY_SECONDS, *by_day]), _LEAST_DAILY_SECONDS))
 
-    def latest_absence(self, now_us: int) -> tuple[int, int] | None:
-        """The start and end of the last long gap between answers. It ends now if it still lasts."""
-        times_us = np.append(np.sort(self.answers["time_us"]) if len(self.answers) else 0, now_us)
+    def absences(self, now_us: int) -> list[tuple[int, int]]:
+        """The start and end of each long gap between answers. One that still lasts ends now."""
+        times_us = np.append(np.sort(self.answers["time_us"]), now_us)
         gaps = (times_us[1:] - times_us[:-1] >= _ABSENCE_US).nonzero()[0]
-        return (int(times_us[gaps[-1]]), int(times_us[gaps[-1] + 1])) if len(gaps) else None
+        return list(zip(times_us[gaps].tolist(), times_us[gaps + 1].tolist(), strict=True))
 
 
 @inner

@@ -12,14 +12,13 @@ from app.model.records import MEMORY
 from app.model.replay import as_records
 from app.schedule.allocate import CANDIDATE, Candidates
 from app.schedule.calendar import RANKING_US, Calendar
-from app.schedule.deadline import EVE_BEGINS_DAYS, last_review_gain
+from app.schedule.deadline import EVE_BEGINS_DAYS, LEAST_GAIN, last_review_gain
 from app.schedule.memory_table import MemoryTable
-from app.schedule.new_items import one_of_each_group
 from app.schedule.policy import Costs, Policy
 from app.schedule.policy_curves import PolicyCurves
-from app.schedule.review_stats import NEVER_US, ReviewStats, scatter
-from app.schedule.rules import Rows
-from app.schedule.run_up import new_items_needed
+from app.schedule.review_stats import NEVER_US, ReviewStats, is_leech, scatter
+from app.schedule.rules import Mask, Rows
+from app.schedule.run_up import can_wait, new_items_needed
 from app.schedule.worth.reading import Reviews, new_item_worth, review_worth
 from app.schedule.worth.tables import tables_of
 
@@ -29,15 +28,22 @@ NEW_ITEM_SHARE = 0.75
 # share then falls quickly. Without reviews on time, the model cannot learn how fast they forget.
 TRUSTED_REVIEWS = 100
 _FIRST = 100.0  # above any score
+_UNFINISHED = _FIRST / 2  # added for a miss whose sitting ended before its retry
 
 
 def by_priority(
-    table: MemoryTable, calendar: Calendar, reviews: Rows, offered_us: NDArray[np.int64], new: Rows
+    table: MemoryTable,
+    calendar: Calendar,
+    reviews: Rows,
+    offered_us: NDArray[np.int64],
+    new: Rows,
+    waiting: Rows,
 ) -> Candidates:
     """Of what is on offer now, today's misses, then work for each deadline in turn, then the rest.
 
     Within each, what is worth the most for a minute comes first. New items are all worth the same,
-    and keep the order of the course. Reviews that are offered later follow by time.
+    and keep the order of the course; those `waiting` for a sibling only set the pace. Reviews that
+    are offered later follow by time.
     """
     now_us, count = calendar.now_us, len(reviews)
     rows = np.concatenate([reviews, new[table.items.id[new].argsort()]]) if len(new) else reviews
@@ -45,12 +51,15 @@ def by_priority(
     score, deadline_us = np.empty(len(rows)), np.empty(len(rows), np.int64)
     seconds, at_us = candidates["seconds"], candidates["offered_us"]
 
-    for policy, own in _by_nearest_deadline(table, rows, now_us):
+    by_policy = _by_nearest_deadline(table, rows, now_us)
+    nearest_us = min((each.deadline_after(now_us) or NEVER_US for each, _ in by_policy), default=0)
+    for policy, own in by_policy:
         deadline_us[own] = policy.deadline_after(now_us) or NEVER_US
         costs, split = calendar.pace.costs(policy.costs), own.searchsorted(count)
         old, fresh = own[:split], own[split:]
         asked = Reviews(table.states, rows[old], at_us[old] // RANKING_US * RANKING_US)
-        score[old], seconds[old] = _review_scores(table, policy, costs, asked, now_us)
+        score[old], seconds[old], is_spare = _review_scores(table, policy, costs, asked, now_us)
+        deadline_us[old[is_spare]] = NEVER_US
         if len(fresh):
             first_tags = table.items.first_tags[rows[fresh[0]]]
             floor, known = _new_score(table, policy, costs, first_tags, now_us)
@@ -58,9 +67,11 @@ def by_priority(
             if not _is_eve(policy, now_us):
                 memories = as_records(table.states, MEMORY)
                 _keep_on_time(score, old, floor, candidates, table.stats, memories)
-            if count_needed := new_items_needed(table, calendar, policy, len(fresh)):
-                needed = fresh[one_of_each_group(candidates["group"][fresh])][:count_needed]
+            needed = fresh[new_items_needed(table, calendar, policy, rows[fresh], waiting)]
+            if len(needed):
                 score[needed], candidates["is_needed"][needed] = _FIRST, True
+                if not can_wait(calendar, policy, len(fresh), nearest_us):
+                    deadline_us[needed] = nearest_us
 
     _put_retries_first(deadline_us, table.stats, rows, calendar.bounds_us[0])
     return candidates.take(np.lexsort((-score, deadline_us, at_us)))
@@ -85,17 +96,22 @@ def _is_eve(policy: Policy, now_us: int) -> bool:
 
 def _review_scores(
     table: MemoryTable, policy: Policy, costs: Costs, reviews: Reviews, now_us: int
-) -> tuple[Floats, Floats]:
-    """With the expected seconds. On a deadline's eve, a score is the recall then for a second."""
-    model = table.model
-    log_worth, seconds = review_worth(model, reviews, policy.quiz_type, costs)
-    if policy.deadline is None or not _is_eve(policy, now_us):
-        return log_worth, seconds
-    states, stats = table.states.take(reviews.rows, axis=0), table.stats.take(reviews.rows)
-    memories = PolicyCurves(model, policy, scheduled_curves(states), stats)
-    lead_days = (policy.deadline - now_us) / MICROSECONDS_PER_DAY
-    gain = last_review_gain(memories, memories.days_to(policy.deadline), lead_days)
-    return gain / seconds, seconds
+) -> tuple[Floats, Floats, Mask]:
+    """With the expected seconds, and which are early for a deadline but add next to nothing.
+
+    On a deadline's eve, a score is the recall on the date for a second.
+    """
+    score, seconds = review_worth(table.model, reviews, policy.quiz_type, costs)
+    stats, is_spare = table.stats.take(reviews.rows), np.zeros(len(score), bool)
+    score += _UNFINISHED * (stats["missed"] & ~is_leech(stats))
+    if deadline_us := policy.deadline_after(now_us):
+        curves = scheduled_curves(table.states.take(reviews.rows, axis=0))
+        memories = PolicyCurves(table.model, policy, curves, stats)
+        lead_days = (deadline_us - now_us) / MICROSECONDS_PER_DAY
+        gain = last_review_gain(memories, memories.days_to(deadline_us), lead_days)
+        is_spare = (gain < LEAST_GAIN) & (stats["due_us"] > reviews.at_us + RANKING_US)
+        score = gain / seconds if _is_eve(policy, now_us) else score
+    return score - _FIRST * is_spare, seconds, is_spare
 
 
 def _new_score(

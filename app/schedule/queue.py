@@ -52,7 +52,7 @@ class Allocation(NamedTuple):
         reason: EmptyReason = "nothing_due" if next_us != NEVER_US else "no_items"
         if (self.candidates["offered_us"][self.day != HELD_BACK] <= self.calendar.now_us).any():
             reason = "budget_spent"
-        elif self.due_count:
+        elif self.due_count or (self.new_waiting and not self.candidates["is_new"].any()):
             reason = "siblings_wait"
         elif self.new_waiting:
             reason = "new_limit"
@@ -81,7 +81,8 @@ def allocate_days(
 
     rows = (offered_us < calendar.bounds_us[-1]).nonzero()[0]
     unseen = (wanted & selection.enrolled & (due_us == NEVER_US)).nonzero()[0]
-    candidates = by_priority(table, calendar, rows, offered_us[rows], unseen[~waits[unseen]])
+    new, waiting = unseen[~waits[unseen]], unseen[waits[unseen]]
+    candidates = by_priority(table, calendar, rows, offered_us[rows], new, waiting)
     if until_us is not None:
         candidates["last_early_day"] = calendar.day_of(until_us[candidates["row"]])
         candidates["due_day"] = calendar.day_of(candidates["due_us"])

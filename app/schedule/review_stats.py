@@ -31,7 +31,7 @@ REVIEW_STATS = np.dtype(
         ("has_events", "?"),  # of any kind; only then is the memory stored
         ("seen", "?"),
         ("missed", "?"),  # at the last event
-        ("rested", "?"),  # its last review was a leech's first after a rest
+        ("rested", "?"),  # it is a leech that has just come back from a rest
         ("pinned", "?"),
         ("suspended", "?"),
     ]
@@ -44,7 +44,6 @@ RETRY_AFTER_US = 10 * 60 * 1_000_000
 OVERNIGHT_US = round(0.4 * MICROSECONDS_PER_DAY)
 LEECH_TROUBLE = 6
 _MOST_TROUBLE = 2 * LEECH_TROUBLE - 1  # so that one pass after a rest ends it
-_SHARE_OF_A_REST = 0.8  # that counts as having had it
 _LONG_AGO_US = -(2**62)
 # One pass after a long absence may be luck, so a gap counts for at most a month, or for this many
 # times the longest passed before, or for as long as a reschedule meant it to be.
@@ -131,6 +130,9 @@ def _advance(
             stats["longest_passed_gap_us"] = 0
         else:
             stats["missed"] = kind == Kind.REVIEW and events.result[row] < PASS_MARK
+            was_resting = stats.trouble >= LEECH_TROUBLE and not (stats.streak or stats.rested)
+            is_back = was_resting and time_us - stats["last_event_us"] >= SITTING_US
+            stats["rested"] = is_back or (stats["rested"] and kind != Kind.REVIEW)
             if kind == Kind.REVIEW:
                 _count_review(stats, time_us)
             follows_itself = stats["seen"] and previous_us == stats["last_event_us"]
@@ -145,9 +147,6 @@ def _advance(
 def _count_review(stats: Record, time_us: int) -> None:
     stats.reviews += 1
     was_pinned, stats.pinned = stats.pinned, False
-    rest_days = 2.0 ** (stats.trouble - LEECH_TROUBLE)
-    away_days = (time_us - stats.last_event_us) / MICROSECONDS_PER_DAY
-    stats.rested = stats.trouble >= LEECH_TROUBLE and away_days >= _SHARE_OF_A_REST * rest_days
     if stats.missed:
         stats.misses += 1
         stats.trouble = min(stats.trouble + 1, _MOST_TROUBLE)

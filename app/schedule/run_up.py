@@ -8,27 +8,50 @@ from numpy.typing import NDArray
 from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.calendar import Calendar, met_since
 from app.schedule.deadline import EVE_BEGINS_DAYS
-from app.schedule.memory_table import MemoryTable
+from app.schedule.memory_table import NO_GROUP, MemoryTable
+from app.schedule.new_items import one_of_each_group
 from app.schedule.policy import Policy
 from app.schedule.review_stats import NEVER_US
+from app.schedule.rules import Rows
 
 _SHARE_FOR_NEW_ITEMS = 2 / 3  # of the days left; the rest let the last ones be reviewed
 _LAST_WEEK_DAYS = 7.0
 _SLACK = 1.7  # room in the final stretch for misses and for second looks
 
 
-def new_items_needed(table: MemoryTable, calendar: Calendar, policy: Policy, unseen: int) -> int:
-    """How many more must be met today for all to be met in time. 0 if the budget rules that out."""
+def new_items_needed(
+    table: MemoryTable, calendar: Calendar, policy: Policy, offered: Rows, waiting: Rows
+) -> Rows:
+    """The positions in `offered` that must be met today, for all unseen items to be met in time.
+
+    Those `waiting` for a sibling count too. There are none if the budget rules it out.
+    """
     if (deadline_us := policy.deadline_after(calendar.now_us)) is None:
-        return 0
+        return offered[:0]
     cover = table.rules.covers[table.rules.policies.index(policy)]
     met_today = int(np.count_nonzero(cover & met_since(table, calendar.bounds_us[0])))
+    count = len(offered) + int(np.count_nonzero(cover[waiting])) + met_today
     left_days = (deadline_us - calendar.bounds_us[0]) / MICROSECONDS_PER_DAY
-    seconds = (unseen + met_today) * calendar.pace.costs(policy.costs).miss_seconds
+    seconds = count * calendar.pace.costs(policy.costs).miss_seconds
     if seconds > 60 * (policy.daily_minutes or math.inf) * math.ceil(left_days):
-        return 0
-    days = max(int(_SHARE_FOR_NEW_ITEMS * left_days), 1)
-    return max(math.ceil((unseen + met_today) / days) - met_today, 0)
+        return offered[:0]
+    days, group = max(int(_SHARE_FOR_NEW_ITEMS * left_days), 1), table.items.group[offered]
+    # A group takes a day for each of its items, so a large one cannot wait for its turn.
+    _, of_group, sizes = np.unique(group, return_inverse=True, return_counts=True)
+    firsts = np.flatnonzero(one_of_each_group(group))
+    is_urgent = ((group != NO_GROUP) & (sizes[of_group] >= days))[firsts]
+    others = max(math.ceil(count / days) - met_today - int(is_urgent.sum()), 0)
+    return np.concatenate([firsts[is_urgent], firsts[~is_urgent][:others]])
+
+
+def can_wait(calendar: Calendar, policy: Policy, unseen: int, nearer_us: int) -> bool:
+    """Whether a deadline's new items yield to a nearer one: on its eve, or with time after it."""
+    if nearer_us - calendar.now_us <= EVE_BEGINS_DAYS * MICROSECONDS_PER_DAY:
+        return True
+    days_after = ((policy.deadline or nearer_us) - nearer_us) // MICROSECONDS_PER_DAY
+    daily_seconds = 60 * (policy.daily_minutes or 0) or calendar.usual_seconds()
+    seconds = unseen * sum(calendar.pace.costs(policy.costs))
+    return seconds <= _SHARE_FOR_NEW_ITEMS * days_after * daily_seconds
 
 
 def early_window(

@@ -98,12 +98,12 @@ def test_readiness_counts_unseen_items_and_study_raises_it(api, user):
 
 
 def test_readiness_is_for_the_nearest_deadline_of_any_of_the_items(fresh_api, service):
-    fresh_api.record_all([review("a", tags=["near"]), review("b", tags=["far"])])
+    fresh_api.record_all([review("a", tags=["near"]), review("b", tags=["far", "part"])])
     dates = {"unmet": soon(5), "near": soon(10), "far": soon(20)}
     for tag, date in dates.items():
         fresh_api.change(f"/v1/tags/{tag}", deadline=date)
     roll_out(service)
-    for query, tag in ({}, "near"), ({"item": "b"}, "far"), ({"tag": "far"}, "far"):
+    for query, tag in ({}, "near"), ({"item": "b"}, "far"), ({"tag": "part"}, "far"):
         found = fresh_api.read("/v1/readiness", user="u", plan=False, **query)
         assert days_between(found["at"], dates[tag]) == 0
 

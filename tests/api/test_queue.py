@@ -1,5 +1,6 @@
 import pytest
 
+from app.service.training.rollout import roll_out
 from tests.support.events import at, review
 
 
@@ -276,12 +277,76 @@ def test_every_item_is_met_before_a_deadline_unless_a_cap_was_set(api, user, cou
     assert max(day["minutes"] for day in days) <= policy.get("daily_minutes", 60)
 
 
-def test_siblings_are_all_met_before_a_deadline_too(api, user):
+@pytest.mark.parametrize("size", [2, 4, 7])
+def test_siblings_are_all_met_before_a_deadline_too(api, user, size):
     enrol(api, user, 240, deadline=at(7.5))
-    pairs = [{"item": f"{user}-{n}", "group": f"{user}-{n // 2}"} for n in range(240)]
-    api.change("/v1/items", items=pairs)
+    groups = [{"item": f"{user}-{n}", "group": f"{user}-{n // size}"} for n in range(240)]
+    api.change("/v1/items", items=groups)
     days = api.read("/v1/forecast", user=user, at=at(0), days=8, plan=True)["days"]
     assert sum(day["new_items"] for day in days) == 240
+
+
+def test_a_deadline_just_after_another_gets_its_items_met_too(fresh_api, service):
+    items = [{"item": f"{tag}-{n}", "tags": [tag]} for tag in "ab" for n in range(100)]
+    fresh_api.change("/v1/items", items=items)
+    fresh_api.change("/v1/users/u", enrolled_tags=["a", "b"], policy={"daily_minutes": 10})
+    for tag, day in ("a", 13.2), ("b", 13.7):
+        fresh_api.change(f"/v1/tags/{tag}", deadline=at(day))
+    roll_out(service)
+    days = fresh_api.read("/v1/forecast", user="u", at=at(0), days=14, plan=True)["days"]
+    assert sum(day["new_items"] for day in days) == 200
+
+
+def test_what_is_safe_for_a_deadline_leaves_the_budget_to_other_reviews(fresh_api, service):
+    known = [review(n, day, tags=["exam"]) for day in (0, 3, 10, 30, 90) for n in range(30)]
+    fresh_api.record_all([*known, review("other", 80)])
+    fresh_api.change("/v1/users/u", policy={"daily_minutes": 1})
+    fresh_api.change("/v1/tags/exam", deadline=at(100))
+    roll_out(service)
+    assert kinds(queued(fresh_api, "u", 95))[:2] == ["review", "ahead"]
+
+
+def test_a_miss_that_was_never_retried_comes_first_the_next_day(api, user):
+    learn(api, user, [f"old-{n}" for n in range(60)])
+    api.record_all([review("old-0", 40 + n / 100, 0, user) for n in range(3)])
+    assert names(queued(api, user, 41))[0] == "old-0"
+
+
+def test_a_second_absence_does_not_hide_the_backlog_of_the_first(api, user):
+    enrol(api, user, 20)
+    study_for_months(api, user)
+    api.record(**review("once", 300, 1, user))
+    assert "new" not in kinds(queued(api, user, 308, limit=1000))
+
+
+def test_a_short_first_day_does_not_make_a_backlog_of_one_review(api, user):
+    api.record(**review(user=user, duration_ms=1500))
+    assert api.read("/v1/queue", user=user, at=at(5))["backlog_days"] == 1
+
+
+def test_a_leech_rests_though_it_is_shown_after_each_miss_until_it_is_studied_later(api, user):
+    def study(day):
+        return api.record(user=user, item="a", quiz_type="study", timestamp=at(day))["reason"]
+
+    for n in range(8):
+        api.record(**review("a", n / 144, 0, user))
+        reason = study(n / 144 + 1e-4)
+    assert reason == "resting" != study(0.5)
+
+
+def test_a_tags_quiz_type_is_suggested_for_its_items_alone(fresh_api, service):
+    fresh_api.record_all([review(tag, result=0, tags=[tag], quiz_type="typed") for tag in "ab"])
+    fresh_api.change("/v1/tags/b", quiz_type="recognition")
+    roll_out(service)
+    suggested = {entry["item"]: entry["quiz_type"] for entry in queued(fresh_api, "u", 50)}
+    assert suggested == {"a": "typed", "b": "recognition"}
+
+
+def test_an_unseen_sibling_is_given_as_the_reason(api, user):
+    enrol(api, user, 2)
+    api.change("/v1/items", items=[{"item": f"{user}-{n}", "group": user} for n in range(2)])
+    learn(api, user, [f"{user}-0"])
+    assert api.read("/v1/queue", user=user, at=at(0.01))["empty_reason"] == "siblings_wait"
 
 
 @pytest.mark.parametrize("by_events", [False, True])

@@ -176,3 +176,9 @@ def test_misses_between_lasting_passes_make_no_leech():
 )
 def test_a_deadline_or_a_setting_cuts_a_rest_short(settings, days):
     assert Cards(**settings).answer(*range(12), grade=AGAIN) == pytest.approx(days)
+
+
+def test_a_leech_gets_its_retry_after_a_short_rest_too():
+    cards = Cards(max_rest_days=7)
+    assert cards.answer(*(n * 10 * MINUTE for n in range(30)), grade=AGAIN) == pytest.approx(7)
+    assert cards.answer(7.3, grade=AGAIN) == pytest.approx(10 * MINUTE)

@@ -1,6 +1,5 @@
 """The test that readiness is asked about: its items and its date."""
 
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -92,8 +91,9 @@ def _own_items(context: Context) -> ItemColumns:
 def _date(context: Context, query: ReadinessQuery, items: ItemColumns) -> int:
     """The nearest deadline to come, of the tags asked about or else of the items', or now."""
     table, now_us = context.learner.table, context.at_us
-    tags: Sequence[str | None] = query.tag or [
-        tag for tag in context.deadlines_ahead() if tag is None or items.having([tag]).any()
-    ]
-    policies = (table.policies.policy(table.learners[0], tag) for tag in tags)
-    return min(filter(None, (policy.deadline_after(now_us) for policy in policies)), default=now_us)
+    of_items = (t for t in context.deadlines_ahead() if t is None or items.having([t]).any())
+    for tags in (query.tag, of_items):
+        policies = (table.policies.policy(table.learners[0], tag) for tag in tags)
+        if deadlines := list(filter(None, (each.deadline_after(now_us) for each in policies))):
+            return min(deadlines)
+    return now_us

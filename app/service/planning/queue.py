@@ -142,11 +142,17 @@ def _entries(context: Context, work: _Work, query: QueueQuery) -> list[QueuedIte
         return []
     at_us, table, aims = context.at_us, work.table, work.aims
     curves, times_us = table.with_live_effects(work.curves), np.full(len(table), at_us)
-    offered = sorted(query.quiz_type or context.learner.pace.quiz_types.union(aims))
+    shared = {*query.quiz_type} or context.learner.pace.quiz_types
+    own = [] if query.quiz_type else aims
+    if not shared and table.policies.own_quiz_types:  # untested yet, so go by what the app uses
+        usual, assumed = table.policies.service.quiz_type, table.learners[0].quiz_type
+        own = [usual if aim == assumed else aim for aim in aims]
+    offered = sorted({*shared, *own})
     recall = {name: recall_at(table.model, curves, times_us, name) for name in {*aims, *offered}}
     chances, suggested = {name: recall[name].tolist() for name in set(aims)}, [0] * len(table)
     if len(offered) > 1:
-        suggested = fitting_quiz(np.array([recall[name] for name in offered])).tolist()
+        allowed = [[name in shared or name == aim for aim in own or aims] for name in offered]
+        suggested = fitting_quiz(np.where(allowed, [recall[name] for name in offered], -1)).tolist()
     return [
         QueuedItem(
             name,
