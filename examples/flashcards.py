@@ -42,7 +42,8 @@ class Flashcards:
         try:
             sent, refused = self.recall.flush(self.outbox, self.user)
             # Answers move other cards' due times too, so all of them are fetched again.
-            self.save({m["item"]: m["due_at"] for m in self.recall.iter_user_memories(self.user)})
+            memories = self.recall.iter_user_memories(self.user)
+            self.save({m["item"]: None if m["retired"] else m["due_at"] for m in memories})
         except UnavailableError:
             return "Offline; your answers are kept."
         except RecallError as error:

@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 _MIXTURE_PROBES = 100  # the boundary is tightest at about eight times this, and widens slowly after
 # One more learner is imagined this far from the mean, so that a few who agree prove nothing.
 _IMAGINED_DISTANCE = 0.25
+_LEAST_FREEDOM = 2.5  # below it, a bound would be hundreds of standard errors away
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def interval(
     if mean is None:
         return Interval()
     half = math.inf
-    if mean.variance < math.inf:
+    if mean.variance < math.inf and mean.freedom > _LEAST_FREEDOM:
         half = standard_errors(probes, mean.freedom, error_rate) * math.sqrt(mean.variance)
     bounds = max(mean.value - half, limits[0]), min(mean.value + half, limits[1])
     return Interval(mean.value, *(bound if math.isfinite(bound) else None for bound in bounds))
