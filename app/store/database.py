@@ -8,11 +8,12 @@ from typing import Any
 
 import psycopg
 from psycopg import errors
-from sqlalchemy import Connection, Engine, Table, exc, func, select
+from sqlalchemy import Connection, Engine, Table, event, exc, func, select
 
 from app.errors import BusyError, ConflictError, RecallError, UnavailableError
 from app.pacing import may_pause, on_pause
 from app.store import postgresql, sqlite
+from app.store.pipeline import Statement, holding_writes, send, send_held
 
 CONNECTIONS = 12
 """The most in each of a process's three pools, opened as they are needed."""
@@ -45,6 +46,8 @@ class Database:
                 for by_index in (True, False, True)
             ]
         self._readers, self._snapshots, self._writers = self._engines
+        if not self.is_sqlite:
+            event.listen(self._writers, "before_cursor_execute", send_held)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -85,12 +88,17 @@ class Database:
                 else:
                     begun = _run_all(connection, _begin(alone, erasing, patience_ms))
                     connection.info["beside_erasure"] = begun.fetchone()[-1] is False
-                yield connection
+                if self.is_sqlite or on_citus(connection):
+                    yield connection
+                    session.commit()
+                else:
+                    with holding_writes(connection):
+                        yield connection
+                        send(connection, Statement("COMMIT"))
             except BaseException:
                 with suppress(psycopg.Error, sqlite3.Error):  # the first error is the one to tell
                     session.rollback()
                 raise
-            session.commit()
 
     @contextmanager
     def _connected(self, engine: Engine) -> Iterator[Connection]:

@@ -37,6 +37,7 @@ from sqlalchemy.sql.functions import FunctionElement
 
 from app.pacing import may_pause
 from app.store.database import driver, on_citus, on_sqlite
+from app.store.pipeline import Statement, hold, send, send_held
 from app.store.sharding import names_a_user
 
 Rows = Sequence[Sequence[Any]]
@@ -62,7 +63,10 @@ class _Compiled:
         if self.order is None:
             # A plan made for a small table is ruinous once it has grown, so none is kept for long.
             sql = f"{self.sql} -- {time.monotonic() // _PLAN_SECONDS}"
-            cursor = driver(connection).execute(sql, values, prepare=keep_plan, binary=True)
+            statement = Statement(sql, values, keep_plan)
+            if keep_plan and not self._gives_rows and hold(connection, statement):
+                return []
+            cursor = send(connection, statement)
             if not self._gives_rows:
                 return []
         else:
@@ -214,6 +218,7 @@ def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
     if on_sqlite(connection) or len(rows) < _MANY_ROWS:
         _plain_insert(table)(connection, rows)
         return
+    send_held(connection)
     types = [column.type.compile(connection.dialect).partition(" COLLATE")[0] for column in table.c]
     with driver(connection).cursor().copy(f"COPY {table.name} FROM STDIN (FORMAT BINARY)") as copy:
         copy.set_types([name.lower() for name in types])

@@ -65,8 +65,8 @@ def test_each_user_has_a_rate_of_their_own(tmp_path):
 def test_one_busy_user_holds_up_nobody_else(fresh_api, service):
     fresh_api.record_all(classroom(users=1, events=600))
     with ThreadPoolExecutor(21) as pool, service.database.write() as connection:
-        lock_users(connection, ["user-0"])
         create_items(connection, {"half-made": {}})
+        lock_users(connection, ["user-0"])
         stuck = pool.submit(fresh_api.record, **review("half-made", user="a third"))
         waiting = [pool.submit(fresh_api.record, **review("a", n, 1, "user-0")) for n in range(20)]
         for n in range(20):

@@ -70,9 +70,7 @@ def record_each(
                 return user.event_count <= QUICK_REPLAY_EVENTS
             if reaches_redraw(as_learner(user), sent[user.name], has_review=True):
                 return user.redraw_period <= QUICK_REPLAY_EVENTS
-            return not checkpoint_is_due(
-                user._replace(event_count=user.event_count + sent[user.name])
-            )
+            return not checkpoint_is_due(user, added=sent[user.name])
 
         rows = [row for row, event in enumerate(events) if not quick or is_quick(event)]
         taken = [events[row] for row in rows]

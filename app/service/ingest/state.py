@@ -30,8 +30,8 @@ _EVENTS_BETWEEN_MOVES = 300
 _EVENTS_AFTER_A_REDRAW = 50
 
 
-def checkpoint_is_due(user: User) -> bool:
-    return user.event_count >= max(user.checkpoint_due, LONG_HISTORY_EVENTS)
+def checkpoint_is_due(user: User, added: int = 0) -> bool:
+    return user.event_count + added >= max(user.checkpoint_due, LONG_HISTORY_EVENTS)
 
 
 def advance(
