@@ -22,7 +22,7 @@ def write(service, *batches):
 
 @pytest.mark.parametrize("last", [[0], range(100)], ids=["held", "copied"])
 def test_a_write_that_fails_is_raised_and_takes_the_others_with_it(service, last):
-    with pytest.raises((psycopg.IntegrityError, sqlite3.IntegrityError)):
+    with pytest.raises((psycopg.Error, sqlite3.Error), match=r"(?i)unique constraint"):
         write(service, [0], [-1], last)
     write(service, [-2])
     with service.database.read() as connection:
