@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from app.cells import counted
 from app.experiments.compare import Difference, pair_error_rate
 from app.experiments.tallies import Tallies
 from app.experiments.waiting import Wait, wait_to_measure
@@ -100,7 +101,7 @@ def _wait(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -
 
 
 def _advice(wait: Wait) -> str:
-    days = f"about {wait.days} day{'s' * (wait.days > 1)}"
+    days = f"about {counted(wait.days, 'day')}"
     if wait.learners is None:
         return f"At this pace, look again in {days}."
     lead = f"In {days}, it" if wait.days else "Waiting will add little: it"

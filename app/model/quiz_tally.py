@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -23,16 +22,12 @@ def advance_tallies(log: Log, tallies: Sequence[QuizTally]) -> list[QuizTally]:
     """Each learner's tally after the log. It is the same however a history is cut into batches."""
     reviews = log.events.kind == Kind.REVIEW
     keys = (log.events.learner.astype(np.int64) << 32 | log.events.quiz)[reviews]
-    after = list(tallies)
+    counts: dict[int, dict[str, int]] = {}
     for key, run in groupby(keys.tolist()):
         learner, quiz = divmod(key, 1 << 32)
-        after[learner] = _advanced(after[learner], log.quiz_types[quiz], len([*run]))
-    return after
-
-
-@lru_cache(maxsize=4096)  # where learners keep to one type, their tallies take few values
-def _advanced(tally: QuizTally, quiz_type: str, reviews: int) -> QuizTally:
-    return json.dumps(_counted(json.loads(tally or "{}"), quiz_type, reviews))
+        before = counts.get(learner) or json.loads(tallies[learner] or "{}")
+        counts[learner] = _counted(before, log.quiz_types[quiz], len([*run]))
+    return [json.dumps(counts[n]) if n in counts else old for n, old in enumerate(tallies)]
 
 
 def usual_quiz_type(tally: QuizTally, otherwise: str) -> str:

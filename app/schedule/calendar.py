@@ -123,9 +123,7 @@ def _limits(
 ) -> list[DailyLimit]:
     """A tag that sets a limit has it for its items alone. The general one is for the rest."""
     learner, rest, limits = table.learners[0], np.ones(len(table), bool), []
-    tags = table.policies.tags_setting(setting, learner)
-    present = set[str]().union(*set(table.items.tags)) if tags else ()
-    for tag in [*(tag for tag in tags if tag in present), None]:
+    for tag in [*table.items.tags_in_use(table.policies.tags_setting(setting, learner)), None]:
         cover = rest if tag is None else table.items.having([tag])
         if amounts := room(table.policies.policy(learner, tag), cover):
             kind = Limited.SECONDS if setting == "daily_minutes" else Limited.NEW_ITEMS

@@ -6,12 +6,17 @@ Every item is met in time, spaced reviews build it up as usual, and a last one t
 import numpy as np
 
 from app.model.kernels.compiled import Floats
+from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.policy_curves import PolicyCurves
 
 EVE_BEGINS_DAYS = 1.5
 _EVE_DAYS = 1.0
 LEAST_GAIN = 0.01  # in recall on the date, for a last review to be worth making
 _LEAST_DAYS_LEFT = 1 / 24
+
+
+def is_eve(deadline_us: int, now_us: int) -> bool:
+    return deadline_us - now_us <= EVE_BEGINS_DAYS * MICROSECONDS_PER_DAY
 
 
 def deadline_days(memories: PolicyCurves, deadline_us: int, usual_days: Floats) -> Floats:

@@ -54,6 +54,11 @@ class ItemColumns(NamedTuple):
         """Which have any of these tags."""
         return ~np.fromiter(map(set(tags).isdisjoint, self.tags), bool, len(self.tags))
 
+    def tags_in_use(self, tags: Sequence[str]) -> list[str]:
+        """Those of these tags that any of the items has."""
+        present = set[str]().union(*set(self.tags)) if tags else ()
+        return [tag for tag in tags if tag in present]
+
     @property
     def catalog(self) -> Catalog:
         return Catalog(self.id, cast(Sequence[tuple[str, ...]], self.first_tags))

@@ -12,7 +12,7 @@ from app.model.records import MEMORY
 from app.model.replay import as_records
 from app.schedule.allocate import CANDIDATE, Candidates
 from app.schedule.calendar import RANKING_US, Calendar
-from app.schedule.deadline import EVE_BEGINS_DAYS, LEAST_GAIN, last_review_gain
+from app.schedule.deadline import LEAST_GAIN, is_eve, last_review_gain
 from app.schedule.memory_table import MemoryTable
 from app.schedule.policy import Costs, Policy
 from app.schedule.policy_curves import PolicyCurves
@@ -90,8 +90,7 @@ def _by_nearest_deadline(table: MemoryTable, rows: Rows, now_us: int) -> list[tu
 
 
 def _is_eve(policy: Policy, now_us: int) -> bool:
-    left_us = (policy.deadline_after(now_us) or NEVER_US) - now_us
-    return left_us <= EVE_BEGINS_DAYS * MICROSECONDS_PER_DAY
+    return is_eve(policy.deadline_after(now_us) or NEVER_US, now_us)
 
 
 def _review_scores(
@@ -102,15 +101,16 @@ def _review_scores(
     On a deadline's eve, a score is the recall on the date for a second.
     """
     score, seconds = review_worth(table.model, reviews, policy.quiz_type, costs)
-    stats, is_spare = table.stats.take(reviews.rows), np.zeros(len(score), bool)
-    score += _UNFINISHED * (stats["missed"] & ~is_leech(stats))
+    score += _UNFINISHED * (table.stats["missed"] & ~is_leech(table.stats))[reviews.rows]
+    is_spare = np.zeros(len(score), bool)
     if deadline_us := policy.deadline_after(now_us):
+        stats = table.stats.take(reviews.rows)
         curves = scheduled_curves(table.states.take(reviews.rows, axis=0))
         memories = PolicyCurves(table.model, policy, curves, stats)
         lead_days = (deadline_us - now_us) / MICROSECONDS_PER_DAY
         gain = last_review_gain(memories, memories.days_to(deadline_us), lead_days)
         is_spare = (gain < LEAST_GAIN) & (stats["due_us"] > reviews.at_us + RANKING_US)
-        score = gain / seconds if _is_eve(policy, now_us) else score
+        score = gain / seconds if is_eve(deadline_us, now_us) else score
     return score - _FIRST * is_spare, seconds, is_spare
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.calendar import Calendar, met_since
-from app.schedule.deadline import EVE_BEGINS_DAYS
+from app.schedule.deadline import EVE_BEGINS_DAYS, is_eve
 from app.schedule.memory_table import NO_GROUP, MemoryTable
 from app.schedule.new_items import one_of_each_group
 from app.schedule.policy import Policy
@@ -46,7 +46,7 @@ def new_items_needed(
 
 def can_wait(calendar: Calendar, policy: Policy, unseen: int, nearer_us: int) -> bool:
     """Whether a deadline's new items yield to a nearer one: on its eve, or with time after it."""
-    if nearer_us - calendar.now_us <= EVE_BEGINS_DAYS * MICROSECONDS_PER_DAY:
+    if is_eve(nearer_us, calendar.now_us):
         return True
     days_after = ((policy.deadline or nearer_us) - nearer_us) // MICROSECONDS_PER_DAY
     daily_seconds = 60 * (policy.daily_minutes or 0) or calendar.usual_seconds()

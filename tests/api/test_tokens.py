@@ -115,6 +115,9 @@ def test_a_token_sees_only_the_labels_of_its_users_courses(api, phone, user):
     listed = [{"item": item, "label": item, "tags": [item]} for item in (own, private)]
     api.change("/v1/items", items=listed)
     api.change(f"/v1/users/{user}", enrolled_tags=[own])
+    for client, shown in (api, private), (phone, None):
+        weakest = client.read("/v1/readiness", user=user, item=[own, private])["weakest"]
+        assert {weak["item"]: weak["label"] for weak in weakest} == {own: own, private: shown}
     phone.record_all([review(item, user=user) for item in (own, private)])
     for path, field in ("queue", "items"), ("memories", "memories"), ("readiness", "weakest"):
         for client, shown in (api, private), (phone, None), (api, private):

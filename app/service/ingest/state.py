@@ -110,10 +110,8 @@ def _replay_long(
         split = int(times_us.searchsorted(times_us[-max(lag, 1)])) if len(times_us) > lag else 0
         if moves and split > done:
             start = start.moved_to(apply_events(start.table, events.take(slice(done, split))))
-            checkpoint, done = (
-                Checkpoint(start.users[0], int(found.arrival[split:].min()) - 1),
-                split,
-            )
+            checkpoint = Checkpoint(start.users[0], int(found.arrival[split:].min()) - 1)
+            done = split
 
     move_checkpoint(lag := _LAG_EVENTS)
     after = start.moved_to(apply_events(start.table, events.take(slice(done, None))))

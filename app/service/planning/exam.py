@@ -91,7 +91,7 @@ def _own_items(context: Context) -> ItemColumns:
 def _date(context: Context, query: ReadinessQuery, items: ItemColumns) -> int:
     """The nearest deadline to come, of the tags asked about or else of the items', or now."""
     table, now_us = context.learner.table, context.at_us
-    of_items = (t for t in context.deadlines_ahead() if t is None or items.having([t]).any())
+    of_items = None, *items.tags_in_use(list(filter(None, context.deadlines_ahead())))
     for tags in (query.tag, of_items):
         policies = (table.policies.policy(table.learners[0], tag) for tag in tags)
         if deadlines := list(filter(None, (each.deadline_after(now_us) for each in policies))):

@@ -68,10 +68,8 @@ class _Work(NamedTuple):
 
     @classmethod
     def of(cls, context: Context, table: MemoryTable, seconds: list[float]) -> "_Work":
-        names, stats = (
-            (table.items.name.tolist(), context.labels(table.items).tolist()),
-            table.stats,
-        )
+        names = table.items.name.tolist(), context.labels(table.items).tolist()
+        stats = table.stats
         flags = (stats[name].tolist() for name in ("seen", "missed", "due_us"))
         rows = list(zip(*names, *flags, seconds, is_leech(stats).tolist(), strict=True))
         return cls(table, table.drawn_curves(), table.quiz_types(), rows)

@@ -60,7 +60,7 @@ class Readiness:
 def readiness(context: Context, query: ReadinessQuery) -> Readiness:
     items, at_us = exam_of(context, query)
     prospects = [prospect_of(context, items, at_us, query, 1)]
-    found = _summary(items._replace(label=context.labels(items)), at_us, prospects, query.weakest)
+    found = _summary(context, items, at_us, prospects, query.weakest)
     if context.by_token and query.tag:  # which may be on other users' private items
         found.weakest = [weak for weak in found.weakest if weak.seen]
     return found
@@ -89,14 +89,17 @@ def cohort_readiness(service: Service, loader: Loader, query: ReadinessQuery) ->
         raise FieldRefusedError("cohort", cause)
     members = (member(name, items.id.tolist()) for name in names)
     prospects = [prospect_of(each, items, at_us, query, len(names)) for each in members]
-    return _summary(items, at_us, prospects, query.weakest)
+    return _summary(first, items, at_us, prospects, query.weakest)
 
 
-def _summary(items: ItemColumns, at_us: int, users: list[Prospect], weakest: int) -> Readiness:
+def _summary(
+    context: Context, items: ItemColumns, at_us: int, users: list[Prospect], weakest: int
+) -> Readiness:
     recall = np.sum([each.recall for each in users], axis=0) / len(users)
     seen = np.sum([each.seen for each in users], axis=0) / len(users)
     rows = recall.argsort(kind="stable")[:weakest]
-    columns = items.name[rows], items.label[rows], recall[rows], seen[rows] > 0
+    weak = items.take(rows)
+    columns = weak.name, context.labels(weak), recall[rows], seen[rows] > 0
     planned = [each.with_plan for each in users if each.with_plan]
     is_planned = len(planned) == len(users)
     return Readiness(

@@ -53,8 +53,10 @@ def _is_in_use(service: Service, quiz_type: str, user: str | None) -> bool:
 
 
 def about_cohort(service: Service, cohort: str | None) -> list[str]:
+    if cohort is None:
+        return []
     with service.database.read() as connection:
-        is_empty = cohort is not None and not cohorts.users_of(connection, cohort, 1)
+        is_empty = not cohorts.users_of(connection, cohort, 1)
     return [f"cohort: no user is in '{cohort}' yet"] if is_empty else []
 
 
