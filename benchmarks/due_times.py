@@ -30,7 +30,7 @@ from app.model.predict import (
 )
 from app.model.records import CURVE
 from app.model.replay import as_records, is_seen, new_memories, replay
-from app.schedule.apply import FEWEST_EVENTS_BETWEEN_REDRAWS, MEMORIES_REDRAWN_PER_EVENT
+from app.schedule.memories.apply import FEWEST_EVENTS_BETWEEN_REDRAWS, MEMORIES_REDRAWN_PER_EVENT
 
 TARGET, TOLERANCE = 0.9, 0.03
 MOMENTS = 10

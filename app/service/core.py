@@ -13,8 +13,8 @@ from sqlalchemy import Connection
 from app.events.event import Event
 from app.events.times import now_us
 from app.model.model import Model, default_model
-from app.schedule.policy import Policy
-from app.schedule.rules import SharedPolicies
+from app.schedule.policies.policy import Policy
+from app.schedule.policies.rules import SharedPolicies
 from app.service.edition import STATE_FORMAT, Edition
 from app.service.experiments.members import create_users
 from app.service.live_effects import LiveEffectsCopy, catch_up

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from app.model.kernels.sources import source_digest
 from app.model.model import Model
-from app.schedule.rules import SharedPolicies
+from app.schedule.policies.rules import SharedPolicies
 
 STATE_FORMAT = crc32(
     source_digest(Path(__file__).with_name("ingest") / "upgrade.py")

@@ -20,7 +20,7 @@ from pydantic import (
 
 from app.events.fields import FieldError, Name, Tag, Time
 from app.events.times import format_time, parse_time
-from app.schedule.policy import Policy
+from app.schedule.policies.policy import Policy
 
 MAX_BATCH = 10_000
 

@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 from app.errors import StaleStateError
 from app.events.times import now_us
 from app.model.replay import MEMORY_SIZE, new_memories
-from app.schedule.due import due_columns
-from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.policy import merged_policy
-from app.schedule.review_stats import REVIEW_STATS, new_review_stats
-from app.schedule.rules import Learner
+from app.schedule.intervals.due import due_columns
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.memories.review_stats import REVIEW_STATS, new_review_stats
+from app.schedule.policies.policy import merged_policy
+from app.schedule.policies.rules import Learner
 from app.service.core import Service
 from app.service.edition import STATE_FORMAT, Edition
 from app.store.memories import ItemMemory, Memory, MemoryKey, look_up

@@ -4,13 +4,13 @@ import numpy as np
 
 from app.model.log import MICROSECONDS_PER_DAY
 from app.model.predict import explain
-from app.schedule.calendar import Calendar
-from app.schedule.memory_table import HALF, ItemColumns, MemoryTable
-from app.schedule.pace import Pace
-from app.schedule.plan import follow_plan
-from app.schedule.policy import Policy
-from app.schedule.queue import Selection
-from app.schedule.rules import Learner, SharedPolicies
+from app.schedule.memories.memory_table import HALF, ItemColumns, MemoryTable
+from app.schedule.plans.plan import follow_plan
+from app.schedule.policies.policy import Policy
+from app.schedule.policies.rules import Learner, SharedPolicies
+from app.schedule.queue.budgets import DailyBudgets
+from app.schedule.queue.pace import Pace
+from app.schedule.queue.queue import Selection
 from app.service.core import Service
 from app.store.items import UNKNOWN_ITEM, Item
 
@@ -20,7 +20,7 @@ def warm_up(service: Service) -> None:
         model = service.current_edition(connection).model
     items = ItemColumns.of([Item(UNKNOWN_ITEM, "item", (), ())])
     table = MemoryTable.unseen(model, SharedPolicies(Policy("recall"), {}), [Learner()], items)
-    calendar = Calendar.of(table, Pace.of(), 0, np.array([0, MICROSECONDS_PER_DAY]))
-    follow_plan(table, Selection(*np.ones((2, 1), bool)), calendar)
+    budgets = DailyBudgets.of(table, Pace.of(), 0, np.array([0, MICROSECONDS_PER_DAY]))
+    follow_plan(table, Selection(*np.ones((2, 1), bool)), budgets)
     table.days_until(table.present_curves(), HALF)
     explain(model, table.present_curves(), np.zeros(1, np.int64), "recall")

@@ -4,7 +4,7 @@ from app.api.batching import Batcher, TwoLanes
 from app.api.shares import Shares
 from app.api.turns import Turn
 from app.events.event import Event
-from app.schedule.memory_table import MemoryTable
+from app.schedule.memories.memory_table import MemoryTable
 from app.service.ingest.record import record_each
 
 

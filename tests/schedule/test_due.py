@@ -9,10 +9,10 @@ from app.model.log import AGAIN, EASY, GOOD
 from app.model.log import MICROSECONDS_PER_DAY as DAY
 from app.model.model import default_model
 from app.research.simulation.reviews import Reviews, SimulatedState, made_up_items
-from app.schedule.due import dues_of, set_due_times
-from app.schedule.memory_table import MemoryTable
-from app.schedule.policy import Policy
-from app.schedule.rules import Learner, SharedPolicies
+from app.schedule.intervals.due import dues_of, set_due_times
+from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.policies.policy import Policy
+from app.schedule.policies.rules import Learner, SharedPolicies
 
 MINUTE = 1 / 1440
 MODES = pytest.mark.parametrize("mode", ["target", "efficient"])

@@ -8,7 +8,7 @@ from scipy.interpolate import RegularGridInterpolator
 
 from app.model.log import MICROSECONDS_PER_DAY as DAY
 from app.model.model import default_model
-from app.schedule.policy import Costs
+from app.schedule.policies.policy import Costs
 from app.schedule.worth.grid import AXES, grid_places, interpolate
 from app.schedule.worth.reading import Reviews, review_worth
 from app.schedule.worth.tables import USUAL_COSTS, tables_of

@@ -5,7 +5,7 @@ import gc
 import numpy as np
 
 from app.model.log import Events
-from app.schedule.memory_table import MemoryTable
+from app.schedule.memories.memory_table import MemoryTable
 from app.service.columns import to_log
 from app.service.planning import load
 from tests.support.events import review

@@ -7,7 +7,7 @@ from zlib import crc32
 import pytest
 from sqlalchemy import func, select, update
 
-from app.schedule.due import REASONS
+from app.schedule.intervals.due import REASONS
 from app.service.admin.verify import verify
 from app.service.training import versions
 from app.service.training.jobs import fit_now

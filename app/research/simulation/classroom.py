@@ -13,9 +13,9 @@ from app.research.simulation.measure import Prices
 from app.research.simulation.reviews import Reviews, Times, made_up_items
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Teacher
-from app.schedule.memory_table import ItemColumns
-from app.schedule.review_stats import RETRY_AFTER_US
-from app.schedule.rules import Rows
+from app.schedule.memories.memory_table import ItemColumns
+from app.schedule.memories.review_stats import RETRY_AFTER_US
+from app.schedule.policies.rules import Rows
 
 QUIZ_TYPE = "recall"
 _TRIES_IN_A_SITTING = 3

@@ -8,8 +8,8 @@ from scipy.stats import t as student_t
 
 from app.model.kernels.compiled import Floats
 from app.model.log import PASS_MARK, Kind, Log
-from app.schedule.pace import LONGEST_ANSWER_SECONDS, mean_seconds
-from app.schedule.policy import Costs, Policy
+from app.schedule.policies.policy import Costs, Policy
+from app.schedule.queue.pace import LONGEST_ANSWER_SECONDS, mean_seconds
 
 
 class Prices(NamedTuple):

@@ -14,9 +14,9 @@ from app.research.simulation.classroom import PACES, QUIZ_TYPE, Classroom, Cours
 from app.research.simulation.reviews import Reviews, made_up_items
 from app.research.simulation.students import Enrol
 from app.research.simulation.teachers import Exploring, FsrsBeliefs, ServiceQueue
-from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.policy import Policy, Settings
-from app.schedule.rules import Learner, SharedPolicies
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.policies.policy import Overrides, Policy
+from app.schedule.policies.rules import Learner, SharedPolicies
 
 _ITEMS, _NEW_PER_DAY, _LEARNERS_AT_EACH_PACE = 500, 10, 3
 _DAYS = 365
@@ -49,7 +49,7 @@ class Pilot:
         fsrs = {pace: Fsrs.fit(log.take(pace_of_event == pace)) for pace in PACES if with_fsrs}
         return cls(course, fit(log), fsrs)
 
-    def service(self, settings: Settings, learner_count: int, item_count: int) -> ServiceQueue:
+    def service(self, settings: Overrides, learner_count: int, item_count: int) -> ServiceQueue:
         policy = Policy(QUIZ_TYPE).overridden({**self.course.prices.review._asdict(), **settings})
         learners, items = [Learner()] * learner_count, _anonymous(_ITEMS, item_count)
         return ServiceQueue(

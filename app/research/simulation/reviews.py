@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
 from app.model.log import Events, Kind
-from app.schedule.apply import TableEvents, apply_events, reaches_redraw
-from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.rules import Rows
+from app.schedule.memories.apply import TableEvents, apply_events, reaches_redraw
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.policies.rules import Rows
 
 Times = NDArray[np.int64]
 

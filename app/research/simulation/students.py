@@ -14,9 +14,9 @@ from app.model.replay import is_seen, replay
 from app.model.summaries import ability
 from app.research.models.recurrence import Recurrence, grades_of
 from app.research.simulation.reviews import Reviews, SimulatedState, Times
-from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.policy import Policy
-from app.schedule.rules import Learner, Rows, SharedPolicies
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.policies.policy import Policy
+from app.schedule.policies.rules import Learner, Rows, SharedPolicies
 
 _CANDIDATES = 11
 

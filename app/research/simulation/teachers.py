@@ -13,13 +13,13 @@ from app.research.models.fsrs import Fsrs
 from app.research.models.recurrence import Grades, grades_of
 from app.research.simulation.reviews import Reviews, SimulatedState, Times
 from app.research.simulation.students import RecurrenceStudents
-from app.schedule.calendar import Calendar
-from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.pace import ANSWER, Pace
-from app.schedule.policy import Policy
-from app.schedule.queue import Selection, allocate_days
-from app.schedule.review_stats import NEVER_US, RETRY_AFTER_US
-from app.schedule.rules import Rows
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.memories.review_stats import NEVER_US, RETRY_AFTER_US
+from app.schedule.policies.policy import Policy
+from app.schedule.policies.rules import Rows
+from app.schedule.queue.budgets import DailyBudgets
+from app.schedule.queue.pace import ANSWER, Pace
+from app.schedule.queue.queue import Selection, allocate_days
 
 _LONGEST_DAYS = 36_500
 _ANSWERS_KEPT = 2000  # as the service reads
@@ -63,9 +63,9 @@ class ServiceQueue:
             owner=np.zeros_like(rows),
         )
         bounds_us = at_us + np.array([-1, 1]) * (MICROSECONDS_PER_DAY // 2)
-        calendar = Calendar.of(own, Pace(self.answers[learner]), at_us, bounds_us)
+        budgets = DailyBudgets.of(own, Pace(self.answers[learner]), at_us, bounds_us)
         everything = Selection(*np.ones((2, len(rows)), bool))
-        return rows.take(allocate_days(own, everything, calendar, ahead=True).now()["row"])
+        return rows.take(allocate_days(own, everything, budgets, ahead=True).now()["row"])
 
 
 class WholeDays(ABC):

@@ -13,7 +13,7 @@ from app.model.packing import packed
 from app.model.predict import present_curves, recall_at
 from app.model.records import CURVE, LASTING, MEMORY, Part, Term
 from app.model.replay import as_records, new_memories, replay
-from app.schedule.review_stats import RETRY_AFTER_US
+from app.schedule.memories.review_stats import RETRY_AFTER_US
 from app.schedule.worth.grid import WAITS_DAYS, grid_places, interpolate, place_of
 
 _PLAIN_QUIZ = ""  # no model knows it, so it has no offset and cannot be guessed

@@ -25,8 +25,8 @@ from app.model.kernels.compiled import Floats, Record, Records, inner, kernel
 from app.model.model import Model
 from app.model.records import LASTING, MEMORY, Part
 from app.model.replay import as_records
-from app.schedule.policy import Costs
-from app.schedule.rules import Rows
+from app.schedule.policies.policy import Costs
+from app.schedule.policies.rules import Rows
 from app.schedule.worth.grid import (
     CORNERS,
     PRICES_DAYS,

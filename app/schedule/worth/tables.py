@@ -15,7 +15,7 @@ from app.model.kernels.compiled import Floats, inner, kernel
 from app.model.model import Model
 from app.model.params import RANGES
 from app.model.replay import new_memories
-from app.schedule.policy import Policy
+from app.schedule.policies.policy import Policy
 from app.schedule.worth.grid import PRICES_DAYS, WAITS_DAYS
 from app.schedule.worth.outcomes import Outcomes, first_memories, outcomes_of
 

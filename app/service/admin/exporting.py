@@ -17,14 +17,14 @@ from app.files.convert import as_times, event_table, item_table, with_items
 from app.files.write import write_table
 from app.overlap import overlapped
 from app.progress import Progress, silent
-from app.schedule.due import REASONS
-from app.schedule.memory_table import STRENGTH_RECALL
-from app.schedule.review_stats import NEVER_US
+from app.schedule.intervals.due import REASONS
+from app.schedule.memories.memory_table import STRENGTH_RECALL
+from app.schedule.memories.review_stats import NEVER_US
 from app.service.core import Service
 from app.service.experiments.members import arm_names
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.bulk import BulkReader
-from app.service.planning.days import Clock
+from app.service.planning.days import DayBoundary
 from app.service.snapshot import Snapshot
 from app.service.user_groups import user_groups
 from app.store.aliases import earlier_names, present_user
@@ -37,7 +37,7 @@ _LISTS = ("cohorts", "enrolled_tags", "left_tags")
 _USER_COLUMNS = pl.Schema(
     {
         name: pl.Int8 if name == "rollover_hour" else pl.String
-        for name in ("user", *Clock._fields, *_LISTS, "experiments", "earlier_names")
+        for name in ("user", *DayBoundary._fields, *_LISTS, "experiments", "earlier_names")
     }
 )
 
@@ -103,7 +103,7 @@ def export_users(
             rows = [
                 (
                     each.name,
-                    *Clock.of(profile),
+                    *DayBoundary.of(profile),
                     *(TAG_SEPARATOR.join(profile.get(name, ())) or None for name in _LISTS),
                     *(to_json(own).decode() for own in (arm_names(each), earlier[each.name])),
                 )

@@ -12,8 +12,8 @@ from pydantic import Field
 
 from app.events.fields import Name
 from app.experiments.draws import shuffle_keys
-from app.schedule.memory_table import MemoryTable
-from app.schedule.rules import Mask, Rows
+from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.policies.rules import Mask, Rows
 from app.service.planning.context import Context
 from app.service.planning.courses import still_studied
 from app.service.schemas import PlanTime, Strict, about

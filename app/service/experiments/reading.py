@@ -14,7 +14,7 @@ from app.experiments.draws import sampling_key
 from app.experiments.tallies import TALLY, Tallies, tally
 from app.model.log import PASS_MARK
 from app.model.replay import predict_log
-from app.schedule.pace import LONGEST_ANSWER_SECONDS
+from app.schedule.queue.pace import LONGEST_ANSWER_SECONDS
 from app.service.columns import to_columns, to_log
 from app.service.core import Service
 from app.service.edition import Edition

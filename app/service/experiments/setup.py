@@ -12,7 +12,7 @@ from app.errors import ConflictError, FieldRefusedError, NotFoundError
 from app.events.fields import FieldError, Name
 from app.events.times import format_time, now_us
 from app.progress import silent
-from app.schedule.policy import merged
+from app.schedule.policies.policy import merged
 from app.service.core import Service
 from app.service.experiments.members import contested, follow_experiments
 from app.service.query.warnings import Warnings, about_cohort, about_policy

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from app.errors import ConflictError
-from app.schedule.policy import merged_policy
+from app.schedule.policies.policy import merged_policy
 from app.service.core import Service
 from app.service.experiments.members import carry_arms, create_users, follow_experiments
 from app.service.ingest.merged_ids import MergedIds

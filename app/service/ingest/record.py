@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 from app.events.event import Event
 from app.events.times import now_us
 from app.model.predict import scheduled_curves
-from app.schedule.apply import reaches_redraw
-from app.schedule.due import Due, dues_of
-from app.schedule.memory_table import STRENGTH_RECALL
+from app.schedule.intervals.due import Due, dues_of
+from app.schedule.memories.apply import reaches_redraw
+from app.schedule.memories.memory_table import STRENGTH_RECALL
 from app.service.columns import posted
 from app.service.core import Service
 from app.service.ingest.dedupe import OnConflict, Outcome, Status, dedupe

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from app.model.log import Kind
-from app.schedule.apply import TableEvents, apply_events, reaches_redraw
-from app.schedule.due import set_due_times
-from app.schedule.memory_table import MemoryTable
+from app.schedule.intervals.due import set_due_times
+from app.schedule.memories.apply import TableEvents, apply_events, reaches_redraw
+from app.schedule.memories.memory_table import MemoryTable
 from app.service.columns import to_columns
 from app.service.core import Service
 from app.service.edition import Edition

@@ -6,8 +6,8 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.events.times import EARLIEST_US
-from app.schedule.apply import apply_events
-from app.schedule.due import set_due_times
+from app.schedule.intervals.due import set_due_times
+from app.schedule.memories.apply import apply_events
 from app.service.columns import posted
 from app.service.core import Service
 from app.service.ingest.replay import by_edition, checkpoint_before, from_scratch, history, pending

@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from sqlalchemy import Connection
 
 from app.errors import StaleStateError
-from app.schedule.policy import Settings, on_due_times
+from app.schedule.policies.policy import Overrides, on_due_times
 from app.service.core import Service, current
 from app.service.ingest.state import rebuild, reschedule
 from app.store import models
@@ -50,7 +50,7 @@ def _items_affected(connection: Connection, old: EditionRow, new: EditionRow) ->
     if on_due_times(old.policy) != on_due_times(new.policy):
         return None
 
-    def effect(edition: EditionRow, tag: str) -> Settings | None:
+    def effect(edition: EditionRow, tag: str) -> Overrides | None:
         """A tag with any policy at all competes with an item's other tags."""
         settings = edition.tag_policies.get(tag)
         return on_due_times(settings) if settings else None

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from app.events.fields import Name
 from app.model.log import Kind
-from app.schedule.pace import ANSWER, Pace
+from app.schedule.queue.pace import ANSWER, Pace
 from app.service.columns import to_columns
 from app.service.planning.context import Context
 from app.service.planning.load import QUICK_ROWS

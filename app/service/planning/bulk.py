@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from app.schedule.memory_table import ItemColumns
+from app.schedule.memories.memory_table import ItemColumns
 from app.service.core import Service
 from app.service.edition import Edition
 from app.service.ingest.replay import by_edition

@@ -13,7 +13,7 @@ from pydantic import Field
 from app.errors import FieldRefusedError, NotFoundError
 from app.events.fields import Tag
 from app.events.times import now_us
-from app.schedule.memory_table import ItemColumns
+from app.schedule.memories.memory_table import ItemColumns
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.bulk import BulkReader

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import RecallError
-from app.schedule.calendar import Calendar
-from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.new_items import next_new_items
-from app.schedule.queue import Selection
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.queue.budgets import DailyBudgets
+from app.schedule.queue.new_items import next_new_items
+from app.schedule.queue.queue import Selection
 from app.service.ingest.state import QUICK_REPLAY_EVENTS
 from app.service.planning.courses import still_studied
-from app.service.planning.days import Clock
+from app.service.planning.days import DayBoundary
 from app.service.planning.load import QUICK_ROWS, LoadedLearner, Loader, View, read_learner
 from app.service.snapshot import present_us
 from app.service.tokens import own_tags
@@ -35,8 +35,8 @@ class Context(NamedTuple):
     by_token: bool = False
 
     @property
-    def clock(self) -> Clock:
-        return Clock.of(self.learner.profile)
+    def clock(self) -> DayBoundary:
+        return DayBoundary.of(self.learner.profile)
 
     @property
     def enrolled_tags(self) -> list[str]:
@@ -100,9 +100,9 @@ class Context(NamedTuple):
         table = self.learner.table
         return table.policies.deadlines_ahead(table.learners[0], self.at_us)
 
-    def calendar(self, table: MemoryTable, days: int) -> Calendar:
+    def budgets(self, table: MemoryTable, days: int) -> DailyBudgets:
         bounds_us = self.clock.bounds_us(self.at_us, days)
-        return Calendar.of(table, self.learner.pace, self.at_us, bounds_us)
+        return DailyBudgets.of(table, self.learner.pace, self.at_us, bounds_us)
 
 
 class PlanningRequest(NamedTuple):

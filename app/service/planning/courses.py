@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from app.schedule.memory_table import ItemColumns
-from app.schedule.rules import Mask
+from app.schedule.memories.memory_table import ItemColumns
+from app.schedule.policies.rules import Mask
 
 
 def still_studied(items: ItemColumns, profile: Mapping[str, Any]) -> Mask:

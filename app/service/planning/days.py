@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from app.events.times import MICROSECONDS_PER_SECOND
 
 
-class Clock(NamedTuple):
+class DayBoundary(NamedTuple):
     timezone: str = "UTC"
     rollover_hour: int = 4
 
@@ -40,5 +40,5 @@ class Clock(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _bounds_us(clock: Clock, first: date, count: int) -> NDArray[np.int64]:
+def _bounds_us(clock: DayBoundary, first: date, count: int) -> NDArray[np.int64]:
     return np.array([clock.start_us(first + timedelta(days=day)) for day in range(count + 1)])

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from app.errors import FieldRefusedError, NotFoundError
 from app.events.fields import Choices, FieldError, Name, Tag
-from app.schedule.memory_table import ItemColumns
+from app.schedule.memories.memory_table import ItemColumns
 from app.service.planning.context import MOST_COURSE_ITEMS, Context
 from app.service.planning.courses import still_studied
 from app.service.planning.load import QUICK_ROWS

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from app.schedule.forecast import Workload
-from app.schedule.plan import follow_plan
-from app.schedule.queue import allocate_days
+from app.schedule.plans.forecast import Workload
+from app.schedule.plans.plan import follow_plan
+from app.schedule.queue.queue import allocate_days
 from app.service.planning.context import Context
 from app.service.schemas import (
     PlanningQuery,
@@ -43,11 +43,11 @@ class Forecast:
 def forecast(context: Context, query: ForecastQuery) -> Forecast:
     context.require_time(query.plan)
     table, selection = context.to_study(query.tag, query.days if query.plan else 1)
-    calendar, clock = context.calendar(table, query.days), context.clock
-    allocation = allocate_days(table, selection, calendar)
+    budgets, clock = context.budgets(table, query.days), context.clock
+    allocation = allocate_days(table, selection, budgets)
     load = (
-        follow_plan(table, selection, calendar).workload if query.plan else Workload.of(allocation)
+        follow_plan(table, selection, budgets).workload if query.plan else Workload.of(allocation)
     )
-    columns = calendar.bounds_us, load.reviews, load.new_items, load.seconds / 60
+    columns = budgets.bounds_us, load.reviews, load.new_items, load.seconds / 60
     days = map(Day, clock.dates(context.at_us, query.days), *(each.tolist() for each in columns))
     return Forecast(list(days), allocation.due_count, *clock, context.learner.edition.version)

@@ -15,8 +15,8 @@ from sqlalchemy import Connection
 
 from app.events.times import now_us
 from app.model.log import MICROSECONDS_PER_DAY
-from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.pace import ANSWER, Pace
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.queue.pace import ANSWER, Pace
 from app.service.core import Service
 from app.service.edition import Edition
 from app.service.ingest.replay import checkpoint_before, history

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from app.events.fields import Tag
-from app.schedule.due import due_columns
-from app.schedule.memory_table import HALF, STRENGTH_RECALL, MemoryTable
-from app.schedule.review_stats import is_leech
-from app.schedule.rules import Mask, Rows
+from app.schedule.intervals.due import due_columns
+from app.schedule.memories.memory_table import HALF, STRENGTH_RECALL, MemoryTable
+from app.schedule.memories.review_stats import is_leech
+from app.schedule.policies.rules import Mask, Rows
 from app.service.planning.context import Context
 from app.service.planning.courses import still_studied
 from app.service.schemas import Page, PlanTime, TimeOut, about

@@ -8,11 +8,11 @@ from app.errors import FieldRefusedError
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
 from app.model.summaries import ability
-from app.schedule.exam_score import ExamScore, expected_score
-from app.schedule.memory_table import ItemColumns, MemoryTable
-from app.schedule.plan import Exam, follow_plan
-from app.schedule.queue import Selection
-from app.schedule.rules import Mask, Rows
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.plans.exam_score import ExamScore, expected_score
+from app.schedule.plans.plan import Exam, follow_plan
+from app.schedule.policies.rules import Mask, Rows
+from app.schedule.queue.queue import Selection
 from app.service.planning.context import Context
 from app.service.planning.courses import still_studied
 from app.service.planning.exam import ReadinessQuery
@@ -61,10 +61,10 @@ def prospect_of(
     wanted = np.zeros(len(table), bool)
     wanted[rows] = still_studied(asked.items, context.learner.profile)
     selection = Selection(wanted, table.items.having(context.enrolled_tags))
-    calendar, exam = context.calendar(table, days), Exam(at_us, recall_of)
+    budgets, exam = context.budgets(table, days), Exam(at_us, recall_of)
     repeats = min(_ITEMS_TO_EVEN_OUT // len(rows), _WORK_ON_REPEATS // days, _MOST_REPEATS)
     repeats = repeats if user_count * days * repeats <= MOST_PLAN_WORK else 1
-    plans = [follow_plan(table, selection, calendar, exam, n) for n in range(max(repeats, 1))]
+    plans = [follow_plan(table, selection, budgets, exam, n) for n in range(max(repeats, 1))]
     # A miss only shows what was already forgotten, so no review counts as a loss.
     planned = np.mean([np.maximum(plan.recall[rows], recall) for plan in plans], axis=0)
     minutes = float(np.mean([plan.workload.seconds.sum() for plan in plans])) / 60

@@ -10,11 +10,11 @@ from app.events.event import STUDY
 from app.events.fields import Name
 from app.model.kernels.compiled import Floats
 from app.model.predict import recall_at
-from app.schedule.backlog import backlog_days
-from app.schedule.calendar import RANKING_US, Limited
-from app.schedule.memory_table import MemoryTable
-from app.schedule.queue import EmptyReason, allocate_days, fitting_quiz
-from app.schedule.review_stats import NEVER_US, is_leech
+from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.memories.review_stats import NEVER_US, is_leech
+from app.schedule.queue.backlog import backlog_days
+from app.schedule.queue.budgets import RANKING_US, Limited
+from app.schedule.queue.queue import EmptyReason, allocate_days, fitting_quiz
 from app.service.experiments.probes import probes_to_queue
 from app.service.planning.context import Context
 from app.service.schemas import (
@@ -103,19 +103,19 @@ def queue(context: Context, query: QueueQuery) -> Queue:
 
 def _ranked(context: Context, query: QueueQuery) -> tuple[_Work, _Day]:
     table, selection = context.to_study(query.tag, days=1)
-    calendar = context.calendar(table, days=1)
-    budgets = {
-        limit.tag: limit.left_today for limit in calendar.limits if limit.kind == Limited.SECONDS
+    budgets = context.budgets(table, days=1)
+    seconds = {
+        limit.tag: limit.left_today for limit in budgets.limits if limit.kind == Limited.SECONDS
     }
-    left = [budgets.get(tag, budgets.get(None, np.inf)) for tag in [*query.tag] or (None,)]
+    left = [seconds.get(tag, seconds.get(None, np.inf)) for tag in [*query.tag] or (None,)]
     minutes_left = None if max(left) == np.inf else max(left) / 60
     if query.minutes is not None:
-        calendar = calendar.within(60 * query.minutes, len(table))
+        budgets = budgets.within(60 * query.minutes, len(table))
 
-    allocation = allocate_days(table, selection, calendar, query.ahead)
+    allocation = allocate_days(table, selection, budgets, query.ahead)
     chosen = allocation.now()[: query.limit]
     why, next_us = (None, None) if len(chosen) else allocation.why_empty()
-    due = allocation.due_count, backlog_days(allocation.candidates, calendar)
+    due = allocation.due_count, backlog_days(allocation.candidates, budgets)
     work = _Work.of(context, table.take(chosen["row"]), chosen["seconds"].tolist())
     return work, _Day(*due, minutes_left, why, next_us)
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 
 from app.errors import FieldRefusedError, NotFoundError
-from app.schedule.exam_score import ExamScore, mean_of
-from app.schedule.memory_table import ItemColumns
+from app.schedule.memories.memory_table import ItemColumns
+from app.schedule.plans.exam_score import ExamScore, mean_of
 from app.service.core import Service
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.context import Context

@@ -8,12 +8,12 @@ from pydantic import AfterValidator, Field
 
 from app.events.fields import MAX_NAME_LENGTH, Time
 from app.events.times import now_us
-from app.schedule.queue import allocate_days
+from app.schedule.queue.queue import allocate_days
 from app.service.core import Service
 from app.service.edition import Edition
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.context import Context
-from app.service.planning.days import Clock
+from app.service.planning.days import DayBoundary
 from app.service.planning.load import Loader
 from app.service.schemas import (
     PlanTime,
@@ -81,7 +81,7 @@ def users_with_due(service: Service, loader: Loader, query: DueQuery) -> DueUser
             if offered >= query.min_count:
                 if len(found) == query.limit:
                     return DueUsers(found, after.encode().hex())
-                clock = Clock.of(stored.profile)
+                clock = DayBoundary.of(stored.profile)
                 found.append(DueUser(user.name, offered, due, *clock, user.last_event_us or 0))
             after = user.name
         if len(counts) < _USERS_READ_AT_ONCE:
@@ -105,5 +105,5 @@ def _may_differ(stored: DueCount, edition: Edition, at_us: int) -> bool:
 
 def _offered_and_due(context: Context) -> tuple[int, int]:
     table, selection = context.to_study((), days=1)
-    allocation = allocate_days(table, selection, context.calendar(table, days=1))
+    allocation = allocate_days(table, selection, context.budgets(table, days=1))
     return int(np.count_nonzero(~allocation.now()["is_new"])), allocation.due_count

@@ -12,7 +12,7 @@ from app.events.times import LATEST_US
 from app.model.kernels.compiled import Record
 from app.model.log import MICROSECONDS_PER_DAY
 from app.model.predict import recall_at
-from app.schedule.due import dues_of
+from app.schedule.intervals.due import dues_of
 from app.service.core import Service
 from app.service.ingest.replay import checkpoint_before
 from app.service.ingest.upgrade import rebuilding_stale

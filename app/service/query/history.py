@@ -9,7 +9,7 @@ from app.model.kernels.compiled import Floats
 from app.model.log import Events, Log
 from app.model.replay import is_seen, new_memories, replay
 from app.pacing import may_pause
-from app.schedule.memory_table import MemoryTable
+from app.schedule.memories.memory_table import MemoryTable
 from app.service.core import Service
 from app.service.ingest.replay import checkpoint_before, history
 from app.store.users import User, find_users

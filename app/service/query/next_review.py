@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 
 from app.events.fields import Name
-from app.schedule.due import REASONS, dues_of, set_due_times
-from app.schedule.policy import merged
+from app.schedule.intervals.due import REASONS, dues_of, set_due_times
+from app.schedule.policies.policy import merged
 from app.service.core import Service
 from app.service.schemas import (
     PolicySettings,

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.model.kernels.compiled import Floats
 from app.model.predict import explain, recall_at
-from app.schedule.memory_table import HALF, STRENGTH_RECALL, MemoryTable
+from app.schedule.memories.memory_table import HALF, STRENGTH_RECALL, MemoryTable
 from app.service.core import Service
 from app.service.ingest.state import QUICK_REPLAY_EVENTS
 from app.service.query.history import curves_as_of

@@ -20,9 +20,9 @@ from app.events.fields import (
 )
 from app.model.log import Events
 from app.model.predict import scheduled_curves
-from app.schedule.apply import TableEvents, apply_events
-from app.schedule.due import due_columns
-from app.schedule.memory_table import STRENGTH_RECALL
+from app.schedule.intervals.due import due_columns
+from app.schedule.memories.apply import TableEvents, apply_events
+from app.schedule.memories.memory_table import STRENGTH_RECALL
 from app.service.core import Service
 from app.service.ingest.replay import as_scheduled
 from app.service.schemas import (

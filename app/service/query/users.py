@@ -10,13 +10,13 @@ from app.errors import NotFoundError
 from app.events.fields import FieldError, Name, Tag, TimeZone
 from app.model.model import Model
 from app.model.summaries import ability, mastered, mastery
-from app.schedule.policy import merged, merged_policy
+from app.schedule.policies.policy import merged, merged_policy
 from app.service.core import Service
 from app.service.experiments.members import arm_names, follow_experiments
 from app.service.ingest.state import reschedule
 from app.service.ingest.upgrade import rebuilding_stale
 from app.service.planning.courses import with_courses_settled
-from app.service.planning.days import Clock
+from app.service.planning.days import DayBoundary
 from app.service.query.warnings import Warnings
 from app.service.schemas import (
     Estimate,
@@ -97,7 +97,7 @@ def describe_user(service: Service, name: str) -> User:
         user.event_count,
         user.last_event_us,
         PolicyView.model_validate(edition.policies.policy(as_learner(user))),
-        *Clock.of(profile),
+        *DayBoundary.of(profile),
         profile.get("cohorts", []),
         profile.get("enrolled_tags", []),
         profile.get("left_tags", []),

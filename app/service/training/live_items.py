@@ -11,7 +11,7 @@ from app.events.times import MICROSECONDS_PER_SECOND, now_us
 from app.model.first_answers import MOST_ANSWERS, live_effects
 from app.model.kernels.compiled import width
 from app.model.live_effects import LIVE_EFFECT
-from app.schedule.review_stats import REVIEW_STATS
+from app.schedule.memories.review_stats import REVIEW_STATS
 from app.service.core import Service, users_waiting
 from app.service.edition import STATE_FORMAT
 from app.store import live_items, models

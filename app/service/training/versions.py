@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from app.errors import ConflictError, NotFoundError
 from app.events.times import format_time, now_us
-from app.schedule.policy import Policy, merged_policy, own_fields
-from app.schedule.rules import Learner
+from app.schedule.policies.policy import Policy, merged_policy, own_fields
+from app.schedule.policies.rules import Learner
 from app.service.core import Service, users_waiting
 from app.service.schemas import about
 from app.store import fits, models

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats, Record, inner, kernel
-from app.schedule.calendar import Calendar, Limited
-from app.schedule.memory_table import NO_GROUP
-from app.schedule.rules import Mask, Rows
+from app.schedule.memories.memory_table import NO_GROUP
+from app.schedule.policies.rules import Mask, Rows
+from app.schedule.queue.budgets import DailyBudgets, Limited
 
 CANDIDATE = np.dtype(
     [
@@ -28,15 +28,15 @@ Candidates = NDArray[np.void]
 HELD_BACK = -1  # the day of a new item that something other than a budget keeps out
 
 
-def allocate(candidates: Candidates, calendar: Calendar, backlog_seconds: float) -> Rows:
+def allocate(candidates: Candidates, budgets: DailyBudgets, backlog_seconds: float) -> Rows:
     """Each candidate's day, or the day after the last.
 
     New items are for the first day alone, and not behind more than `backlog_seconds` of reviews.
     """
-    covers = np.array([limit.cover for limit in calendar.limits])
-    kinds = np.array([limit.kind.value for limit in calendar.limits])
-    first_day = calendar.day_of(candidates["offered_us"])
-    return _allocate(candidates, first_day, covers, kinds, calendar.room(), backlog_seconds)
+    covers = np.array([limit.cover for limit in budgets.limits])
+    kinds = np.array([limit.kind.value for limit in budgets.limits])
+    first_day = budgets.day_of(candidates["offered_us"])
+    return _allocate(candidates, first_day, covers, kinds, budgets.room(), backlog_seconds)
 
 
 @kernel

@@ -25,8 +25,8 @@ REVIEW_STATS = np.dtype(
         ("reviews", "<i4"),
         ("misses", "<i4"),
         ("streak", "<i4"),  # passes since the last miss
-        ("trouble", "i1"),  # each miss adds one, and each pass after a night's gap halves it
-        ("nudge", "<f4"),  # -1 to 1: its place in the spread; 0 if it was answered alone
+        ("leech_score", "i1"),  # each miss adds one, and each pass after a night's gap halves it
+        ("fuzz", "<f4"),  # -1 to 1: its place in the spread; 0 if it was answered alone
         ("reason", "i1"),
         ("has_events", "?"),  # of any kind; only then is the memory stored
         ("seen", "?"),
@@ -42,8 +42,8 @@ NEVER_US = np.iinfo(np.int64).max
 SITTING_US = 30 * 60 * 1_000_000
 RETRY_AFTER_US = 10 * 60 * 1_000_000
 OVERNIGHT_US = round(0.4 * MICROSECONDS_PER_DAY)
-LEECH_TROUBLE = 6
-_MOST_TROUBLE = 2 * LEECH_TROUBLE - 1  # so that one pass after a rest ends it
+LEECH_SCORE = 6
+_MOST_LEECH_SCORE = 2 * LEECH_SCORE - 1  # so that one pass after a rest ends it
 _LONG_AGO_US = -(2**62)
 # One pass after a long absence may be luck, so a gap counts for at most a month, or for this many
 # times the longest passed before, or for as long as a reschedule meant it to be.
@@ -79,7 +79,7 @@ def new_review_stats(count: int) -> ReviewStats:
 
 def is_leech(stats: ReviewStats) -> NDArray[np.bool_]:
     """Missed again and again, with no sign of lasting overnight."""
-    leech: NDArray[np.bool_] = stats["trouble"] >= LEECH_TROUBLE
+    leech: NDArray[np.bool_] = stats["leech_score"] >= LEECH_SCORE
     return leech
 
 
@@ -126,18 +126,18 @@ def _advance(
                 stats["last_event_us"] = time_us
         elif kind == Kind.RESET:
             stats["seen"] = stats["pinned"] = stats["missed"] = False
-            stats["reviews"] = stats["misses"] = stats["streak"] = stats["trouble"] = 0
+            stats["reviews"] = stats["misses"] = stats["streak"] = stats["leech_score"] = 0
             stats["longest_passed_gap_us"] = 0
         else:
             stats["missed"] = kind == Kind.REVIEW and events.result[row] < PASS_MARK
-            was_resting = stats.trouble >= LEECH_TROUBLE and not (stats.streak or stats.rested)
+            was_resting = stats.leech_score >= LEECH_SCORE and not (stats.streak or stats.rested)
             is_back = was_resting and time_us - stats["last_event_us"] >= SITTING_US
             stats["rested"] = is_back or (stats["rested"] and kind != Kind.REVIEW)
             if kind == Kind.REVIEW:
                 _count_review(stats, time_us)
             follows_itself = stats["seen"] and previous_us == stats["last_event_us"]
             in_company = time_us - previous_us < SITTING_US and not follows_itself
-            stats["nudge"] = in_company * scatter(seeds[events.item[row]], stats["reviews"])
+            stats["fuzz"] = in_company * scatter(seeds[events.item[row]], stats["reviews"])
             if not stats["seen"]:
                 stats["first_event_us"] = time_us
             stats["seen"], stats["last_event_us"] = True, time_us
@@ -149,7 +149,7 @@ def _count_review(stats: Record, time_us: int) -> None:
     was_pinned, stats.pinned = stats.pinned, False
     if stats.missed:
         stats.misses += 1
-        stats.trouble = min(stats.trouble + 1, _MOST_TROUBLE)
+        stats.leech_score = min(stats.leech_score + 1, _MOST_LEECH_SCORE)
         stats.longest_passed_gap_us = stats.streak = 0
         return
     stats.streak += 1
@@ -159,7 +159,7 @@ def _count_review(stats: Record, time_us: int) -> None:
         gap_us = min(time_us - stats.last_event_us, trusted_us)
         stats.longest_passed_gap_us = max(longest_us, gap_us)
         if gap_us >= OVERNIGHT_US:
-            stats.trouble //= 2
+            stats.leech_score //= 2
 
 
 @inner

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 from app.model.kernels.compiled import Floats
 
 Mode = Literal["target", "efficient"]
-Settings = Mapping[str, Any]
+Overrides = Mapping[str, Any]
 """One layer's own fields of a policy."""
 
 _DIALS: dict[str, Mode] = {"target_recall": "target", "minute_price_days": "efficient"}
@@ -77,7 +77,7 @@ class Policy:
     def deadline_after(self, time_us: int) -> int | None:
         return self.deadline if self.deadline is not None and self.deadline > time_us else None
 
-    def overridden(self, settings: Settings) -> Self:
+    def overridden(self, settings: Overrides) -> Self:
         """With a more specific layer on top. A limit set there pushes the other one aside."""
         if not settings:
             return self
@@ -89,21 +89,21 @@ class Policy:
         return replace(policy, max_interval_days=policy.min_interval_days)
 
 
-def own_fields(settings: Settings) -> dict[str, Any]:
+def own_fields(settings: Overrides) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name != _LAST_DIAL}
 
 
-def on_due_times(settings: Settings) -> Settings:
+def on_due_times(settings: Overrides) -> Overrides:
     """Without those that only the queue reads."""
     return {k: value for k, value in settings.items() if k not in ("daily_minutes", "new_per_day")}
 
 
-def merged(settings: Settings, changes: Settings) -> dict[str, Any]:
+def merged(settings: Overrides, changes: Overrides) -> dict[str, Any]:
     """Settings with changes made. A change to None goes back to the default."""
     return {name: value for name, value in {**settings, **changes}.items() if value is not None}
 
 
-def merged_policy(settings: Settings, changes: Settings) -> dict[str, Any]:
+def merged_policy(settings: Overrides, changes: Overrides) -> dict[str, Any]:
     """The dial that was set last selects the mode, for as long as it stays set."""
     after, turned = merged(settings, changes), _DIALS.keys() & merged({}, changes)
     if len(turned) == 1 and "mode" not in changes:
@@ -113,7 +113,7 @@ def merged_policy(settings: Settings, changes: Settings) -> dict[str, Any]:
     return after if _DIALS.keys() <= after.keys() else own_fields(after)
 
 
-def _mode(settings: Settings) -> Mode | None:
+def _mode(settings: Overrides) -> Mode | None:
     dials = _DIALS.keys() & settings
     dial = dials.pop() if len(dials) == 1 else settings.get(_LAST_DIAL, "")
     return settings.get("mode") or _DIALS.get(dial)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from app.events.event import STUDY
 from app.model.kernels.compiled import Floats, inner, kernel
 from app.model.log import MICROSECONDS_PER_DAY, PASS_MARK
-from app.schedule.policy import Costs
+from app.schedule.policies.policy import Costs
 
 LONGEST_ANSWER_SECONDS = 120.0  # any longer, and the learner had walked away
 _PRIOR_ANSWERS = 5

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.quiz_tally import QuizTally
-from app.schedule.policy import Policy, Settings
+from app.schedule.policies.policy import Overrides, Policy
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -20,7 +20,7 @@ ALL = slice(None)
 class Learner(NamedTuple):
     state: bytes | None = None  # the model's
     last_event_us: int | None = None
-    settings: Settings = MappingProxyType({})
+    settings: Overrides = MappingProxyType({})
     events_since_redraw: int = 0  # see `apply.py`
     redraw_period: int = 0
     quiz_tally: QuizTally = ""
@@ -49,7 +49,7 @@ class SharedPolicies:
     """The two layers that all learners share."""
 
     service: Policy
-    by_tag: Mapping[str, Settings]
+    by_tag: Mapping[str, Overrides]
     own_quiz_types: bool = False  # whether the service's quiz type is only for newcomers
 
     @cached_property

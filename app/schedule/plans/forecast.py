@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
-from app.schedule.allocate import HELD_BACK
-from app.schedule.queue import Allocation
+from app.schedule.queue.allocate import HELD_BACK
+from app.schedule.queue.queue import Allocation
 
 
 class Workload(NamedTuple):
@@ -19,7 +19,7 @@ class Workload(NamedTuple):
 
     @classmethod
     def of(cls, allocation: Allocation) -> "Workload":
-        candidates, day, days = allocation.candidates, allocation.day, allocation.calendar.days
+        candidates, day, days = allocation.candidates, allocation.day, allocation.budgets.days
         is_new, day = candidates["is_new"], np.where(day == HELD_BACK, days, day)
         return cls(
             np.bincount(day[~is_new], minlength=days)[:days],

@@ -12,7 +12,7 @@ The constants for that time were found by a search in the simulator, over all it
 import numpy as np
 
 from app.model.kernels.compiled import Floats
-from app.schedule.policy_curves import PolicyCurves
+from app.schedule.intervals.policy_curves import PolicyCurves
 
 _WAITS_DAYS = np.geomspace(0.5, 4096, 11)
 _MIDDLES_DAYS = np.sqrt(_WAITS_DAYS[1:] * _WAITS_DAYS[:-1])

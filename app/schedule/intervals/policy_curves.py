@@ -8,8 +8,8 @@ from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
 from app.model.model import Model
 from app.model.predict import recall_at
-from app.schedule.policy import Policy
-from app.schedule.review_stats import ReviewStats
+from app.schedule.memories.review_stats import ReviewStats
+from app.schedule.policies.policy import Policy
 
 
 class PolicyCurves(NamedTuple):

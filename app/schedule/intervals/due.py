@@ -10,12 +10,11 @@ from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
 from app.model.model import Model
 from app.model.predict import days_until, recall_at, scheduled_curves
-from app.schedule.deadline import deadline_days
-from app.schedule.efficient import efficient_days
-from app.schedule.policy import Policy
-from app.schedule.policy_curves import PolicyCurves
-from app.schedule.review_stats import (
-    LEECH_TROUBLE,
+from app.schedule.intervals.deadline import deadline_days
+from app.schedule.intervals.efficient import efficient_days
+from app.schedule.intervals.policy_curves import PolicyCurves
+from app.schedule.memories.review_stats import (
+    LEECH_SCORE,
     NEVER_US,
     OVERNIGHT_US,
     RETRY_AFTER_US,
@@ -23,7 +22,8 @@ from app.schedule.review_stats import (
     ReviewStats,
     is_leech,
 )
-from app.schedule.rules import Rules
+from app.schedule.policies.policy import Policy
+from app.schedule.policies.rules import Rules
 
 RETRY_DAYS = RETRY_AFTER_US / MICROSECONDS_PER_DAY
 REASONS = [reason.name.lower() for reason in Reason]
@@ -111,7 +111,7 @@ def _intervals(memories: PolicyCurves) -> tuple[Floats, NDArray[np.int8]]:
         move(np.maximum(days, _earned_days(stats, passed_gap_days)), Reason.OUT_OF_REACH)
     longest_days = _longest_days(policy, stats["streak"], passed_gap_days)
     move(np.minimum(days, longest_days), Reason.GROWTH_LIMIT)
-    move(_spread(days, policy.spread * stats["nudge"], longest_days), Reason.SPREAD)
+    move(_spread(days, policy.spread * stats["fuzz"], longest_days), Reason.SPREAD)
     if policy.deadline is not None:
         move(deadline_days(memories, policy.deadline, days), Reason.DEADLINE)
     days[stats["missed"]], reasons[stats["missed"]] = RETRY_DAYS, Reason.RETRY
@@ -127,7 +127,7 @@ def _rest_days(memories: PolicyCurves) -> Floats:
     """A day, doubling with each further miss, and at most half of the time to a deadline."""
     policy = memories.policy
     days: Floats = np.minimum(
-        2.0 ** (memories.stats["trouble"] - LEECH_TROUBLE), policy.max_rest_days
+        2.0 ** (memories.stats["leech_score"] - LEECH_SCORE), policy.max_rest_days
     )
     if policy.deadline is None:
         return days

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from app.schedule.memory_table import NO_GROUP, ItemColumns, MemoryTable
-from app.schedule.rules import Mask, Rows
+from app.schedule.memories.memory_table import NO_GROUP, ItemColumns, MemoryTable
+from app.schedule.policies.rules import Mask, Rows
 
 
 def next_new_items(table: MemoryTable, course: ItemColumns, days: int, now_us: int) -> Rows:

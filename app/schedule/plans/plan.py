@@ -14,13 +14,19 @@ from numpy.typing import NDArray
 from app.model.kernels.compiled import Floats, kernel
 from app.model.log import MICROSECONDS_PER_DAY, Events
 from app.pacing import may_pause
-from app.schedule.allocate import Candidates
-from app.schedule.apply import TableEvents, apply_events
-from app.schedule.calendar import Calendar
-from app.schedule.forecast import Workload
-from app.schedule.memory_table import MemoryTable
-from app.schedule.queue import Selection, allocate_days
-from app.schedule.review_stats import NEVER_US, RETRY_AFTER_US, SITTING_US, scatter, spread_seeds
+from app.schedule.memories.apply import TableEvents, apply_events
+from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.memories.review_stats import (
+    NEVER_US,
+    RETRY_AFTER_US,
+    SITTING_US,
+    scatter,
+    spread_seeds,
+)
+from app.schedule.plans.forecast import Workload
+from app.schedule.queue.allocate import Candidates
+from app.schedule.queue.budgets import DailyBudgets
+from app.schedule.queue.queue import Selection, allocate_days
 
 
 class Exam(NamedTuple):
@@ -36,20 +42,20 @@ class Plan(NamedTuple):
 def follow_plan(
     start: MemoryTable,
     selection: Selection,
-    calendar: Calendar,
+    budgets: DailyBudgets,
     exam: Exam | None = None,
     seed: int = 0,
 ) -> Plan:
     """Clear the queue once a day, at this time of day, for as long as there is time."""
     table, at_exam, loads = start.take(np.arange(len(start))), np.zeros(len(start)), []
     end_us = NEVER_US if exam is None else exam.at_us
-    for day in range(calendar.days):
+    for day in range(budgets.days):
         may_pause()
-        day_start_us, day_end_us = calendar.bounds_us[day : day + 2].tolist()
-        usual_us = calendar.now_us + day * MICROSECONDS_PER_DAY
-        at_us = max(min(usual_us, day_end_us - SITTING_US), day_start_us, calendar.now_us)
+        day_start_us, day_end_us = budgets.bounds_us[day : day + 2].tolist()
+        usual_us = budgets.now_us + day * MICROSECONDS_PER_DAY
+        at_us = max(min(usual_us, day_end_us - SITTING_US), day_start_us, budgets.now_us)
         seconds = min(end_us - at_us, MICROSECONDS_PER_DAY) / 1e6
-        today = calendar.later(day, at_us).within(seconds, len(table))
+        today = budgets.later(day, at_us).within(seconds, len(table))
         allocation = allocate_days(table, selection, today)
         loads.append(Workload.of(allocation))
         if len(work := allocation.today()):

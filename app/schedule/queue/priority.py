@@ -10,15 +10,15 @@ from app.model.log import MICROSECONDS_PER_DAY, Catalog
 from app.model.predict import CURVE_SIZE, present_curves, recall_at, scheduled_curves
 from app.model.records import MEMORY
 from app.model.replay import as_records
-from app.schedule.allocate import CANDIDATE, Candidates
-from app.schedule.calendar import RANKING_US, Calendar
-from app.schedule.deadline import LEAST_GAIN, is_eve, last_review_gain
-from app.schedule.memory_table import MemoryTable
-from app.schedule.policy import Costs, Policy
-from app.schedule.policy_curves import PolicyCurves
-from app.schedule.review_stats import NEVER_US, ReviewStats, is_leech, scatter
-from app.schedule.rules import Mask, Rows
-from app.schedule.run_up import can_wait, new_items_needed
+from app.schedule.intervals.deadline import LEAST_GAIN, is_eve, last_review_gain
+from app.schedule.intervals.policy_curves import PolicyCurves
+from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.memories.review_stats import NEVER_US, ReviewStats, is_leech, scatter
+from app.schedule.policies.policy import Costs, Policy
+from app.schedule.policies.rules import Mask, Rows
+from app.schedule.queue.allocate import CANDIDATE, Candidates
+from app.schedule.queue.budgets import RANKING_US, DailyBudgets
+from app.schedule.queue.run_up import can_wait, new_items_needed
 from app.schedule.worth.reading import Reviews, new_item_worth, review_worth
 from app.schedule.worth.tables import tables_of
 
@@ -33,7 +33,7 @@ _UNFINISHED = _FIRST / 2  # added for a miss whose sitting ended before its retr
 
 def by_priority(
     table: MemoryTable,
-    calendar: Calendar,
+    budgets: DailyBudgets,
     reviews: Rows,
     offered_us: NDArray[np.int64],
     new: Rows,
@@ -45,7 +45,7 @@ def by_priority(
     and keep the order of the course; those `waiting` for a sibling only set the pace. Reviews that
     are offered later follow by time.
     """
-    now_us, count = calendar.now_us, len(reviews)
+    now_us, count = budgets.now_us, len(reviews)
     rows = np.concatenate([reviews, new[table.items.id[new].argsort()]]) if len(new) else reviews
     candidates = _candidates(table.stats, table.items.group, rows, offered_us, now_us)
     score, deadline_us = np.empty(len(rows)), np.empty(len(rows), np.int64)
@@ -55,7 +55,7 @@ def by_priority(
     nearest_us = min((each.deadline_after(now_us) or NEVER_US for each, _ in by_policy), default=0)
     for policy, own in by_policy:
         deadline_us[own] = policy.deadline_after(now_us) or NEVER_US
-        costs, split = calendar.pace.costs(policy.costs), own.searchsorted(count)
+        costs, split = budgets.pace.costs(policy.costs), own.searchsorted(count)
         old, fresh = own[:split], own[split:]
         asked = Reviews(table.states, rows[old], at_us[old] // RANKING_US * RANKING_US)
         score[old], seconds[old], is_spare = _review_scores(table, policy, costs, asked, now_us)
@@ -63,17 +63,17 @@ def by_priority(
         if len(fresh):
             first_tags = table.items.first_tags[rows[fresh[0]]]
             floor, known = _new_score(table, policy, costs, first_tags, now_us)
-            score[fresh], seconds[fresh] = floor, calendar.pace.first_sight_seconds(costs, known)
+            score[fresh], seconds[fresh] = floor, budgets.pace.first_sight_seconds(costs, known)
             if not _is_eve(policy, now_us):
                 memories = as_records(table.states, MEMORY)
                 _keep_on_time(score, old, floor, candidates, table.stats, memories)
-            needed = fresh[new_items_needed(table, calendar, policy, rows[fresh], waiting)]
+            needed = fresh[new_items_needed(table, budgets, policy, rows[fresh], waiting)]
             if len(needed):
                 score[needed], candidates["is_needed"][needed] = _FIRST, True
-                if not can_wait(calendar, policy, len(fresh), nearest_us):
+                if not can_wait(budgets, policy, len(fresh), nearest_us):
                     deadline_us[needed] = nearest_us
 
-    _put_retries_first(deadline_us, table.stats, rows, calendar.bounds_us[0])
+    _put_retries_first(deadline_us, table.stats, rows, budgets.bounds_us[0])
     return candidates.take(np.lexsort((-score, deadline_us, at_us)))
 
 
@@ -165,7 +165,7 @@ def _keep_on_time(
         spaced += memory.reviews
     for n in positions:
         own = stats[candidates[n].row]
-        luck = own.nudge or scatter(own.last_event_us, own.reviews)  # one answered alone has none
+        luck = own.fuzz or scatter(own.last_event_us, own.reviews)  # one answered alone has none
         is_kept = own.pinned or abs(luck) < (TRUSTED_REVIEWS / spaced) ** 2
         if is_kept and own.due_us <= candidates[n].offered_us and score[n] <= floor:
             score[n] = floor + 1e-3 / (1 + floor - score[n])

@@ -15,9 +15,9 @@ from app.model.model import Model
 from app.model.predict import days_until, present_curves_of, recall_at
 from app.model.records import CURVE
 from app.model.replay import as_records, new_memories
-from app.schedule.due import due_times
-from app.schedule.review_stats import REVIEW_STATS, ReviewStats, new_review_stats
-from app.schedule.rules import ALL, Learner, Mask, Rows, Rules, SharedPolicies
+from app.schedule.intervals.due import due_times
+from app.schedule.memories.review_stats import REVIEW_STATS, ReviewStats, new_review_stats
+from app.schedule.policies.rules import ALL, Learner, Mask, Rows, Rules, SharedPolicies
 
 NO_GROUP = 0
 STRENGTH_RECALL, HALF = 0.9, 0.5

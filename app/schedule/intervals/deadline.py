@@ -7,7 +7,7 @@ import numpy as np
 
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.schedule.policy_curves import PolicyCurves
+from app.schedule.intervals.policy_curves import PolicyCurves
 
 EVE_BEGINS_DAYS = 1.5
 _EVE_DAYS = 1.0

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
-from app.schedule.memory_table import MemoryTable
-from app.schedule.pace import Pace
-from app.schedule.policy import Policy
-from app.schedule.rules import Mask
+from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.policies.policy import Policy
+from app.schedule.policies.rules import Mask
+from app.schedule.queue.pace import Pace
 
 RANKING_US = 60_000_000
 """Work is weighed at the start of the minute, so a queue holds until then or until more is due."""
@@ -33,7 +33,7 @@ class DailyLimit(NamedTuple):
     tag: str | None = None  # whose own it is
 
 
-class Calendar(NamedTuple):
+class DailyBudgets(NamedTuple):
     """The first day is partly over."""
 
     now_us: int
@@ -46,7 +46,7 @@ class Calendar(NamedTuple):
     @classmethod
     def of(
         cls, table: MemoryTable, pace: Pace, now_us: int, bounds_us: NDArray[np.int64]
-    ) -> "Calendar":
+    ) -> "DailyBudgets":
         """For a table of one learner's memories, which holds all that they have studied today."""
         start_us, met = bounds_us[0], met_since(table, bounds_us[0])
 
@@ -99,7 +99,7 @@ class Calendar(NamedTuple):
             return max(60 * self.policy.daily_minutes, sum(self.pace.costs(self.policy.costs)))
         return self.pace.daily_seconds(self.asked_us[0], self.policy.costs)
 
-    def later(self, day: int, now_us: int) -> "Calendar":
+    def later(self, day: int, now_us: int) -> "DailyBudgets":
         """That day alone."""
         fresh = [limit._replace(left_today=limit.daily) for limit in self.limits]
         bounds_us = self.bounds_us[day : day + 2]
@@ -107,7 +107,7 @@ class Calendar(NamedTuple):
             now_us=now_us, bounds_us=bounds_us, limits=fresh if day else self.limits
         )
 
-    def within(self, seconds: float, row_count: int) -> "Calendar":
+    def within(self, seconds: float, row_count: int) -> "DailyBudgets":
         """With no more than this time left today."""
         limit = DailyLimit(Limited.SECONDS, np.ones(row_count, bool), np.inf, seconds)
         return self._replace(limits=[*self.limits, limit])

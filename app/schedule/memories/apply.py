@@ -20,10 +20,10 @@ from app.model.log import Events, Kind, Log
 from app.model.predict import lasting_curves, with_curves
 from app.model.quiz_tally import advance_tallies, usual_quiz_type
 from app.model.replay import replay
-from app.schedule.due import set_due_times
-from app.schedule.memory_table import MemoryTable
-from app.schedule.review_stats import ReviewStats, advance_review_stats, spread_seeds
-from app.schedule.rules import Learner, Mask
+from app.schedule.intervals.due import set_due_times
+from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.memories.review_stats import ReviewStats, advance_review_stats, spread_seeds
+from app.schedule.policies.rules import Learner, Mask
 
 FEWEST_EVENTS_BETWEEN_REDRAWS = 50
 MEMORIES_REDRAWN_PER_EVENT = 2

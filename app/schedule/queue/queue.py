@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from app.model.kernels.compiled import Floats
-from app.schedule.allocate import HELD_BACK, Candidates, allocate
-from app.schedule.backlog import seconds_before_new_items
-from app.schedule.calendar import Calendar, Limited
-from app.schedule.memory_table import NO_GROUP, MemoryTable
-from app.schedule.priority import by_priority
-from app.schedule.review_stats import NEVER_US, Reason
-from app.schedule.rules import Mask, Rows
-from app.schedule.run_up import early_window
+from app.schedule.memories.memory_table import NO_GROUP, MemoryTable
+from app.schedule.memories.review_stats import NEVER_US, Reason
+from app.schedule.policies.rules import Mask, Rows
+from app.schedule.queue.allocate import HELD_BACK, Candidates, allocate
+from app.schedule.queue.backlog import seconds_before_new_items
+from app.schedule.queue.budgets import DailyBudgets, Limited
+from app.schedule.queue.priority import by_priority
+from app.schedule.queue.run_up import early_window
 
 EmptyReason = Literal["no_items", "nothing_due", "budget_spent", "siblings_wait", "new_limit"]
 
@@ -29,11 +29,11 @@ class Selection(NamedTuple):
 class Allocation(NamedTuple):
     """What is on offer now comes first and best first, and then the rest by time."""
 
-    calendar: Calendar
+    budgets: DailyBudgets
     candidates: Candidates
     day: Rows  # of each; the day after the last if there is no room for it, or `HELD_BACK`
     due_count: int
-    next_offer_us: int  # of any review, within the calendar or not; `NEVER_US` if there is none
+    next_offer_us: int  # of any review, within these days or not; `NEVER_US` if there is none
     new_waiting: bool  # for room on another day
 
     def today(self) -> Candidates:
@@ -41,16 +41,16 @@ class Allocation(NamedTuple):
 
     def now(self) -> Candidates:
         """The queue."""
-        is_offered = self.candidates["offered_us"] <= self.calendar.now_us
+        is_offered = self.candidates["offered_us"] <= self.budgets.now_us
         return self.candidates.compress((self.day == 0) & is_offered)
 
     def why_empty(self) -> tuple[EmptyReason, int | None]:
         """Why nothing is offered now, and when something will be if the learner only waits."""
-        tomorrow_us, today = int(self.calendar.bounds_us[1]), self.today()
+        tomorrow_us, today = int(self.budgets.bounds_us[1]), self.today()
         next_us = max(tomorrow_us, 0 if self.new_waiting else self.next_offer_us)
         next_us = int(today["offered_us"].min()) if len(today) else next_us
         reason: EmptyReason = "nothing_due" if next_us != NEVER_US else "no_items"
-        if (self.candidates["offered_us"][self.day != HELD_BACK] <= self.calendar.now_us).any():
+        if (self.candidates["offered_us"][self.day != HELD_BACK] <= self.budgets.now_us).any():
             reason = "budget_spent"
         elif self.due_count or (self.new_waiting and not self.candidates["is_new"].any()):
             reason = "siblings_wait"
@@ -60,55 +60,55 @@ class Allocation(NamedTuple):
 
 
 def allocate_days(
-    table: MemoryTable, selection: Selection, calendar: Calendar, ahead: bool = False
+    table: MemoryTable, selection: Selection, budgets: DailyBudgets, ahead: bool = False
 ) -> Allocation:
     """Each memory's next review, and today's new items, for a table of one learner's memories.
 
     With `ahead`, if no review is on offer then all are, but for resting leeches.
     """
-    stats, now_us = table.stats, calendar.now_us
+    stats, now_us = table.stats, budgets.now_us
     wanted = selection.wanted & ~(stats["suspended"] | table.items.retired)
     due_us = np.where(wanted, stats["due_us"], NEVER_US)
-    early_us, until_us = early_window(table, calendar)
+    early_us, until_us = early_window(table, budgets)
     offered_us = due_us.copy()
     if early_us is not None:
         np.minimum(due_us, early_us, out=offered_us, where=due_us != NEVER_US)
-    waits = _waits_for_sibling(table, calendar)
+    waits = _waits_for_sibling(table, budgets)
     if ahead and not ((offered_us <= now_us) & ~waits).any():
         offered_us[(due_us != NEVER_US) & (stats["reason"] != Reason.RESTING)] = now_us
         until_us = None
-    np.maximum(offered_us, calendar.bounds_us[1], out=offered_us, where=waits)
+    np.maximum(offered_us, budgets.bounds_us[1], out=offered_us, where=waits)
 
-    rows = (offered_us < calendar.bounds_us[-1]).nonzero()[0]
+    rows = (offered_us < budgets.bounds_us[-1]).nonzero()[0]
     unseen = (wanted & selection.enrolled & (due_us == NEVER_US)).nonzero()[0]
     new, waiting = unseen[~waits[unseen]], unseen[waits[unseen]]
-    candidates = by_priority(table, calendar, rows, offered_us[rows], new, waiting)
+    candidates = by_priority(table, budgets, rows, offered_us[rows], new, waiting)
     if until_us is not None:
-        candidates["last_early_day"] = calendar.day_of(until_us[candidates["row"]])
-        candidates["due_day"] = calendar.day_of(candidates["due_us"])
-    backlog_seconds = seconds_before_new_items(candidates, calendar) if len(unseen) else np.inf
+        candidates["last_early_day"] = budgets.day_of(until_us[candidates["row"]])
+        candidates["due_day"] = budgets.day_of(candidates["due_us"])
+    backlog_seconds = seconds_before_new_items(candidates, budgets) if len(unseen) else np.inf
     return Allocation(
-        calendar,
+        budgets,
         candidates,
-        allocate(candidates, calendar, backlog_seconds),
+        allocate(candidates, budgets, backlog_seconds),
         int(np.count_nonzero(due_us <= now_us)),
         int(offered_us.min(initial=NEVER_US)),
-        _may_ever_come(unseen, calendar),
+        _may_ever_come(unseen, budgets),
     )
 
 
-def _waits_for_sibling(table: MemoryTable, calendar: Calendar) -> Mask:
+def _waits_for_sibling(table: MemoryTable, budgets: DailyBudgets) -> Mask:
     """One item of a group gives away the others, so they wait for another day."""
     group = table.items.group
     if not group.any():
         return np.zeros(len(table), bool)
-    today = table.stats["seen"] & (table.stats["last_event_us"] >= calendar.bounds_us[0])
+    today = table.stats["seen"] & (table.stats["last_event_us"] >= budgets.bounds_us[0])
     waits: Mask = ~today & np.isin(group, group[today & (group != NO_GROUP)])
     return waits
 
 
-def _may_ever_come(unseen: Rows, calendar: Calendar) -> bool:
-    for limit in calendar.limits:
+def _may_ever_come(unseen: Rows, budgets: DailyBudgets) -> bool:
+    for limit in budgets.limits:
         if limit.kind != Limited.SECONDS and not limit.daily:
             unseen = unseen[~limit.cover[unseen]]
     return len(unseen) > 0

@@ -1,0 +1,1 @@
+"""When each memory falls due."""

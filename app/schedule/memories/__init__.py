@@ -1,0 +1,1 @@
+"""Learners' memories as a table, and how events change it."""

@@ -1,0 +1,1 @@
+"""The queue followed into the future: forecasts and expected exam scores."""

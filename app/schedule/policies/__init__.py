@@ -1,0 +1,1 @@
+"""What a schedule aims at, and whose settings hold for which memory."""

@@ -1,0 +1,1 @@
+"""What to study now, within the time that a learner has."""
