@@ -215,12 +215,9 @@ def study_for_months(api, user):
     api.record_all(events)
 
 
-def test_new_items_pass_reviews_that_can_wait_but_not_just_after_an_absence(api, user):
+def test_new_items_pass_reviews_that_can_wait(api, user):
     enrol(api, user, 20)
     study_for_months(api, user)
-    assert "new" not in kinds(queued(api, user, 90, limit=1000))
-    api.record(**review("old-0", 90, 1, user))
-    assert "new" not in kinds(queued(api, user, 91, limit=1000))
     api.record_all(
         [
             review(f"other-{n}", day + n / 1e3, 1, user, duration_ms=100_000)
@@ -312,13 +309,6 @@ def test_a_miss_that_was_never_retried_comes_first_the_next_day(api, user):
     assert names(queued(api, user, 41))[0] == "old-0"
 
 
-def test_a_second_absence_does_not_hide_the_backlog_of_the_first(api, user):
-    enrol(api, user, 20)
-    study_for_months(api, user)
-    api.record(**review("once", 300, 1, user))
-    assert "new" not in kinds(queued(api, user, 308, limit=1000))
-
-
 def test_a_short_first_day_does_not_make_a_backlog_of_one_review(api, user):
     api.record(**review(user=user, duration_ms=1500))
     assert api.read("/v1/queue", user=user, at=at(5))["backlog_days"] == 1
@@ -358,3 +348,44 @@ def test_new_items_come_in_the_order_that_they_were_given(api, user, by_events):
         api.change("/v1/items", items=[{"item": item, "tags": [user]} for item in course])
     api.change(f"/v1/users/{user}", enrolled_tags=[user])
     assert names(queued(api, user, 0)) == course
+
+
+def study(api, user, items, day=0):
+    events = [{"item": item, "timestamp": at(day + n / 1e4)} for n, item in enumerate(items)]
+    api.record_all([{**event, "user": user, "quiz_type": "study"} for event in events])
+
+
+def test_study_is_suggested_only_for_new_items_and_only_if_the_app_can_show_it(api, user):
+    enrol(api, user, 2)
+    api.record(**review(f"{user}-0", 0, 0, user))
+
+    def suggested(*listed):
+        return [entry["quiz_type"] for entry in queued(api, user, 5, quiz_type=listed)]
+
+    assert suggested("study", "typed") == ["typed", "study"]
+    assert suggested("typed", "recognition") == ["recognition", "recognition"]
+    assert suggested("study") == ["study", "study"]
+
+
+def test_a_first_sitting_goes_on_to_test_what_it_has_shown(api, user):
+    enrol(api, user, 30)
+    first = names(queued(api, user, 0))
+    study(api, user, first[:5])
+    assert names(queued(api, user, 0.001)) == first[5:] + first[:5]
+    study(api, user, first[5:], 0.001)
+    tests = queued(api, user, 0.003)
+    assert {(e["kind"], e["quiz_type"]) for e in tests} == {("review", "recall")}
+    assert sorted(names(tests)) == sorted(first)
+    assert queued(api, user, 0.003, quiz_type="study") == []
+    api.record_all([review(item, 0.003, 1, user) for item in first[1:]])
+    study(api, user, first[:1], 0.003)  # an app that never tests is not sent round in circles
+    assert queued(api, user, 0.004) == []
+
+
+def test_long_questions_count_in_full_but_walking_away_does_not(api, user):
+    learn(api, user, [f"item-{n}" for n in range(20)], duration_ms=300_000)
+    assert len(queued(api, user, 20, minutes=30)) in (4, 5)
+    quick = f"{user}-quick"
+    learn(api, quick, [f"item-{n}" for n in range(20)], duration_ms=5000)
+    api.record(**review("item-0", 1, 1, quick, duration_ms=3_600_000))
+    assert max(entry["seconds"] for entry in queued(api, quick, 20)) < 20

@@ -1,5 +1,7 @@
 """Filling days with rows in order of priority, within the daily limits and one sibling a day."""
 
+from enum import IntEnum
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,18 +10,35 @@ from app.schedule.memories.memory_table import NO_GROUP
 from app.schedule.policies.rules import Mask, Rows
 from app.schedule.queue.budgets import DailyBudgets, Limited
 
+
+class Tier(IntEnum):
+    """Kinds of work, most pressing first."""
+
+    RETRY = 0  # missed today
+    NEEDED = 1  # a new item that a deadline calls for today
+    UNFINISHED = 2  # missed in a sitting that ended before its retry
+    REVIEW = 3
+    FIRST_TEST = 4  # of an item that was met today by studying it
+    NEW = 5
+    CAN_WAIT = 6  # a review that is worth less than a new item
+    SPARE = 7  # early for a deadline, and adds next to nothing
+
+
 CANDIDATE = np.dtype(
     [
         ("row", "i8"),
         ("offered_us", "i8"),
         ("due_us", "i8"),
+        ("deadline_us", "i8"),
         # A row that is offered early, for a deadline, waits from then until it is due.
         ("last_early_day", "i8"),
         ("due_day", "i8"),
         ("group", "i8"),
+        ("worth", "f8"),
         ("seconds", "f8"),  # expected, a retry included
+        ("tier", "i1"),
         ("is_new", "?"),
-        ("is_needed", "?"),  # a new item that a deadline calls for today
+        ("is_due", "?"),  # when it is offered
     ],
     align=True,
 )
@@ -59,7 +78,7 @@ def _allocate(
             has_sibling = candidate.group != NO_GROUP and candidate.group in groups
             if candidate.is_new and (
                 has_sibling
-                or (review_seconds > backlog_seconds and not candidate.is_needed)
+                or (review_seconds > backlog_seconds and candidate.tier != Tier.NEEDED)
                 or _is_capped(candidate, covers, kinds, room[day])
             ):
                 chosen[n] = HELD_BACK
@@ -74,7 +93,8 @@ def _allocate(
 @inner
 def _is_capped(candidate: Record, covers: Mask, kinds: NDArray[np.int64], room: Floats) -> bool:
     for limit, kind in enumerate(kinds):
-        holds = kind == Limited.NEW_ITEMS or (kind == Limited.USUAL_NEW and not candidate.is_needed)
+        gives_way = kind == Limited.USUAL_NEW and candidate.tier == Tier.NEEDED
+        holds = kind != Limited.SECONDS and not gives_way
         if holds and covers[limit, candidate.row] and room[limit] < 1:
             return True
     return False

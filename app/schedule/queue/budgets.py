@@ -41,7 +41,7 @@ class DailyBudgets(NamedTuple):
     pace: Pace
     limits: Sequence[DailyLimit]
     policy: Policy  # the learner's, where no tag has its own
-    asked_us: tuple[int, int]  # the start of the first day, and the time; `later` keeps these
+    asked_day_us: int  # the start of the first day, which `later` keeps
 
     @classmethod
     def of(
@@ -69,14 +69,8 @@ class DailyBudgets(NamedTuple):
             return daily, daily - used if daily - used >= longest else 0
 
         limits = _limits(table, "daily_minutes", budget) + _limits(table, "new_per_day", cap)
-        return cls(
-            now_us,
-            bounds_us,
-            pace,
-            limits,
-            table.policies.policy(table.learners[0]),
-            (start_us, now_us),
-        )
+        policy = table.policies.policy(table.learners[0])
+        return cls(now_us, bounds_us, pace, limits, policy, start_us)
 
     @property
     def days(self) -> int:
@@ -97,7 +91,7 @@ class DailyBudgets(NamedTuple):
         """The time that a day of study has: the learner's budget, or what they lately gave."""
         if self.policy.daily_minutes is not None:
             return max(60 * self.policy.daily_minutes, sum(self.pace.costs(self.policy.costs)))
-        return self.pace.daily_seconds(self.asked_us[0], self.policy.costs)
+        return self.pace.daily_seconds(self.asked_day_us, self.policy.costs)
 
     def later(self, day: int, now_us: int) -> "DailyBudgets":
         """That day alone."""

@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.events.event import STUDY
-from app.model.kernels.compiled import Floats, inner, kernel
+from app.model.kernels.compiled import Floats, kernel
 from app.model.log import MICROSECONDS_PER_DAY, PASS_MARK
 from app.schedule.policies.policy import Costs
 
-LONGEST_ANSWER_SECONDS = 120.0  # any longer, and the learner had walked away
+# Past both of these, the learner had walked away. The second lets long questions count in full.
+LONGEST_ANSWER_SECONDS, _LONGEST_IN_MEDIANS = 120.0, 3
+_ANSWERS_FOR_MEDIAN = 50
 _PRIOR_ANSWERS = 5
 _ANSWERS_FOR_TYPES = 500
-_ABSENCE_US = 7 * MICROSECONDS_PER_DAY
 _ASSUMED_DAILY_SECONDS = 600.0
 _LEAST_DAILY_SECONDS = 120.0  # a shorter day shows only that there was little to do
 _DAYS_OF_STUDY, _DAYS_LOOKED_BACK = 14, 730
@@ -64,66 +65,51 @@ class Pace:
         return costs.pass_seconds + (1 - known * (not is_studied)) * costs.miss_seconds
 
     @cached_property
-    def _columns(self) -> tuple[Floats, Floats]:
-        return self.answers["result"].copy(), self.answers["duration_ms"].copy()
+    def _timings(self) -> dict[Costs, tuple[Floats, Floats]]:
+        return {}
 
-    @cached_property
-    def _timed(self) -> list[list[float]]:
-        timed: list[list[float]] = _timed(*self._columns).tolist()
-        return timed
+    def _timing(self, assumed: Costs) -> tuple[Floats, Floats]:
+        if assumed not in self._timings:
+            columns = self.answers["result"].copy(), self.answers["duration_ms"] / 1000
+            self._timings[assumed] = _timing(*columns, *assumed)
+        return self._timings[assumed]
 
     def costs(self, assumed: Costs) -> Costs:
         """Moved toward the learner's own mean times."""
-        (pass_total, passes), (other_total, others) = self._timed
-        return Costs(
-            mean_seconds(pass_total, passes, assumed.pass_seconds),
-            mean_seconds(other_total, others, assumed.miss_seconds),
-        )
+        return Costs(*self._timing(assumed)[0].tolist())
 
     def seconds_since(self, start_us: int, assumed: Costs) -> tuple[NDArray[np.int64], Floats]:
         """Each later answer's item, and the time that it took."""
         later = np.flatnonzero(self.answers["time_us"] >= start_us)
-        return self.answers["item_id"][later], _seconds(*self._columns, *self.costs(assumed))[later]
+        return self.answers["item_id"][later], self._timing(assumed)[1][later]
 
     def daily_seconds(self, day_start_us: int, assumed: Costs) -> float:
         """The median of the latest days of study before this one, and of one assumed day."""
-        seconds, time_us = _seconds(*self._columns, *self.costs(assumed)), self.answers["time_us"]
-        by_day = _by_days_ago(seconds, day_start_us - time_us).tolist()
-        return float(max(median_high([_ASSUMED_DAILY_SECONDS, *by_day]), _LEAST_DAILY_SECONDS))
-
-    def absences(self, now_us: int) -> list[tuple[int, int]]:
-        """The start and end of each long gap between answers. One that still lasts ends now."""
-        times_us = np.append(np.sort(self.answers["time_us"]), now_us)
-        gaps = (times_us[1:] - times_us[:-1] >= _ABSENCE_US).nonzero()[0]
-        return list(zip(times_us[gaps].tolist(), times_us[gaps + 1].tolist(), strict=True))
-
-
-@inner
-def _counted_seconds(duration_ms: float) -> float:
-    return min(duration_ms / 1000, LONGEST_ANSWER_SECONDS)
+        by_day = _by_days_ago(self._timing(assumed)[1], day_start_us - self.answers["time_us"])
+        median = median_high([_ASSUMED_DAILY_SECONDS, *by_day.tolist()])
+        return float(max(median, _LEAST_DAILY_SECONDS))
 
 
 @kernel
-def _timed(result: Floats, duration_ms: Floats) -> Floats:
-    """The total seconds and the count, for passes and for the rest. Study is as long as a miss."""
-    timed = np.zeros((2, 2))
+def _timing(
+    result: Floats, seconds: Floats, pass_seconds: float, miss_seconds: float
+) -> tuple[Floats, Floats]:
+    """The mean seconds of a pass and of any other answer, and what each answer counts for."""
+    latest = np.append(seconds[~np.isnan(seconds)][-_ANSWERS_FOR_MEDIAN:], np.full(3, pass_seconds))
+    median = np.median(latest)
+    longest = max(LONGEST_ANSWER_SECONDS, _LONGEST_IN_MEDIANS * median)
+    totals = _PRIOR_ANSWERS * np.array([max(pass_seconds, median), max(miss_seconds, median)])
+    counts, counted = np.full(2, _PRIOR_ANSWERS), np.empty(len(result))
     for n in range(len(result)):
-        if not math.isnan(duration_ms[n]):
-            kind = 0 if result[n] >= PASS_MARK else 1
-            timed[kind, 0] += _counted_seconds(duration_ms[n])
-            timed[kind, 1] += 1
-    return timed
-
-
-@kernel
-def _seconds(
-    result: Floats, duration_ms: Floats, pass_seconds: float, miss_seconds: float
-) -> Floats:
-    seconds = np.empty(len(result))
+        if not math.isnan(seconds[n]):
+            kind, counted[n] = int(not result[n] >= PASS_MARK), min(seconds[n], longest)
+            totals[kind] += counted[n]
+            counts[kind] += 1
+    means = totals / counts
     for n in range(len(result)):
-        usual = pass_seconds if result[n] >= PASS_MARK else miss_seconds
-        seconds[n] = usual if math.isnan(duration_ms[n]) else _counted_seconds(duration_ms[n])
-    return seconds
+        if math.isnan(seconds[n]):
+            counted[n] = means[int(not result[n] >= PASS_MARK)]
+    return means, counted
 
 
 @kernel

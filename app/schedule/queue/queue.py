@@ -3,20 +3,19 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from app.model.kernels.compiled import Floats
+from app.model.kernels.compiled import kernel
 from app.schedule.memories.memory_table import NO_GROUP, MemoryTable
-from app.schedule.memories.review_stats import NEVER_US, Reason
+from app.schedule.memories.review_stats import NEVER_US, Reason, ReviewStats
 from app.schedule.policies.rules import Mask, Rows
-from app.schedule.queue.allocate import HELD_BACK, Candidates, allocate
+from app.schedule.queue.allocate import CANDIDATE, HELD_BACK, Candidates, Tier, allocate
 from app.schedule.queue.backlog import seconds_before_new_items
 from app.schedule.queue.budgets import DailyBudgets, Limited
 from app.schedule.queue.priority import by_priority
 from app.schedule.queue.run_up import early_window
 
 EmptyReason = Literal["no_items", "nothing_due", "budget_spent", "siblings_wait", "new_limit"]
-
-_COMFORTABLE_RECALL = 0.75
 
 
 class Selection(NamedTuple):
@@ -40,9 +39,11 @@ class Allocation(NamedTuple):
         return self.candidates.compress(self.day == 0)
 
     def now(self) -> Candidates:
-        """The queue."""
+        """The queue. First tests have their room before new items, but are listed after them."""
         is_offered = self.candidates["offered_us"] <= self.budgets.now_us
-        return self.candidates.compress((self.day == 0) & is_offered)
+        queue = self.candidates.compress((self.day == 0) & is_offered)
+        order: Rows = (queue["tier"] == Tier.FIRST_TEST).argsort(kind="stable")
+        return queue.take(order)
 
     def why_empty(self) -> tuple[EmptyReason, int | None]:
         """Why nothing is offered now, and when something will be if the learner only waits."""
@@ -60,11 +61,16 @@ class Allocation(NamedTuple):
 
 
 def allocate_days(
-    table: MemoryTable, selection: Selection, budgets: DailyBudgets, ahead: bool = False
+    table: MemoryTable,
+    selection: Selection,
+    budgets: DailyBudgets,
+    ahead: bool = False,
+    tests: bool = True,
 ) -> Allocation:
     """Each memory's next review, and today's new items, for a table of one learner's memories.
 
-    With `ahead`, if no review is on offer then all are, but for resting leeches.
+    With `ahead`, if no review is on offer then all are, but for resting leeches. An app that
+    `tests` is offered what it has just shown for study, without waiting for that to be due.
     """
     stats, now_us = table.stats, budgets.now_us
     wanted = selection.wanted & ~(stats["suspended"] | table.items.retired)
@@ -77,16 +83,20 @@ def allocate_days(
     if ahead and not ((offered_us <= now_us) & ~waits).any():
         offered_us[(due_us != NEVER_US) & (stats["reason"] != Reason.RESTING)] = now_us
         until_us = None
+    untested = _just_studied(stats, budgets.bounds_us[0]) & wanted & (due_us > now_us) & tests
+    offered_us[untested] = now_us
     np.maximum(offered_us, budgets.bounds_us[1], out=offered_us, where=waits)
 
     rows = (offered_us < budgets.bounds_us[-1]).nonzero()[0]
     unseen = (wanted & selection.enrolled & (due_us == NEVER_US)).nonzero()[0]
     new, waiting = unseen[~waits[unseen]], unseen[waits[unseen]]
-    candidates = by_priority(table, budgets, rows, offered_us[rows], new, waiting)
+    candidates = _candidates(stats, table.items.group, rows, new, offered_us, now_us)
+    candidates["tier"][: len(rows)][untested[rows]] = Tier.FIRST_TEST
+    candidates = by_priority(table, budgets, candidates, waiting)
     if until_us is not None:
         candidates["last_early_day"] = budgets.day_of(until_us[candidates["row"]])
         candidates["due_day"] = budgets.day_of(candidates["due_us"])
-    backlog_seconds = seconds_before_new_items(candidates, budgets) if len(unseen) else np.inf
+    backlog_seconds = seconds_before_new_items(budgets) if len(new) else np.inf
     return Allocation(
         budgets,
         candidates,
@@ -95,6 +105,35 @@ def allocate_days(
         int(offered_us.min(initial=NEVER_US)),
         _may_ever_come(unseen, budgets),
     )
+
+
+@kernel
+def _candidates(
+    stats: ReviewStats,
+    group: NDArray[np.int64],
+    reviews: Rows,
+    new: Rows,
+    offered_us: NDArray[np.int64],
+    now_us: int,
+) -> Candidates:
+    candidates = np.zeros(len(reviews) + len(new), CANDIDATE)
+    for n, row in enumerate(np.concatenate((reviews, new))):
+        candidate, is_new = candidates[n], n >= len(reviews)
+        candidate.row, candidate.group, candidate.due_us = row, group[row], stats[row].due_us
+        candidate.is_new, candidate.tier = is_new, Tier.NEW if is_new else Tier.REVIEW
+        candidate.offered_us = now_us if is_new else max(offered_us[row], now_us)
+        candidate.is_due = candidate.due_us <= candidate.offered_us
+    return candidates
+
+
+@kernel
+def _just_studied(stats: ReviewStats, day_start_us: int) -> Mask:
+    """Met today, and only once, so that an app that shows it again is not offered it for ever."""
+    studied = np.zeros(len(stats), np.bool_)
+    for row, own in enumerate(stats):
+        is_first = own.seen and day_start_us <= own.first_event_us == own.last_event_us
+        studied[row] = is_first and not (own.reviews or own.pinned)
+    return studied
 
 
 def _waits_for_sibling(table: MemoryTable, budgets: DailyBudgets) -> Mask:
@@ -112,11 +151,3 @@ def _may_ever_come(unseen: Rows, budgets: DailyBudgets) -> bool:
         if limit.kind != Limited.SECONDS and not limit.daily:
             unseen = unseen[~limit.cover[unseen]]
     return len(unseen) > 0
-
-
-def fitting_quiz(recall: Floats) -> Rows:
-    """For each column, the hardest quiz type (a row) likely to be passed, or else the easiest."""
-    comfortable = recall >= _COMFORTABLE_RECALL
-    hardest = np.where(comfortable, recall, np.inf).argmin(axis=0)
-    chosen: Rows = np.where(comfortable.any(axis=0), hardest, recall.argmax(axis=0))
-    return chosen

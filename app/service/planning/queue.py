@@ -9,12 +9,12 @@ from pydantic import Field
 from app.events.event import STUDY
 from app.events.fields import Name
 from app.model.kernels.compiled import Floats
-from app.model.predict import recall_at
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.memories.review_stats import NEVER_US, is_leech
 from app.schedule.queue.backlog import backlog_days
 from app.schedule.queue.budgets import RANKING_US, Limited
-from app.schedule.queue.queue import EmptyReason, allocate_days, fitting_quiz
+from app.schedule.queue.queue import EmptyReason, allocate_days
+from app.schedule.queue.quiz_types import suggested_quiz_types
 from app.service.experiments.probes import probes_to_queue
 from app.service.planning.context import Context
 from app.service.schemas import (
@@ -63,16 +63,15 @@ class _Work(NamedTuple):
 
     table: MemoryTable
     curves: Floats
-    aims: list[str]
-    rows: list[tuple[str, str | None, bool, bool, int, float, bool]]
+    rows: list[tuple[str, str | None, bool, int, bool, int, float, bool]]
 
     @classmethod
     def of(cls, context: Context, table: MemoryTable, seconds: list[float]) -> "_Work":
         names = table.items.name.tolist(), context.labels(table.items).tolist()
         stats = table.stats
-        flags = (stats[name].tolist() for name in ("seen", "missed", "due_us"))
+        flags = (stats[name].tolist() for name in ("seen", "reviews", "missed", "due_us"))
         rows = list(zip(*names, *flags, seconds, is_leech(stats).tolist(), strict=True))
-        return cls(table, table.drawn_curves(), table.quiz_types(), rows)
+        return cls(table, table.drawn_curves(), rows)
 
 
 class _Day(NamedTuple):
@@ -94,6 +93,7 @@ def queue(context: Context, query: QueueQuery) -> Queue:
         else (at_us // RANKING_US, np.count_nonzero(due_us <= at_us))
     )
     key = moment, context.by_token, query.limit, query.minutes, query.ahead, *query.tag
+    key = (*key, tuple(query.quiz_type))
     work, day = context.view("queue", key, lambda: _ranked(context, query))
     items = _entries(context, work, query)
     if context.learner.user.arms and (items := _with_probes_first(context, items, query)):
@@ -112,7 +112,9 @@ def _ranked(context: Context, query: QueueQuery) -> tuple[_Work, _Day]:
     if query.minutes is not None:
         budgets = budgets.within(60 * query.minutes, len(table))
 
-    allocation = allocate_days(table, selection, budgets, query.ahead)
+    allocation = allocate_days(
+        table, selection, budgets, query.ahead, {*query.quiz_type} != {STUDY}
+    )
     chosen = allocation.now()[: query.limit]
     why, next_us = (None, None) if len(chosen) else allocation.why_empty()
     due = allocation.due_count, backlog_days(allocation.candidates, budgets)
@@ -138,29 +140,26 @@ def _with_probes_first(
 def _entries(context: Context, work: _Work, query: QueueQuery) -> list[QueuedItem]:
     if not work.rows:
         return []
-    at_us, table, aims = context.at_us, work.table, work.aims
-    curves, times_us = table.with_live_effects(work.curves), np.full(len(table), at_us)
-    shared = {*query.quiz_type} or context.learner.pace.quiz_types
-    own = [] if query.quiz_type else aims
-    if not shared and table.policies.own_quiz_types:  # untested yet, so go by what the app uses
-        usual, assumed = table.policies.service.quiz_type, table.learners[0].quiz_type
-        own = [usual if aim == assumed else aim for aim in aims]
-    offered = sorted({*shared, *own})
-    recall = {name: recall_at(table.model, curves, times_us, name) for name in {*aims, *offered}}
-    chances, suggested = {name: recall[name].tolist() for name in set(aims)}, [0] * len(table)
-    if len(offered) > 1:
-        allowed = [[name in shared or name == aim for aim in own or aims] for name in offered]
-        suggested = fitting_quiz(np.where(allowed, [recall[name] for name in offered], -1)).tolist()
+    at_us, table = context.at_us, work.table
+    curves = table.with_live_effects(work.curves)
+    chances = table.recall(curves, at_us).tolist()
+    suggested = suggested_quiz_types(table, curves, at_us, query.quiz_type, context.learner.pace)
     return [
         QueuedItem(
             name,
             label,
-            chances[aims[row]][row],
+            chances[row],
             None if due_us == NEVER_US else due_us,
-            "new" if not seen else "ahead" if due_us > at_us else "retry" if missed else "review",
-            offered[suggested[row]] if seen else STUDY,
+            "new"
+            if not seen
+            else "ahead"
+            if due_us > at_us and tested
+            else "retry"
+            if missed
+            else "review",
+            suggested[row],
             seconds,
             leech,
         )
-        for row, (name, label, seen, missed, due_us, seconds, leech) in enumerate(work.rows)
+        for row, (name, label, seen, tested, missed, due_us, seconds, leech) in enumerate(work.rows)
     ]
