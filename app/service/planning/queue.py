@@ -92,8 +92,8 @@ def queue(context: Context, query: QueueQuery) -> Queue:
         if context.deadlines_ahead()
         else (at_us // RANKING_US, np.count_nonzero(due_us <= at_us))
     )
-    key = moment, context.by_token, query.limit, query.minutes, query.ahead, *query.tag
-    key = (*key, tuple(query.quiz_type))
+    asked = query.limit, query.minutes, query.ahead, tuple(query.tag), tuple(query.quiz_type)
+    key = moment, context.by_token, asked
     work, day = context.view("queue", key, lambda: _ranked(context, query))
     items = _entries(context, work, query)
     if context.learner.user.arms and (items := _with_probes_first(context, items, query)):
