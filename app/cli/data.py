@@ -58,8 +58,9 @@ def import_file(
     options = dataclasses.replace(options, keep_due_dates=keep_due_dates, labels=labels)
     summary, log, preview = ImportSummary(0, 0, 0, 0), None, Preview()
     with open_service() as service, progress_bars() as progress:
-        item_table = read_items(items, with_stored(service, options)) if items else {}
-        user_table = read_users(users, with_stored(service, options)) if users else {}
+        stored, notes = with_stored(service, options), list[str]()
+        item_table = read_items(items, stored, notes.append) if items else {}
+        user_table = read_users(users, stored, notes.append) if users else {}
         if file:
             log = open_log(service, file, options)
             summary = import_events(
@@ -78,7 +79,7 @@ def import_file(
 
     for fault in log.faults if log else ():
         typer.echo(f"skipped {printable(fault)}", err=True)
-    notes = log.notes if log else []
+    notes += log.notes if log else []
     for kind, listed in (("item", item_table), ("user", user_table)):
         if listed:
             notes.append(f"Settings for {kind}s: {len(listed):,}.")

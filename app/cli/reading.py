@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 from app.cli.common import checked_name, printable
 from app.errors import InvalidInputError
-from app.files.options import DecimalMark, Format, ReadOptions, RepeatedHour, TimeFormat
+from app.files.options import DecimalMark, Format, ReadOptions, RepeatedHour, Repeats, TimeFormat
 from app.progress import Progress
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ def _read_options(
     ignore: Annotated[list[str] | None, _option("Leave a column out.", metavar="NAME")] = None,
     timezone: Annotated[str, _option("For times with no zone.")] = "UTC",
     time_format: Annotated[
-        TimeFormat | None, _option(f"For ambiguous times: {', '.join(TimeFormat)}.", metavar="NAME")
+        TimeFormat | None,
+        _option(f"For ambiguous times: {', '.join(get_args(TimeFormat))}.", metavar="NAME"),
     ] = None,
     repeated_hour: Annotated[RepeatedHour | None, _option("When the clocks went back.")] = None,
     date: Annotated[str | None, _option("For a file with no times, all from one day.")] = None,
@@ -49,6 +50,13 @@ def _read_options(
     ] = None,
     pass_from: Annotated[
         float | None, _option("The lowest rating that is a pass, where results are ratings.")
+    ] = None,
+    result: Annotated[
+        list[str] | None,
+        _option("What a word means: 0 to 1, a rating, study or skip.", metavar="WORD=VALUE"),
+    ] = None,
+    repeats: Annotated[
+        Repeats | None, _option("How rows count that differ only in unused columns.")
     ] = None,
     questions: Annotated[
         list[str] | None,
@@ -64,26 +72,14 @@ def _read_options(
     ] = "utf-8-sig",
     sheet: Annotated[str | None, _option("For a workbook with several.")] = None,
 ) -> ReadOptions:
-    pairs = [mapping.partition("=") for mapping in column or ()]
-    if not all(theirs for _, _, theirs in pairs):
+    given = {name: value for name, value in locals().items() if value is not None}
+    columns = dict(mapping.partition("=")[::2] for mapping in given.pop("column", ()))
+    results = dict(mapping.rpartition("=")[::2] for mapping in given.pop("result", ()))
+    if not all(columns.values()):
         raise InvalidInputError("--column: write it as OURS=THEIRS, such as item=qid")
-    return ReadOptions(
-        format=format,
-        user=user,
-        columns={ours: theirs for ours, _, theirs in pairs},
-        ignore=ignore or (),
-        timezone=timezone,
-        time_format=time_format,
-        repeated_hour=repeated_hour,
-        date=date,
-        out_of=out_of,
-        pass_from=pass_from,
-        questions=questions or (),
-        quiz=quiz,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    if not all([*results, *results.values()]):
+        raise InvalidInputError("--result: write it as WORD=VALUE, such as shaky=0.5")
+    return ReadOptions(**given, columns=columns, results=results)
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

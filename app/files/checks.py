@@ -1,6 +1,6 @@
 """From text in our columns to typed events, under the same rules as the API."""
 
-from functools import cache
+import re
 from typing import Annotated, Any, NamedTuple
 
 import polars as pl
@@ -20,21 +20,12 @@ class Column(NamedTuple):
     rule: Any = None  # times have their own reader
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise ValueError("must be a number") from None
-
-
-def _tag_list(text: str) -> list[str]:
-    return [tag for tag in text.split(fields.TAG_SEPARATOR) if tag]
-
-
 _Tags = Annotated[
-    fields.Tags, BeforeValidator(_tag_list), AfterValidator(fields.TAG_SEPARATOR.join)
+    fields.Tags,
+    BeforeValidator(lambda text: list(filter(None, fields.split_tags(text)))),
+    AfterValidator(fields.TAG_SEPARATOR.join),
 ]
-_Duration = Annotated[fields.Duration, BeforeValidator(_number)]
+_Duration = Annotated[float, AfterValidator(TypeAdapter(fields.Duration).validate_python)]
 
 # In the order of `Event`'s fields, and then what belongs to the item alone.
 COLUMNS = {
@@ -59,6 +50,7 @@ COLUMNS = {
 }
 ITEM_SETTINGS = ("tags", "item_group", "item_label", "item_retired")
 _NAMES = {"user", "id", "item", "quiz_type", "tags", "item_group", "item_label"}
+_NOT_A_WORD = "is not a known word"
 _NOT_A_SHARE = "; give --pass-from N if it is a rating, or --out-of N if it counts marks"
 
 
@@ -72,8 +64,8 @@ def check(rows: pl.DataFrame, form: TimeFormat | None, reading: Reading) -> pl.D
             text = rows.with_columns(unless_missing(pl.col(name))) if name == "due_at" else rows
             rows = with_times(text, name, column.field, form, reading)
         else:
-            rows = with_parsed(rows, name)
-    if reading.options.for_storing:
+            rows = _with_parsed(rows, name, reading)
+    if timed and reading.options.for_storing:
         too_late = pl.col("time_us") > fields.latest_event_us()
         rows = with_fault(rows, too_late, about("timestamp", fields.TOO_FAR_AHEAD))
     rows = rows.with_columns(pl.col("undone").fill_null(False))
@@ -89,28 +81,24 @@ def check(rows: pl.DataFrame, form: TimeFormat | None, reading: Reading) -> pl.D
     return rows.select(*(column.field for column in COLUMNS.values()), LINE, FAULT, *extra)
 
 
-@cache
-def _validator(name: str) -> TypeAdapter[list[Any]]:
-    many: Any = list
-    return TypeAdapter(many[COLUMNS[name].rule])
-
-
-def with_parsed(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+def _with_parsed(rows: pl.DataFrame, name: str, reading: Reading) -> pl.DataFrame:
     """Replace a column's text with its values. Each distinct text is checked once."""
-    distinct = rows.select(text=pl.col(name).drop_nulls().unique())
-    spelt = pl.col("text") if name in _NAMES else unless_missing(pl.col("text"))
-    distinct = distinct.with_columns(
-        spelt=as_mark(spelt) if name == "result" else spelt
-    ).drop_nulls()
+    distinct = rows.select(text=pl.col(name).drop_nulls().unique(maintain_order=True))
+    spelt = pl.col("text") if name in _NAMES else unless_missing(pl.col("text").str.strip_chars())
+    spelt = as_mark(spelt) if name == "result" else spelt
+    distinct = distinct.with_columns(spelt=spelt).drop_nulls()
+    many: Any = list
+    validate = TypeAdapter(many[COLUMNS[name].rule]).validate_python
     try:
-        values = _validator(name).validate_python(distinct["spelt"].to_list())
+        values: list[Any] = validate(distinct["spelt"].to_list())
     except ValidationError as error:
         texts = distinct["text"].to_list()
         causes = {texts[int(e["loc"][0])]: _cause(name, e) for e in error.errors(include_url=False)}
+        reading.unknown_words |= {text: None for text in causes if causes[text] == _NOT_A_WORD}
         faults = {text: f"{name} {text[:40]!r}: {cause}" for text, cause in causes.items()}
         rows = with_fault(rows, pl.lit(True), pl.col(name).replace_strict(faults, default=None))
         distinct = distinct.filter(~pl.col("text").is_in(list(causes)))
-        values = _validator(name).validate_python(distinct["spelt"].to_list())
+        values = validate(distinct["spelt"].to_list())
     if COLUMNS[name].rule is fields.Name:  # checked, but not changed
         return rows
     parsed = pl.Series(values, dtype=COLUMNS[name].dtype)
@@ -119,6 +107,8 @@ def with_parsed(rows: pl.DataFrame, name: str) -> pl.DataFrame:
 
 
 def _cause(name: str, error: Any) -> str:
+    if name in ("result", "grade") and re.fullmatch(r"\D+", error["input"]):
+        return fields.cause_of(error) if error["type"] == "finite_number" else _NOT_A_WORD
     is_mark = name == "result" and error["type"] == "less_than_equal"
     return fields.cause_of(error) + (_NOT_A_SHARE if is_mark else "")
 
@@ -127,16 +117,9 @@ def _mismatches(rows: pl.DataFrame) -> pl.Expr:
     given = pl.col("result", "grade", "due_us").is_not_null()
     shapes = rows.select("quiz_type", "action", given, pl.col("probe").fill_null(False))
     distinct, faults = shapes.unique(), []
-    for quiz_type, action, has_result, has_grade, has_due_at, is_probe in distinct.iter_rows():
-        kind = kind_of(quiz_type, action)
-        fault = mismatch(
-            kind,
-            has_result=has_result,
-            has_grade=has_grade,
-            has_due_at=has_due_at,
-            is_probe=is_probe,
-        )
-        faults.append(fault and ": ".join(fault))
+    for quiz_type, action, result, grade, due_at, probe in distinct.iter_rows():
+        has = {"has_result": result, "has_grade": grade, "has_due_at": due_at, "is_probe": probe}
+        faults.append(": ".join(mismatch(kind_of(quiz_type, action), **has) or ()) or None)
     if not any(faults):
         return pl.lit(None, pl.String)
     distinct = distinct.with_columns(pl.Series(FAULT, faults, pl.String))

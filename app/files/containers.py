@@ -1,68 +1,50 @@
 """Telling files apart by their first bytes, and reading the columnar ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
 from app.events.fields import TAG_SEPARATOR
 from app.files.delimited import read_delimited
 from app.files.json_records import ARRAY_START, read_json
-from app.files.options import Format, Reading
-from app.files.table import (
-    CHUNK_ROWS,
-    CountKnown,
-    Table,
-    column_names,
-    numbered,
-)
+from app.files.options import Container, Format, Reading
+from app.files.table import CHUNK_ROWS, UTC_TEXT, Table, column_names, numbered
 from app.files.unpack import ZIP_SIGNATURE, opening_bytes
 from app.files.workbook import read_workbook
 
-_SIGNATURES = {
-    b"PAR1": Format.PARQUET,
-    b"ARROW1": Format.FEATHER,
-    ZIP_SIGNATURE: Format.XLSX,
-    b"SQLite format 3\0": Format.ANKI,
-    b"{": Format.JSONL,
+_SIGNATURES: dict[bytes, Format] = {
+    b"PAR1": "parquet",
+    b"ARROW1": "feather",
+    ZIP_SIGNATURE: "xlsx",
+    b"SQLite format 3\0": "anki",
+    b"{": "jsonl",
 }
-_CONTAINERS = {Format.CSV, Format.TSV, *_SIGNATURES.values()}
 
 
 def container_of(path: Path, reading: Reading) -> Format:
-    if (given := reading.options.format) and given in _CONTAINERS:
+    if (given := reading.options.format) and given in get_args(Container):
         return given
     opening = opening_bytes(path).removeprefix("\ufeff".encode()).lstrip()
     if ARRAY_START.match(opening.decode(errors="replace")):
-        return Format.JSONL
-    return next(
-        (kind for mark, kind in _SIGNATURES.items() if opening.startswith(mark)), Format.CSV
-    )
+        return "jsonl"
+    kinds = (kind for mark, kind in _SIGNATURES.items() if opening.startswith(mark))
+    return next(kinds, "csv")
 
 
-def read_table(
-    path: Path,
-    reading: Reading,
-    count_known: CountKnown,
-    progress: Callable[[float], None] = lambda share: None,
-) -> Table:
-    match container := container_of(path, reading):
-        case Format.PARQUET | Format.FEATHER:
-            return _read_columnar(path, container, reading, progress)
-        case Format.XLSX:
-            return read_workbook(path, reading, count_known)
-        case Format.JSONL:
-            return read_json(path, reading, progress)
-    return read_delimited(path, reading, count_known, progress)
+def read_table(path: Path, reading: Reading) -> Table:
+    kind = container_of(path, reading)
+    if kind in ("parquet", "feather"):
+        return _read_columnar(path, kind, reading)
+    readers = {"xlsx": read_workbook, "jsonl": read_json}
+    return readers.get(kind, read_delimited)(path, reading)
 
 
-def _read_columnar(
-    path: Path, kind: Format, reading: Reading, progress: Callable[[float], None]
-) -> Table:
+def _read_columnar(path: Path, kind: Format, reading: Reading) -> Table:
     errors = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
     with reading.refusing(kind, *errors):
-        scan: Any = pl.scan_parquet if kind is Format.PARQUET else pl.scan_ipc
+        scan: Any = pl.scan_parquet if kind == "parquet" else pl.scan_ipc
         rows: pl.LazyFrame = scan(path, glob=False)
         schema, count = rows.collect_schema(), rows.select(pl.len()).collect().item()
     names = column_names(schema.names())
@@ -74,7 +56,7 @@ def _read_columnar(
             for chunk in rows.collect_batches(chunk_size=CHUNK_ROWS) if count else [rows.collect()]:
                 yield numbered(chunk.with_columns(texts).select(names), done + 1)
                 done += len(chunk)
-                progress(done / max(count, 1))
+                reading.progress(done / max(count, 1))
 
     durations = [n for n, dtype in zip(names, schema.dtypes(), strict=True) if dtype == pl.Duration]
     return Table(names, chunks, in_milliseconds=durations)
@@ -82,7 +64,7 @@ def _read_columnar(
 
 def _as_text(column: pl.Expr, dtype: Any) -> pl.Expr:
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-        return column.dt.convert_time_zone("UTC").dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
+        return column.dt.convert_time_zone("UTC").dt.strftime(UTC_TEXT)
     if isinstance(dtype, pl.Duration):
         return column.dt.total_milliseconds().cast(pl.String)
     if isinstance(dtype, pl.List) and not dtype.inner.is_nested():

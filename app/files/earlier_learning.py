@@ -4,6 +4,7 @@ import polars as pl
 
 from app.cells import counted
 from app.events.times import EARLIEST_US, MICROSECONDS_PER_SECOND
+from app.files.checks import ITEM_SETTINGS
 from app.files.options import Reading
 from app.files.table import INTERVAL_S, LINE
 
@@ -28,20 +29,12 @@ def implied_reschedules(firsts: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         )
     seconds = pl.when(is_known).then(INTERVAL_S).otherwise(ASSUMED_INTERVAL_DAYS * 86_400)
     learnt_us = pl.col("time_us") - seconds.cast(pl.Int64) * MICROSECONDS_PER_SECOND
-    of_the_answer = (
-        "id",
-        "quiz_type",
-        "result",
-        "grade",
-        "duration_ms",
-        "choices",
-        "feedback",
-        "probe",
-    )
-    return firsts.with_columns(
-        *(pl.lit(None, firsts.schema[name]).alias(name) for name in of_the_answer),
+    kept = ("user", "item", "undone", *ITEM_SETTINGS)
+    reschedules = firsts.select(
+        *kept,
         -pl.col(LINE),
         time_us=learnt_us.clip(lower_bound=EARLIEST_US),
         action=pl.lit("reschedule"),
         due_us="time_us",
-    ).drop(INTERVAL_S)
+    )
+    return pl.concat([firsts.clear().drop(INTERVAL_S), reschedules], how="diagonal")

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,7 +12,6 @@ import polars as pl
 from app.events.fields import TAG_SEPARATOR
 from app.files.options import Reading
 from app.files.table import CHUNK_ROWS, FAULT, LINE, Table, batched, column_names
-from app.files.unpack import share_read
 
 Record = tuple[int, dict[str, Any] | None]
 """An object's line, or its place in an array; and the object, unless it is not one."""
@@ -25,17 +25,17 @@ _BLOCK_CHARACTERS = 2**20
 _MOST_FIELDS = 1000
 
 
-def read_json(path: Path, reading: Reading, progress: Callable[[float], None]) -> Table:
+def read_json(path: Path, reading: Reading) -> Table:
     # Numbers stay as written, so that a long id keeps its digits.
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
-    found = (key for _, row in records(path, reading, decoder, progress) for key in row or ())
+    found = (key for _, row in records(path, reading, decoder) for key in row or ())
     keys = list(dict.fromkeys(found))
     if not keys or len(keys) > _MOST_FIELDS:
         raise reading.refusal("needs JSON objects with like fields, one to a line or in an array")
     names = column_names(keys)
 
     def chunks() -> Iterator[pl.DataFrame]:
-        for chunk in batched(records(path, reading, decoder, progress), CHUNK_ROWS):
+        for chunk in batched(records(path, reading, decoder), CHUNK_ROWS):
             columns: dict[str, list[Any]] = {
                 name: [_as_text(row.get(key)) if row else None for _, row in chunk]
                 for name, key in zip(names, keys, strict=True)
@@ -49,9 +49,7 @@ def read_json(path: Path, reading: Reading, progress: Callable[[float], None]) -
     return Table(names, chunks)
 
 
-def records(
-    path: Path, reading: Reading, decoder: json.JSONDecoder, progress: Callable[[float], None]
-) -> Iterator[Record]:
+def records(path: Path, reading: Reading, decoder: json.JSONDecoder) -> Iterator[Record]:
     with (
         reading.refusing("JSON", UnicodeError, LookupError),
         path.open(encoding=reading.options.encoding) as text,
@@ -62,20 +60,18 @@ def records(
             values: Iterator[tuple[int, Any]] = _listed(opening, text, decoder, reading)
         else:
             text.seek(0)
-            values = _lines(text, decoder)
+            values = (
+                (n, _decoded(line, decoder)) for n, line in enumerate(text, 1) if line.strip()
+            )
         for number, value in values:
             if number % 10_000 == 0:
-                progress(share_read(text))
+                reading.read_so_far(text)
             yield number, value if isinstance(value, dict) else None
 
 
-def _lines(text: IO[str], decoder: json.JSONDecoder) -> Iterator[tuple[int, Any]]:
-    for line, content in enumerate(text, start=1):
-        if content.strip():
-            try:
-                yield line, decoder.decode(content)
-            except (ValueError, RecursionError):
-                yield line, None
+def _decoded(line: str, decoder: json.JSONDecoder) -> Any:
+    with suppress(ValueError, RecursionError):
+        return decoder.decode(line)
 
 
 def _listed(
@@ -100,10 +96,8 @@ def _listed(
         try:
             value, start = decoder.raw_decode(held, start)
         except (ValueError, RecursionError):
-            raise reading.refusal(
-                f"record {number} is not valid JSON, is cut short, or has over"
-                f" {_BLOCK_CHARACTERS:,} characters"
-            ) from None
+            cause = f"is not valid JSON, is cut short, or has over {_BLOCK_CHARACTERS:,} characters"
+            raise reading.refusal(f"record {number} {cause}") from None
         yield number, value
 
 

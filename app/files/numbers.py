@@ -4,9 +4,9 @@ import polars as pl
 
 from app.files.table import with_fault
 
-_RIGHT = ("true", "correct", "right", "yes", "y", "t", "pass", "passed", "✓", "✔")
-_WRONG = ("false", "incorrect", "wrong", "no", "n", "f", "fail", "failed", "✗", "✘")
-_WORDS = dict.fromkeys(_RIGHT, "1") | dict.fromkeys(_WRONG, "0")
+RIGHT = "true correct right yes y t pass passed success remembered recalled ✓ ✔"
+WRONG = "false incorrect wrong no n f fail failed failure miss missed forgot forgotten ✗ ✘"
+_WORDS = dict.fromkeys(RIGHT.split(), "1") | dict.fromkeys(WRONG.split(), "0")
 _NOTHING = ("na", "n/a", "#n/a", "null", "none", "\\n", "-", ".")
 _NUMBER = r"\d*\.?\d+"
 
@@ -18,18 +18,19 @@ def unless_missing(text: pl.Expr) -> pl.Expr:
 
 def as_mark(text: pl.Expr) -> pl.Expr:
     """A word as 1 or 0, a decimal comma as a point, and `3/5` or `60%` as a share."""
-    text = (
-        text.str.to_lowercase().replace(_WORDS).fill_null(text).str.replace(",", ".", literal=True)
-    )
-    parts = text.str.replace(r"\s*%$", "/100").str.extract_groups(
-        rf"^({_NUMBER})\s*/\s*({_NUMBER})$"
-    )
+    text = text.str.to_lowercase().replace(_WORDS).str.replace(",", ".", literal=True)
+    fraction = text.str.replace(r"\s*%$", "/100")
+    parts = fraction.str.extract_groups(rf"^({_NUMBER})\s*/\s*({_NUMBER})$")
     share = parts.struct[0].cast(pl.Float64) / parts.struct[1].cast(pl.Float64)
     return pl.coalesce(share.cast(pl.String), text)
 
 
 def to_number(text: pl.Expr) -> pl.Expr:
     return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def to_share(text: pl.Expr) -> pl.Expr:
+    return to_number(as_mark(text))
 
 
 def with_shares(rows: pl.DataFrame) -> pl.DataFrame:
@@ -52,7 +53,7 @@ def with_verdicts(rows: pl.DataFrame, pass_from: float) -> pl.DataFrame:
 
 
 def with_plain_amounts(
-    rows: pl.DataFrame, name: str, *, decimal_comma: bool, certain: bool
+    rows: pl.DataFrame, name: str, decimal_comma: bool, *, certain: bool
 ) -> pl.DataFrame:
     """Take thousands marks out of a column, and refuse those that could be decimal marks."""
     text, group = pl.col(name), r"\." if decimal_comma else ","

@@ -1,53 +1,23 @@
 """What a person can say about a file, and what is learnt of it while it is read."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from app.errors import InvalidInputError
 
-
-class Format(StrEnum):
-    # containers
-    CSV = "csv"
-    TSV = "tsv"
-    JSONL = "jsonl"
-    PARQUET = "parquet"
-    FEATHER = "feather"
-    XLSX = "xlsx"
-    # layouts
-    RECALL = "recall"
-    GRADEBOOK = "gradebook"
-    CEREGO = "cerego"
-    FSRS = "fsrs"
-    ANKI = "anki"
-    RIIID = "riiid"
-    DATASHOP = "datashop"
-    CANVAS = "canvas"
-    MOODLE = "moodle"
-    GOOGLE_FORMS = "google-forms"
-
-
-class TimeFormat(StrEnum):
-    DAY_FIRST = "day-first"
-    MONTH_FIRST = "month-first"
-    YEAR_FIRST = "year-first"
-    SECONDS = "seconds"
-    MILLISECONDS = "milliseconds"
-    EXCEL = "excel"
-    YYYYMMDD = "yyyymmdd"
-
-
-class RepeatedHour(StrEnum):
-    EARLIEST = "earliest"
-    LATEST = "latest"
-
-
-class DecimalMark(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
+Container = Literal["csv", "tsv", "jsonl", "parquet", "feather", "xlsx", "anki"]
+QuizSource = Literal["canvas", "moodle", "brightspace", "google-forms", "microsoft-forms"]
+Layout = Literal["recall", "gradebook", "cerego", "fsrs", "riiid", "datashop"]
+Format = Literal[Container, QuizSource, Layout]
+TimeFormat = Literal[
+    "day-first", "month-first", "year-first", "seconds", "milliseconds", "excel", "yyyymmdd"
+]
+RepeatedHour = Literal["earliest", "latest"]
+Repeats = Literal["one", "each"]
+DecimalMark = Literal["point", "comma"]
 
 
 @dataclass(frozen=True)
@@ -62,6 +32,8 @@ class ReadOptions:
     date: str | None = None
     out_of: float | None = None
     pass_from: float | None = None
+    results: Mapping[str, str] = field(default_factory=dict)  # a file's word: what it means
+    repeats: Repeats | None = None
     questions: Sequence[str] = ()  # patterns for a gradebook's columns
     quiz: str | None = None
     decimal: DecimalMark | None = None
@@ -88,13 +60,22 @@ class Reading:
 
     name: str
     options: ReadOptions
+    progress: Callable[[float], None] = lambda share: None
+    headers: str = ""  # a pattern for column names that mean something to us, besides our own
     notes: dict[str, None] = field(default_factory=dict)
+    doubts: dict[str, str] = field(default_factory=dict)  # by what each is about
+    columns: str = ""  # the file's own, listed
+    words: dict[str, str] = field(default_factory=dict)  # the source's own words for results
+    unknown_words: dict[str, None] = field(default_factory=dict)
     row_word: str = "line"
     left_out: dict[str, set[int]] = field(default_factory=dict)  # lines, by reason
     item_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     unstudied_items: list[str] = field(default_factory=list)
     unnamed_quiz: UnnamedQuiz | None = None
     voided_statements: set[str] | None = None  # None unless the file is of xAPI statements
+
+    def read_so_far(self, file: IO[Any]) -> None:
+        self.progress(os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size)
 
     def place(self, line: int) -> str:
         return f"{self.name} {self.row_word} {abs(line)}"
@@ -107,6 +88,20 @@ class Reading:
     def note(self, assumption: str) -> None:
         """Tell the person, once, about something that was assumed or left out."""
         self.notes[assumption] = None
+
+    def ask(self, about: str, question: str) -> None:
+        """The file will be refused, but reading goes on, so that one message asks everything."""
+        self.doubts.setdefault(about, question)
+
+    def refuse_doubts(self) -> None:
+        lines = list(self.doubts.values())
+        columns = f" Its columns are {self.columns}." if "=NAME" in "".join(lines) else ""
+        if len(lines) == 1:
+            raise self.refusal(f"{lines[0]}.{columns}")
+        if lines:
+            error = self.refusal(f"{len(lines)} things need settling.{columns}")
+            error.__notes__ = [f"- {line}" for line in lines]
+            raise error
 
     def refusal(self, cause: str) -> InvalidInputError:
         return InvalidInputError(f"{self.name}: {cause}")

@@ -9,6 +9,8 @@ from typing import TypeVar
 
 import polars as pl
 
+from app.files.options import Reading
+
 LINE = "__line__"
 """The column that holds each row's line number in the file.
 
@@ -21,13 +23,16 @@ INTERVAL_S = "__interval_s__"
 """A column that flashcard logs add: the seconds for which the card had been put off before this
 answer. It is 0 where they are not known, and null for a card that was still new."""
 
+# A leading quote protects a cell that a spreadsheet would run as a formula, or that we would trim.
+# Counting earlier quotes in makes that reversible.
+NEEDS_PROTECTION = r"(?s)'*[=+\-@\s].*|.*\s"
+_NO_BREAK = "[\u00a0\u2007\u202f]"  # these come with text pasted from a page
+
 CHUNK_ROWS = 100_000
-HEADER_SEARCH_ROWS = 50
+UTC_TEXT = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 _T = TypeVar("_T")
 Chunks = Callable[[], Iterator[pl.DataFrame]]
-CountKnown = Callable[[Sequence[str]], int]
-"""How many of a row's cells are column names that mean something to us."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,6 @@ def with_fault(rows: pl.DataFrame, when: pl.Expr, fault: pl.Expr | str) -> pl.Da
     return rows.with_columns(pl.coalesce(FAULT, pl.when(when).then(fault)))
 
 
-def header_rank(cells: Sequence[str], count_known: CountKnown) -> tuple[int, int]:
-    """The header is the first row that ranks highest, so titles above it do no harm."""
-    return count_known(cells), sum(map(bool, cells))
-
-
 def column_names(header: Sequence[str]) -> list[str]:
     """A blank name becomes `unnamed`, and a repeated one gets its position."""
     names = [" ".join(cell.split()) or "unnamed" for cell in header]
@@ -86,10 +86,23 @@ def as_written(name: str) -> str:
     return re.sub(r" #\d+$", "", name)
 
 
-def tidied(rows: pl.DataFrame, names: Sequence[str], cleaned: pl.Expr) -> pl.DataFrame:
-    """With `cleaned` applied, and with no blank rows or repeats of the header."""
-    cells = [pl.nth(n) for n in range(len(names))]
-    rows = rows.with_columns(cleaned.replace("", None))
+def tidied(rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """With cells trimmed, and with no blank rows or repeats of the header."""
+    cells, text = [pl.nth(n) for n in range(len(names))], pl.exclude(LINE, FAULT)
+    protected = text.str.contains(f"^'(?:{NEEDS_PROTECTION})$")
+    trimmed = pl.when(protected).then(text.str.slice(1)).otherwise(text.str.strip_chars())
+    rows = rows.with_columns(trimmed.replace("", None))
     blank = pl.all_horizontal(cell.is_null() for cell in cells) & pl.col(FAULT).is_null()
     header = pl.all_horizontal(cell.eq_missing(n) for cell, n in zip(cells, names, strict=True))
     return rows.filter(~blank & ~header)
+
+
+def with_plain_spaces(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """A user or item that is stored with a no-break space keeps it, and so its history."""
+    for name in {"user", "item", "tags", "item_group", "timestamp"} & set(rows.columns):
+        odd = rows[name].filter(rows[name].str.contains(_NO_BREAK)).unique()
+        if len(odd) and name in ("user", "item"):
+            odd = odd.filter(~odd.is_in(list(reading.options.stored_names(name, odd.to_list()))))
+        if len(odd):
+            rows = rows.with_columns(rows[name].replace(odd, odd.str.replace_all(_NO_BREAK, " ")))
+    return rows

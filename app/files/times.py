@@ -1,13 +1,13 @@
 """Times as files spell them. What could be read two ways is refused, with the flag to settle it."""
 
 import calendar
-from collections.abc import Callable, Iterable
 
 import polars as pl
 
 from app.events.times import EARLIEST_US, LATEST_US, MICROSECONDS_PER_SECOND, parse_time
+from app.files.numbers import to_number
 from app.files.options import Reading, TimeFormat
-from app.files.table import FAULT, LINE, with_fault
+from app.files.table import FAULT, LINE, UTC_TEXT, Chunks, with_fault
 
 _YEAR = r"(\d{4}|\d{2})\b"
 _NUMBERS_THEN_YEAR = rf"^(\d{{1,2}})[-/.] ?(\d{{1,2}})[-/.] ?{_YEAR}"
@@ -29,11 +29,7 @@ _UNITS = {"seconds": (1e11, 1e6), "milliseconds": (1e14, 1e3), "microseconds": (
 
 
 def settle_format(
-    sample: pl.Series,
-    whole_column: Callable[[], Iterable[pl.DataFrame]],
-    reading: Reading,
-    *,
-    is_first: bool,
+    sample: pl.Series, whole_column: Chunks, reading: Reading, *, is_first: bool
 ) -> TimeFormat | None:
     """What the column as a whole shows, where a single cell cannot."""
     if reading.options.time_format:
@@ -41,16 +37,11 @@ def settle_format(
     sample = sample.drop_nulls()
     if is_first and len(sample) and sample.str.contains(_NUMBER).all():
         if sample.str.contains(_COMPACT_DATE).all():
-            raise _doubt(sample[0], TimeFormat.YYYYMMDD, TimeFormat.SECONDS, reading)
-        if (
-            sample.str.replace(",", ".")
-            .cast(pl.Float64, strict=False)
-            .is_between(*_EXCEL_DAYS)
-            .all()
-        ):
-            raise _doubt(sample[0], TimeFormat.EXCEL, TimeFormat.SECONDS, reading)
+            return _doubt(sample[0], "yyyymmdd", "seconds", reading)
+        if pl.select(to_number(pl.lit(sample)).is_between(*_EXCEL_DAYS).all()).item():
+            return _doubt(sample[0], "excel", "seconds", reading)
     if len(dashed := sample.filter(sample.str.contains(r"^\d\d-\d\d-\d\d\b"))):
-        raise _doubt(dashed[0], TimeFormat.YEAR_FIRST, TimeFormat.DAY_FIRST, reading)
+        return _doubt(dashed[0], "year-first", "day-first", reading)
     if not sample.str.contains(_NUMBERS_THEN_YEAR).any():
         return None
 
@@ -58,10 +49,10 @@ def settle_format(
     for rows in whole_column():
         parts = rows[sample.name].str.extract_groups(_NUMBERS_THEN_YEAR)
         first, second = (parts.struct[n].cast(pl.Int32, strict=False) > 12 for n in (0, 1))
-        shows = {TimeFormat.DAY_FIRST: first & ~second, TimeFormat.MONTH_FIRST: second & ~first}
-        for order, shown in shows.items():
-            if shown.any():
-                proof.setdefault(order, rows[LINE].filter(shown)[0])
+        if (first & ~second).any():
+            proof.setdefault("day-first", rows[LINE].filter(first & ~second)[0])
+        if (second & ~first).any():
+            proof.setdefault("month-first", rows[LINE].filter(second & ~first)[0])
     if len(proof) == 1:
         [(order, line)] = proof.items()
         reading.note(f"Dates were read {order}, as line {line} shows.")
@@ -70,33 +61,26 @@ def settle_format(
         lines = " and ".join(f"line {line} is {order}" for order, line in proof.items())
         raise reading.refusal(f"{lines}; mend one, or choose with --time-format")
     example = sample.filter(sample.str.contains(_NUMBERS_THEN_YEAR))[0]
-    raise _doubt(example, TimeFormat.DAY_FIRST, TimeFormat.MONTH_FIRST, reading)
+    return _doubt(example, "day-first", "month-first", reading)
 
 
-def _doubt(example: str, one: TimeFormat, other: TimeFormat, reading: Reading) -> Exception:
-    return reading.refusal(
-        f"a time such as {example[:40]!r} is ambiguous;"
-        f" give --time-format {one} or --time-format {other}"
-    )
+def _doubt(example: str, one: TimeFormat, other: TimeFormat, reading: Reading) -> TimeFormat:
+    flags = f"--time-format {one} or --time-format {other}"
+    reading.ask("time format", f"a time such as {example[:40]!r} is ambiguous; give {flags}")
+    return one
 
 
 def with_times(
     rows: pl.DataFrame, name: str, target: str, form: TimeFormat | None, reading: Reading
 ) -> pl.DataFrame:
     """Add `target`, the microseconds since 1970 that the text in `name` stands for."""
-    usual = pl.col(name).str.to_datetime(
-        "%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", strict=False, cache=False
-    )
+    usual = pl.col(name).str.to_datetime(UTC_TEXT, time_unit="us", strict=False, cache=False)
     rows = rows.with_columns(usual.cast(pl.Int64).alias(target))
-    others = (rows[target].is_null() & rows[name].is_not_null()).arg_true()
+    others = rows.with_row_index().filter(pl.col(target).is_null() & pl.col(name).is_not_null())
     if len(others):
-        read = _read(rows[others].select(FAULT, text=name), name, form, reading)
-        rows = rows.with_columns(
-            rows[target].scatter(others, read["time_us"]),
-            pl.int_range(len(rows), dtype=pl.get_index_type())
-            .replace_strict(others, read[FAULT], default=pl.col(FAULT))
-            .alias(FAULT),
-        )
+        read = _read(others.select("index", FAULT, text=name), name, form, reading)
+        read = read.select("index", FAULT, pl.col("time_us").alias(target))
+        rows = rows.with_row_index().update(read, on="index").drop("index")
     outside = ~pl.col(target).is_between(EARLIEST_US, LATEST_US)
     return with_fault(rows, outside, about(name, "must lie in the years 1900 to 9999"))
 
@@ -124,11 +108,9 @@ def _read(rows: pl.DataFrame, name: str, form: TimeFormat | None, reading: Readi
         early = "is too small to be a time since 1970; give --time-format, or --ignore its column"
         rows = with_fault(rows, pl.col("count_us") < _EARLIEST_COUNT_US, about(name, early, "text"))
     unread = pl.col("time_us").is_null()
+    twice = f"comes twice in {zone}, as clocks went back; give --repeated-hour earliest or latest"
     for when, cause in (
-        (
-            in_zone("earliest").is_not_null(),
-            f"comes twice in {zone}, as clocks went back; give --repeated-hour earliest or latest",
-        ),
+        (in_zone("earliest").is_not_null(), twice),
         (is_local, f"does not exist in {zone}, as the clocks went forward; check --timezone"),
         (pl.lit(True), "is not a time; write it like 2026-03-01T09:30:00Z"),
     ):
@@ -140,12 +122,12 @@ def _with_clock(rows: pl.DataFrame, form: TimeFormat | None) -> pl.DataFrame:
     """Add the date and time as written, and the offset if one is."""
     text = pl.col("text").str.to_lowercase().str.replace(r"\b([ap])\. ?m\.", "${1}m")
     text = text.str.replace(r"(gmt|utc)([+-])(\d(?::\d\d)?)$", "${1}${2}0${3}")
-    if form is TimeFormat.YYYYMMDD:
+    if form == "yyyymmdd":
         text = text.str.replace(_COMPACT_DATE, "$1-$2-$3 $4:$5:$6").str.strip_suffix(" ::")
-    if form in (TimeFormat.DAY_FIRST, TimeFormat.MONTH_FIRST):
-        order = "$3-$2-$1" if form is TimeFormat.DAY_FIRST else "$3-$1-$2"
+    if form in ("day-first", "month-first"):
+        order = "$3-$2-$1" if form == "day-first" else "$3-$1-$2"
         text = text.str.replace(_NUMBERS_THEN_YEAR, order)
-    elif form is not TimeFormat.YEAR_FIRST:  # or it would pass for a date with a short year first
+    elif form != "year-first":  # or it would pass for a date with a short year first
         text = pl.when(~text.str.contains(_NUMBERS_THEN_YEAR)).then(text)
     text = text.str.replace(
         rf"^(?:[a-z]+day,? |[a-z]{{3}}, )?(\d{{1,2}})[-. ]+{_MONTH}[-., ]+{_YEAR}", "$3-$2-$1"
@@ -164,9 +146,7 @@ def _with_clock(rows: pl.DataFrame, form: TimeFormat | None) -> pl.DataFrame:
         *(year, pl.col("month").replace(_MONTHS), "day", hour, number("minute"), number("second")),
         pl.col("part").str.head(6).fill_null("0"),
     )
-    minutes = (60 * number("hours") + number("minutes")) * pl.when(pl.col("sign") == "-").then(
-        -1
-    ).otherwise(1)
+    minutes = (60 * number("hours") + number("minutes")) * (1 - 2 * pl.col("sign").eq_missing("-"))
     has_offset = pl.col("zone").is_not_null() | pl.col("sign").is_not_null()
     return rows.with_columns(
         clock=written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False),
@@ -176,15 +156,13 @@ def _with_clock(rows: pl.DataFrame, form: TimeFormat | None) -> pl.DataFrame:
 
 def _with_counts(rows: pl.DataFrame, form: TimeFormat | None, reading: Reading) -> pl.DataFrame:
     """Add times that are written as one number."""
-    is_number = pl.col("text").str.contains(_NUMBER) & pl.lit(form is not TimeFormat.YYYYMMDD)
-    count = (
-        pl.when(is_number).then(pl.col("text").str.replace(",", ".")).cast(pl.Float64, strict=False)
-    )
-    if form is TimeFormat.EXCEL:  # days on the local clock, good to a millisecond
+    is_number = pl.col("text").str.contains(_NUMBER) & pl.lit(form != "yyyymmdd")
+    count = pl.when(is_number).then(to_number(pl.col("text")))
+    if form == "excel":  # days on the local clock, good to a millisecond
         ms = ((count - _EXCEL_DAYS_TO_1970) * 86_400_000).round().cast(pl.Int64, strict=False)
         clock = pl.coalesce("clock", ms.cast(pl.Datetime("ms")).cast(pl.Datetime("us")))
         return rows.with_columns(clock=clock, count_us=pl.lit(None, pl.Int64))
-    units = {form.value: (float("inf"), _UNITS[form][1])} if form in _UNITS else _UNITS
+    units = {str(form): (float("inf"), _UNITS[form][1])} if form in _UNITS else _UNITS
     rows, smallest = rows.with_columns(count=count, count_us=pl.lit(None, pl.Int64)), 0.0
     for unit, (largest, scale) in units.items():
         fits = pl.col("count").is_between(smallest, largest, closed="left")

@@ -1,14 +1,14 @@
 """Getting at the file inside a gzip or zip, within a size limit."""
 
 import gzip
-import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 import zstandard
 
@@ -33,10 +33,6 @@ def opening_bytes(path: Path) -> bytes:
         return file.read(64)
 
 
-def share_read(file: IO[Any]) -> float:
-    return os.lseek(file.fileno(), 0, os.SEEK_CUR) / os.fstat(file.fileno()).st_size
-
-
 @contextmanager
 def unpacked(path: Path, reading: Reading) -> Iterator[Path]:
     """A plain file that can be read more than once."""
@@ -58,39 +54,31 @@ def unpacked(path: Path, reading: Reading) -> Iterator[Path]:
         yield path
 
 
-def _too_large(limit: int, reading: Reading) -> Exception:
-    return reading.refusal(f"unpacks to over {limit // 2**20:,} MiB; split it, or unpack it first")
-
-
-def _copy(source: Any, target: Path, reading: Reading) -> Path:
+def _copy(source: Any, target: Path, reading: Reading, stated_size: int = 0) -> Path:
     with source, target.open("wb") as file:
         while block := source.read(2**20):
-            if file.tell() + len(block) > MAX_UNPACKED_BYTES:
-                raise _too_large(MAX_UNPACKED_BYTES, reading)
+            if max(stated_size, file.tell() + len(block)) > MAX_UNPACKED_BYTES:
+                most = f"{MAX_UNPACKED_BYTES // 2**20:,} MiB"
+                raise reading.refusal(f"unpacks to over {most}; split it, or unpack it first")
             file.write(block)
     return target
 
 
 def _from_zip(path: Path, folder: Path, reading: Reading) -> Path:
     with zipfile.ZipFile(path) as archive:
-        files = [
-            info
-            for info in archive.infolist()
-            if not info.is_dir() and not PurePosixPath(info.filename).name.startswith(".")
-        ]
+        # A folder's name ends in a slash, and a hidden file's begins with a dot.
+        files = [f for f in archive.infolist() if re.search(r"(^|/)[^./][^/]*$", f.filename)]
         # Members are only ever written under names of our own.
         by_name = {PurePosixPath(info.filename).name: info for info in files}
 
         def extract(info: zipfile.ZipInfo, name: str) -> Path:
-            if info.file_size > MAX_UNPACKED_BYTES:
-                raise _too_large(MAX_UNPACKED_BYTES, reading)
             try:
                 source: Any = archive.open(info)
             except (RuntimeError, NotImplementedError):
                 raise reading.refusal("is encrypted or packed in a rare way; unpack it") from None
             if name.endswith("anki21b"):
                 source = zstandard.ZstdDecompressor().stream_reader(source)
-            return _copy(source, folder / name, reading)
+            return _copy(source, folder / name, reading, info.file_size)
 
         if _is_workbook(archive, reading):
             return path
@@ -104,7 +92,8 @@ def _from_zip(path: Path, folder: Path, reading: Reading) -> Path:
             train, *_ = [extract(by_name[name], name) for name in RIIID_FILES]
             return train
         if len(files) != 1:
-            raise reading.refusal(f"holds {len(files)} files; unpack it and name the log")
+            advice = "save it as xlsx" if "mimetype" in by_name else "unpack it and name the log"
+            raise reading.refusal(f"holds {len(files)} files; {advice}")
         member = extract(files[0], "unzipped")
     if opening_bytes(member).startswith(ZIP_SIGNATURE):
         with zipfile.ZipFile(member) as inner:

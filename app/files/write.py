@@ -10,7 +10,7 @@ from typing import IO, Any
 import polars as pl
 
 from app.errors import InvalidInputError
-from app.files.delimited import NEEDS_PROTECTION
+from app.files.table import NEEDS_PROTECTION, UTC_TEXT
 from app.overlap import overlapped
 
 _UNSAFE = f"^({NEEDS_PROTECTION})$"
@@ -21,9 +21,7 @@ def write_table(path: Path, parts: Iterable[pl.DataFrame]) -> int:
     """Write parts with like columns as one file, in the format of its name. Returns the rows."""
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".feather", ".json", ".jsonl", ".tsv", ".zip"):
-        raise InvalidInputError(
-            f"{path.name} would hold CSV; end its name with .csv, .csv.gz or .parquet"
-        )
+        raise InvalidInputError(f"{path.name}: end its name with .csv, .csv.gz or .parquet")
     with replacing(path) as file:
         if suffix == ".parquet":
             return _write_parquet(file, parts)
@@ -38,7 +36,7 @@ def _write_csv(file: Any, parts: Iterable[pl.DataFrame]) -> int:
         number, part = numbered
         found = part.select(pl.col(pl.String).str.contains(_UNSAFE).any())  # replacing is slow
         text = pl.col([each.name for each in found if each.any()]).str.replace(_UNSAFE, "'$1")
-        options: Any = {"include_header": number == 0, "datetime_format": "%Y-%m-%dT%H:%M:%S%.fZ"}
+        options: Any = {"include_header": number == 0, "datetime_format": UTC_TEXT}
         file.write(part.with_columns(text, _TIMES).write_csv(**options).encode())
         return len(part)
 

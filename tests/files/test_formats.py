@@ -57,7 +57,7 @@ def test_a_gradebooks_questions_belong_to_their_test(path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("student,date,Key Version,Q1\nu,2025-03-01,1,1\n", "Key Version, Q1. .* --questions"),
+        ("student,date,Key Version,Q1\nu,2025-03-01,1,1\n", "(?s)Key Version, Q1.* --questions"),
         ("student,date,Exam (2024),Half of 1?\nu,2025-03-01,60,1/2\n", "--questions"),
         ("student,date,Q1 (2),Q2\nu,2025-03-01,1,1\n", "whether Q2 hold marks"),
         ("Timestamp,Email,Score,Simplify 0x/4\n2025-03-01,u,0 / 1,0\n", "only each pupil's total"),
@@ -140,7 +140,7 @@ def grades(path, header, *rows, **options):
     ],
 )
 def test_school_years_and_marks_are_never_ratings(path, header, rows):
-    assert grades(path, header, *rows) == [None] * len(rows)
+    assert grades(path, header, *rows, repeats="each") == [None] * len(rows)
 
 
 @pytest.mark.parametrize("rows", [["u3", "u2"], ["u85", "u3"]])

@@ -6,6 +6,7 @@ from app.files.options import ReadOptions
 from app.service.ingest.importing import import_events, open_log
 from app.store.items import all_names
 from tests.files.reading import read
+from tests.files.test_tables import workbook
 
 MOODLE = "Last name,First name,Email address,Status,Started,Completed,Duration,Grade/3.00"
 
@@ -77,6 +78,66 @@ def test_google_forms(path, mark, sent):
         ("Kim", "T1/Grid [Row 1]", 0.75),
     ]
     assert events[0]["time_us"] == parse_time("2025-03-13T08:15:02Z")
+
+
+def test_moodles_workbook_with_a_negative_mark_and_an_attempt_in_progress(path):
+    who, time = ["A", "B", "a@x.org"], "1 March 2025  1:04 PM"
+    rows = [
+        [*MOODLE.split(","), "Q. 1 /1.00", "Q. 2 /2.00"],
+        [*who, "Finished", time, time, "9 secs", "1.75", "'-0.25", "2.00"],
+        [*who, "In progress", time, "'-", "'-", "'-", "1.00", "'-"],
+    ]
+    assert [event["result"] for event in read(path, workbook(Grades=rows))] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("own", "points"),
+    [
+        ("ID,Start time,Completion time,Email,Name,Total points", "Points - "),
+        ("Id,Hora de inicio,Hora de finalización,Correo,Nombre,Total de puntos", "Puntos: "),
+    ],
+)
+@pytest.mark.parametrize("signed_in", [True, False])
+def test_microsoft_forms(tmp_path, own, points, signed_in):
+    asked = ["Full name", "Which?", "Why?", "Enjoyed it?", "Hardest?"]
+    content = own + "".join(f",{each},{points}{each},Feedback - {each}" for each in asked) + "\n"
+    for name, marks in (("kim", "1,2,,So,1,"), ("lee", "2,0,,So,4,")):
+        who = f"{name}@x.org,{name}" if signed_in else "anonymous,"
+        content += f"1,3/14/25 9:00:05,3/14/25 9:06:10,{who},3,{name},0,,{marks},Yes,,,7,0,\n"
+    events = read(tmp_path / "Cells(1-2).csv", content)
+    assert [event["user"] for event in events[::3]] == [
+        name + "@x.org" * signed_in for name in ("kim", "lee")
+    ]
+    assert [event["item"] for event in events[:3]] == [f"Cells/{asked[n]}" for n in (1, 2, 4)]
+    assert [event["result"] for event in events] == [1, 0.25, 0, 0, 1, 0]
+    assert events[0]["time_us"] == parse_time("2025-03-14T09:06:10Z")
+
+
+def test_brightspace(tmp_path):
+    content = (
+        "Org Defined ID,Username,Attempt #,Attempt Start,Attempt End,Section #,Q #,Q Title,Q Text,"
+        "Answer,Answer Match,Score,Out Of\n"
+    )
+    ended = "3/14/2025 9:00,3/14/2025 9:12"
+    for attempt, questions in {
+        f"kim,1,{ended}": ["1,,Red?,2", "2,,Pick one,0", "3,,Pick one,1", "4,Essay,Why?,"],
+        "kim,2,3/14/2025 9:12,3/14/2025 9:12": ["1,,Red?,2"],
+        f"lee,1,{ended}": ["4,,Red?,0", "2,,Pick one,2"],
+        "sam,1,3/14/2025 9:00,": ["1,,Red?,0"],
+    }.items():
+        for question, _, score in (each.rpartition(",") for each in questions):
+            content += "".join(f",{attempt},,{question},{o},Checked,{score},2\n" for o in "abc")
+    path = tmp_path / "Cells - Attempt Details.csv"
+    assert answers(read(path, content)) == [
+        ("kim", "Cells/Red?", 1),
+        ("kim", "Cells/Pick one Q2", 0),
+        ("kim", "Cells/Pick one Q3", 0.5),
+        ("lee", "Cells/Red?", 0),
+        ("lee", "Cells/Pick one Q2", 1),
+        ("kim", "Cells/Red?", 1),
+    ]
+    with pytest.raises(InvalidInputError, match="'0 or 2' is not a mark"):
+        read(path, content.replace("a,Checked,2", "a,Checked,0", 1))
 
 
 @pytest.fixture

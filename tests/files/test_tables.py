@@ -12,7 +12,7 @@ import xlsxwriter
 from app.errors import InvalidInputError
 from app.files import delimited, json_records, unpack
 from app.files.lists import read_items, read_users
-from app.files.options import DecimalMark, ReadOptions
+from app.files.options import ReadOptions
 from app.files.read import LogFile
 from tests.files.reading import read
 
@@ -196,8 +196,8 @@ def test_a_mark_that_may_be_thousands_or_decimal_needs_a_flag(path):
     content = 'user,item,timestamp,result,duration_ms\nu,a,2025-03-01,1,"1,234"\n'
     with pytest.raises(InvalidInputError, match="--decimal"):
         read(path, content)
-    assert read(path, decimal=DecimalMark.POINT)[0]["duration_ms"] == 1234
-    assert read(path, decimal=DecimalMark.COMMA)[0]["duration_ms"] == 1
+    assert read(path, decimal="point")[0]["duration_ms"] == 1234
+    assert read(path, decimal="comma")[0]["duration_ms"] == 1
 
 
 def test_a_table_of_items_may_give_each_tag_a_row(path):

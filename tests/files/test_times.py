@@ -3,7 +3,6 @@ import pytest
 from app.errors import InvalidInputError
 from app.events.times import format_time
 from app.files import delimited
-from app.files.options import RepeatedHour, TimeFormat
 from tests.files.reading import read
 
 
@@ -40,12 +39,12 @@ def test_spellings(path, text, meant):
 @pytest.mark.parametrize(
     ("text", "form", "meant"),
     [
-        ("01/02/2025", TimeFormat.DAY_FIRST, "2025-02-01T00:00:00Z"),
-        ("01/02/2025", TimeFormat.MONTH_FIRST, "2025-01-02T00:00:00Z"),
-        ("25-03-14", TimeFormat.YEAR_FIRST, "2025-03-14T00:00:00Z"),
-        ("45729.75", TimeFormat.EXCEL, "2025-03-13T18:00:00Z"),
-        ("20250313", TimeFormat.YYYYMMDD, "2025-03-13T00:00:00Z"),
-        ("20250313140506", TimeFormat.YYYYMMDD, "2025-03-13T14:05:06Z"),
+        ("01/02/2025", "day-first", "2025-02-01T00:00:00Z"),
+        ("01/02/2025", "month-first", "2025-01-02T00:00:00Z"),
+        ("25-03-14", "year-first", "2025-03-14T00:00:00Z"),
+        ("45729.75", "excel", "2025-03-13T18:00:00Z"),
+        ("20250313", "yyyymmdd", "2025-03-13T00:00:00Z"),
+        ("20250313140506", "yyyymmdd", "2025-03-13T14:05:06Z"),
     ],
 )
 def test_an_ambiguous_time_names_the_flag_that_settles_it(path, text, form, meant):
@@ -73,7 +72,5 @@ def test_clock_changes_are_not_guessed_at(path):
         times(path, "2025-03-30 02:30", timezone="Europe/Paris")
     with pytest.raises(InvalidInputError, match="--repeated-hour"):
         times(path, "2025-10-26 02:30", timezone="Europe/Paris")
-    found = times(
-        path, "2025-10-26 02:30", timezone="Europe/Paris", repeated_hour=RepeatedHour.LATEST
-    )
+    found = times(path, "2025-10-26 02:30", timezone="Europe/Paris", repeated_hour="latest")
     assert found == ["2025-10-26T01:30:00Z"]

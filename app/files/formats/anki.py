@@ -85,13 +85,8 @@ def _read(collection: sqlite3.Connection, path: Path, reading: Reading) -> Chunk
             reading.unstudied_items.append(str(card_id))
     joined = {deck: TAG_SEPARATOR.join(names) for deck, names in tags.items()}
     owners = [cards.get(entry.card) for entry in entries]
-    return in_chunks(
-        as_rows(
-            entries,
-            tags=[card and joined.get(card.deck) for card in owners],
-            item_group=[card and card.note for card in owners],
-        )
-    )
+    of_decks = [card and joined.get(card.deck) for card in owners]
+    return in_chunks(as_rows(entries, tags=of_decks, item_group=[c and c.note for c in owners]))
 
 
 def _settings_and_decks(collection: sqlite3.Connection) -> tuple[dict[str, Any], dict[int, str]]:
@@ -130,9 +125,8 @@ def _deletions(
     """A deleted card is suspended, not retired: others who share the deck may still have it."""
     deleted = sorted(latest_ms.keys() - cards.keys())
     if deleted:
-        reading.note(
-            f"{counted(len(deleted), 'deleted card')} will not be offered; history is kept."
-        )
+        how_many = counted(len(deleted), "deleted card")
+        reading.note(f"{how_many} will not be offered; history is kept.")
     for card in deleted:
         if str(card) not in reading.options.suspended_items:
             yield Entry(-1, card, max(changed_ms, latest_ms[card]), action="suspend")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from app.files.columns import listed, plain
-from app.files.numbers import as_mark, to_number, unless_missing
+from app.files.columns import first_of, listed, plain
+from app.files.numbers import to_number, to_share, unless_missing
 from app.files.options import Reading
 
 NUMBERED = re.compile(
@@ -51,7 +51,7 @@ def given_marks(cells: pl.Series) -> pl.Expr:
 
 
 def holds_marks(cells: pl.Series) -> bool:
-    readable = to_number(as_mark(given_marks(cells).drop_nulls())).is_not_null()
+    readable = to_share(given_marks(cells).drop_nulls()).is_not_null()
     return bool(pl.select(readable.mean() >= 0.5).item())
 
 
@@ -80,13 +80,13 @@ def find_questions(
 
     # Beside other questions, `Q2` or any use of --out-of means that marks would be lost.
     items = {question.item for question in questions}
-    lost = [
-        n for n in doubtful if n not in items and (reading.options.out_of or NUMBERED.fullmatch(n))
-    ]
+    lost = [n for n in doubtful if reading.options.out_of or NUMBERED.fullmatch(n)]
+    lost = [name for name in lost if name not in items]
     if lost and questions:
-        raise reading.refusal(
+        reading.ask(
+            "questions",
             f"nothing shows whether {listed(lost)} hold marks; name all the columns that do"
-            " with --questions PATTERN, or leave these out with --ignore NAME"
+            " with --questions PATTERN, or leave these out with --ignore NAME",
         )
     return questions
 
@@ -101,9 +101,7 @@ def _with_own_maximum(name: str, in_row: str | None, reading: Reading) -> Questi
     if not in_name:
         return Question(name, name, in_row if from_row else None)
     if in_row and from_row != float(in_name["most"].replace(",", ".")):
-        raise reading.refusal(
-            f"column {name!r} has another maximum, {in_row}, in its row of maxima"
-        )
+        raise reading.refusal(f"column {name!r} has another maximum, {in_row}, in a row below")
     return Question(in_name["name"], name, in_name["most"])
 
 
@@ -111,19 +109,14 @@ def _with_maximum_columns(names: Sequence[str]) -> dict[str, Question]:
     """Pairs such as `Quiz 1 Score` and `Quiz 1 Max Points`, by the column of marks."""
 
     def without(words: re.Pattern[str], name: str) -> str:
-        return " ".join(words.sub(" ", name).replace("()", "").replace("( )", "").split()).strip(
-            " -_:"
-        )
+        return " ".join(re.sub(r"\( ?\)", "", words.sub(" ", name)).split()).strip(" -_:")
 
     maxima = {plain(without(_MAXIMUM_WORDS, n)): n for n in names if _MAXIMUM_WORDS.search(n)}
-    by_plain_name = {plain(name): name for name in names}
     found: dict[str, Question] = {}
     # Where there are both, `Q1 Score` holds the mark and `Q1` the answer.
     for name in sorted(names, key=lambda name: not _MARK_WORDS.search(name)):
         item = without(_MARK_WORDS, name)
         if (stem := plain(item)) and not _MAXIMUM_WORDS.search(name) and stem in maxima:
-            times = (by_plain_name.get(stem + word) for word in ("submissiontime", "date"))
-            found[name] = Question(
-                item, name, None, maxima.pop(stem), next(filter(None, times), None)
-            )
+            time = first_of(names, f"{stem} submission time", f"{stem} date")
+            found[name] = Question(item, name, None, maxima.pop(stem), time)
     return found

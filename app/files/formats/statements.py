@@ -1,7 +1,7 @@
 """A dump of xAPI statements, each read as the API would read it."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -30,24 +30,20 @@ def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def are_statements(path: Path, reading: Reading) -> bool:
-    first = islice(records(path, reading, json.JSONDecoder(), lambda share: None), 10)
+    first = islice(records(path, reading, json.JSONDecoder()), 10)
     found = (_unwrapped(record) for _, record in first if record)
     return any(all(isinstance(each.get(k), dict) for k in ("actor", "verb")) for each in found)
 
 
-def read_statements(path: Path, reading: Reading, progress: Callable[[float], None]) -> Chunks:
+def read_statements(path: Path, reading: Reading) -> Chunks:
     def statements() -> Iterator[tuple[int, dict[str, Any] | None]]:
-        for line, record in records(path, reading, json.JSONDecoder(), progress):
+        for line, record in records(path, reading, json.JSONDecoder()):
             yield line, record and _unwrapped(record)
 
     # A statement may be voided anywhere in the file, so those are found first.
-    voiding = (
-        _parsed(each) for _, each in statements() if each and "voided" in str(each.get("verb"))
-    )
-    voided = {
-        target for each in voiding if isinstance(each, Statement) and (target := each.voided_id())
-    }
-    reading.voided_statements = voided
+    voiding = (_parsed(s) for _, s in statements() if s and "voided" in str(s.get("verb")))
+    targets = (each.voided_id() for each in voiding if isinstance(each, Statement))
+    voided = reading.voided_statements = set(filter(None, targets))
 
     def chunks() -> Iterator[pl.DataFrame]:
         for batch in batched(statements(), _CHUNK_STATEMENTS):

@@ -94,7 +94,7 @@ def import_events(
             met = first_uses(rows)
             items = met if items is None else first_uses(pl.concat([items, met]))
         if not skip_invalid:
-            file.refuse_faults("; nothing was stored. Mend them, or give --skip-invalid")
+            file.refuse_faults()
 
         rehearse = partial(_rehearse, service, reading, on_conflict)
         tally = _run(service, spool, rehearse, partial(progress, "Checking ids"))
