@@ -2,9 +2,12 @@ import asyncio
 import inspect
 import json
 import os
+import socket
 import stat
 import subprocess
 import sys
+import threading
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -41,7 +44,8 @@ class Awaited:
 @pytest.fixture(params=["sync", "async"])
 def connect(request, api):
     def opened(key=ADMIN_KEY, **options):
-        options |= {"url": str(api.base_url), "key": key, "trust_env": False, "verify": False}
+        options = {"url": str(api.base_url), **options, "key": key}
+        options |= {"trust_env": False, "verify": False}
         is_sync = request.param == "sync"
         clients.append(Recall(**options) if is_sync else Awaited(AsyncRecall(**options), runner))
         return clients[-1]
@@ -195,6 +199,86 @@ def test_retries_end_and_leave_out_what_could_happen_twice(connect, waits):
     assert attempts(httpx.Response(500), "get_policy") == 1
     assert attempts(httpx.Response(503, headers={"Retry-After": "3600"}), "get_policy") == 1
     assert attempts(httpx.Response(200, html="<p>Sign in to this network</p>"), "get_policy") == 1
+
+
+@on_sqlite
+@pytest.mark.parametrize("at_once", [0, 70], ids=["head", "body"])
+def test_the_timeout_is_for_a_whole_attempt(connect, at_once):
+    answer = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 102\r\n\r\n{}"
+    answer, given_up = answer + b" " * 100, threading.Event()
+
+    def trickle():
+        with server.accept()[0] as connection, suppress(OSError):
+            connection.sendall(answer[:at_once])
+            for byte in answer[at_once:]:
+                connection.sendall(bytes([byte]))
+                given_up.wait(0.05)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        (serving := threading.Thread(target=trickle)).start()
+        client = connect(url=f"http://127.0.0.1:{server.getsockname()[1]}", timeout=0.3, retries=0)
+        with pytest.raises(recall_client.UnavailableError, match="Timeout"):
+            client.get_policy()
+        given_up.set()
+        serving.join()
+
+
+@on_sqlite
+def test_a_date_in_retry_after_is_by_the_servers_clock(connect, api, waits):
+    day = "Sat, 01 Mar 2025 09:00:0{} GMT".format
+    asked = [{"Retry-After": day(7), "Date": day(2)}, {"Retry-After": day(7)}, {"Retry-After": "?"}]
+    connect(transport=spoiling(api, *(httpx.Response(503, headers=h) for h in asked))).get_policy()
+    assert [round(seconds // 1.01) for seconds in waits] == [5, 0, 0]
+
+
+@on_sqlite
+def test_a_removal_whose_answer_was_lost_has_succeeded(connect, api, user, waits):
+    arms = {"a": {"policy": {}}, "b": {"policy": {"target_recall": 0.8}}}
+    connect().put_experiment(user, arms=arms, cohort=user)
+    connect().put_user(user)
+    for remove in ("delete_experiment", "erase_user"):
+        getattr(connect(transport=spoiling(api, httpx.ReadError("cut"))), remove)(user)
+    with pytest.raises(recall_client.NotFoundError):
+        connect(transport=spoiling(api, httpx.ConnectError("down"))).delete_experiment(user)
+
+
+@on_sqlite
+def test_a_list_too_long_for_a_url_is_named(connect, user):
+    with pytest.raises(recall_client.InvalidError, match="tag: is too long for a URL"):
+        connect().get_queue(user, tag=["x" * 200] * 400)
+
+
+@on_sqlite
+def test_no_event_holds_up_an_outbox(connect, api, user, tmp_path):
+    outbox, token = Outbox(tmp_path / "outbox.db"), connect().issue_token(user)["token"]
+    odd = [{"item": "x" * 9_000_000}, {"tags": ["t"]}, {"result": float("nan")}]
+    for changed in [*odd, {"user": f"{user}-other"}]:
+        outbox.add(**{"user": user, "item": "odd", "result": 1} | changed)
+        outbox.add(user=user, item="a", result=1)
+    with pytest.raises(recall_client.AccessError, match="another user"):
+        connect(token).flush(outbox)
+    assert [event["item"] for event in api.read("/v1/events", user=user)["events"]] == ["a"] * 4
+    assert [each.errors[0]["field"] for each in outbox.refused()] == ["body", "tags", "result"]
+    assert [event["user"] for event in outbox.waiting()] == [f"{user}-other"]
+    outbox.retry_refused()
+    sent, refused = connect().flush(outbox)
+    assert (sent, len(refused), outbox.waiting()) == (2, 2, [])
+
+
+@on_sqlite
+@pytest.mark.parametrize(("status", "set_aside"), [(413, 1), (400, 0), (403, 0), (500, 0)])
+def test_an_event_that_fails_on_the_way_is_kept(connect, api, user, tmp_path, status, set_aside):
+    def proxy(request):
+        is_passed = b"awkward" not in request.content
+        return spoiling(api).handler(request) if is_passed else httpx.Response(status)
+
+    outbox = Outbox(tmp_path / "outbox.db")
+    for item in ("a", "awkward", "b"):
+        outbox.add(user=user, item=item, result=1)
+    with nullcontext() if set_aside else pytest.raises(recall_client.RecallError):
+        connect(transport=httpx.MockTransport(proxy)).flush(outbox)
+    assert [event["item"] for event in api.read("/v1/events", user=user)["events"]] == ["a", "b"]
+    assert (len(outbox.refused()), len(outbox.waiting())) == (set_aside, 1 - set_aside)
 
 
 @on_sqlite

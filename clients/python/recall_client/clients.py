@@ -8,6 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import httpx
 
+from recall_client.attempts import async_attempt, attempt
 from recall_client.calls import Call, Page
 from recall_client.outbox import Flushed, Outbox, flush
 from recall_client.routes import Routes
@@ -33,7 +34,7 @@ class _Client(Routes, Generic[_Http]):
         url = url or os.environ.get("RECALL_URL") or "http://127.0.0.1:8000"
         if not url.lower().startswith(("http://", "https://")):
             raise ValueError("url: must start with http:// or https://")
-        self.retries = retries
+        self.retries, self._timeout = retries, timeout
         self._http: _Http = self._http_class(base_url=url, timeout=timeout, **httpx_options)
         # An empty key is not a missing one: the environment's may be far stronger than was meant.
         self.use_key(os.environ.get("RECALL_KEY", "") if key is None else key)
@@ -66,13 +67,10 @@ class Recall(_Client[httpx.Client]):
         self._http.close()
 
     def _take(self, step: Request | float) -> Outcome:
-        if not isinstance(step, Request):
-            time.sleep(step)
-            return None
-        try:
-            return self._http.request(**step._asdict())
-        except httpx.RequestError as error:
-            return error
+        if isinstance(step, Request):
+            return attempt(self._http, step, self._timeout)
+        time.sleep(step)
+        return None
 
     def _run(self, steps: Steps[T]) -> T:
         try:
@@ -106,13 +104,10 @@ class AsyncRecall(_Client[httpx.AsyncClient]):
         await self._http.aclose()
 
     async def _take(self, step: Request | float) -> Outcome:
-        if not isinstance(step, Request):
-            await asyncio.sleep(step)
-            return None
-        try:
-            return await self._http.request(**step._asdict())
-        except httpx.RequestError as error:
-            return error
+        if isinstance(step, Request):
+            return await async_attempt(self._http, step, self._timeout)
+        await asyncio.sleep(step)
+        return None
 
     async def _run(self, steps: Steps[T]) -> T:
         try:

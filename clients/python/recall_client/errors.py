@@ -10,6 +10,8 @@ from recall_client.types import Fault
 class RecallError(Exception):
     """`status` is None if no answer came."""
 
+    is_from_recall = False  # as opposed to a proxy on the way, or the client itself
+
     def __init__(
         self, detail: str, status: int | None = None, errors: Sequence[Fault] = ()
     ) -> None:
@@ -43,7 +45,7 @@ class UnavailableError(RecallError):
 
 
 _BY_STATUS: dict[int, type[RecallError]] = {
-    **dict.fromkeys((400, 413, 415, 422), InvalidError),
+    **dict.fromkeys((400, 413, 414, 415, 422, 431), InvalidError),
     **dict.fromkeys((401, 403), AccessError),
     404: NotFoundError,
     409: ConflictError,
@@ -56,6 +58,8 @@ def error_of(response: httpx.Response) -> RecallError:
     kind = _BY_STATUS.get(status, RecallError)
     if response.headers.get("content-type", "").startswith("application/problem+json"):
         problem = response.json()
-        return kind(problem.get("detail", ""), status, problem.get("errors", ()))
+        error = kind(problem.get("detail", ""), status, problem.get("errors", ()))
+        error.is_from_recall = True
+        return error
     # Such as a proxy's error page, or a network's sign-in page.
     return kind(f"an answer that is not Recall's: HTTP {status} {response.reason_phrase}", status)

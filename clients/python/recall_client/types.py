@@ -848,7 +848,7 @@ class ArmReport(TypedDict):
     users_read: int
     """Whom the rest are of. In a very large one, a sample."""
     active_users: int
-    """Who answered in the last 7 days."""
+    """Who kept on to within a week of the others."""
     probed_users: int
     probes: int
 
