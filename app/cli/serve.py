@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -104,7 +105,12 @@ def _child_worker() -> Iterator[None]:
 def worker(until_input_closes: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
     """Run fits and roll out new models and policies in the background."""
     if until_input_closes:
-        threading.Thread(target=_exit_when_input_closes, daemon=True).start()
+        # On Windows, loading numpy looks at standard input, and waits behind any read of it
+        # (see github.com/numpy/numpy/issues/24290). So the pipe is read under another number.
+        pipe = os.dup(0)
+        with Path(os.devnull).open("rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        threading.Thread(target=_exit_when_closed, args=[pipe], daemon=True).start()
     if sys.platform != "win32":
         os.nice(5)  # a fit must not slow the API down
     # Set by hand, because a container's first process ignores signals that it has no handler for.
@@ -117,6 +123,6 @@ def worker(until_input_closes: Annotated[bool, typer.Option(hidden=True)] = Fals
         work(service)
 
 
-def _exit_when_input_closes() -> None:
-    os.read(0, 1)
+def _exit_when_closed(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(0)  # the worker's writes are transactions, so it can stop anywhere
