@@ -8,10 +8,10 @@ import argparse
 
 import numpy as np
 
-from app.experiments.compare import pair_error_rate
-from app.experiments.verdict import SMALLEST_DIFFERENCE, is_different
+from app.experiments.compare import compare, pair_error_rate
+from app.experiments.verdict import SMALLEST_DIFFERENCE, is_different, verdict
 from app.experiments.waiting import wait_to_measure
-from tests.support.probed_classes import Design, daily_differences, true_gaps
+from tests.support.probed_classes import Design, daily_differences, daily_tallies, true_gaps
 
 EQUAL = {
     "20 learners": Design(learners=20),
@@ -28,6 +28,17 @@ PLANTED = {
     "200 learners": Design(gains=(0, 0.6)),
     "1,000 learners": Design(learners=1000, gains=(0, 0.3)),
     "4,000 learners": Design(learners=4000, gains=(0, 0.15)),
+}
+# The second arm's learners recall more and meet more items, so that it leads even if it loses some.
+_LEADING = Design(gains=(0, 0.8), new_items=(10, 13), course_days=60, days=70)
+LOSING = {
+    "200 learners": _LEADING,
+    "1,000 learners": _LEADING._replace(learners=1000),
+    "1,000, and a tenth carry on": _LEADING._replace(learners=1000, carrying_on=0.1, days=90),
+    "1,000 on a course of 6 days": _LEADING._replace(learners=1000, course_days=6, days=16),
+    "1,000 who join over 120 days": _LEADING._replace(
+        learners=1000, joining_days=120, course_days=30, days=160
+    ),
 }
 _ASKED_ON_DAY = 2
 
@@ -73,6 +84,17 @@ def planted(design: Design, classes: int, random: np.random.Generator) -> str:
     )
 
 
+def named_better(design: Design, classes: int, random: np.random.Generator) -> str:
+    """On the course's last day, and after the pause that follows it."""
+    named, end = np.zeros((classes, 2)), design.joining_days + int(design.course_days) - 2
+    for n in range(classes):
+        days = list(daily_tallies(design, random))
+        for look, tallies in enumerate((days[end], days[-1])):
+            found = verdict(tallies, "ab", compare(tallies, "ab").differences)
+            named[n, look] = found.better == "b"
+    return " / ".join(f"{share:.0%}" for share in named.mean(axis=0))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--classes", type=int, default=400)
@@ -87,6 +109,13 @@ def main() -> None:
     random = np.random.default_rng(1)
     for name, design in PLANTED.items():
         print(f"| {name} | {planted(design, classes // 4, random)} |", flush=True)
+    print("\n| Leader named better | Loses no more | Drives half away |\n|---|---|---|")
+    random = np.random.default_rng(2)
+    for name, design in LOSING.items():
+        both = (
+            named_better(design._replace(driven_away=x), classes // 4, random) for x in (0, 0.5)
+        )
+        print(f"| {name} | {' | '.join(both)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from app.experiments.sequences import Floats, Interval, Mean, interval, ratio
 from app.experiments.tallies import Tallies
@@ -70,6 +71,19 @@ def _terms(tallies: Tallies) -> dict[str, tuple[Floats, Floats]]:
     # Without weights, an arm whose share was raised would hold more of the later learners.
     weight = tallies["weight"]
     return {name: (above * weight, below * weight) for name, (above, below) in terms.items()}
+
+
+def keeps_learners(one: Tallies, other: Tallies, share: float) -> bool:
+    """Whether one arm is shown to keep at least this share of what the other does.
+
+    An ordinary one-sided test. It can only withhold a verdict, so it needs no part of the verdict's
+    error rate; at the width of a sequence, no class of a few hundred could pass it.
+    """
+    own, theirs = (ratio(*_terms(arm)["active"], scale=1) for arm in (one, other))
+    if not (own and theirs):
+        return False
+    gap = own.minus(Mean(share * theirs.value, share**2 * theirs.variance, theirs.freedom))
+    return bool(gap.value > stdtrit(gap.freedom, 1 - ERROR_RATE) * math.sqrt(gap.variance))
 
 
 def compare(tallies: Tallies, names: Sequence[str]) -> Comparison:

@@ -16,6 +16,8 @@ TALLY = np.dtype(
         ("days_probed", "f8"),  # since their first probe
         ("minutes", "f8"),  # since they joined
         ("hours_ever", "f8"),
+        ("first_day", "f8"),  # of their answers since they joined, in days since 1970; or NaN
+        ("last_day", "f8"),
         ("active", "f8"),
     ]
 )
@@ -36,7 +38,7 @@ def tally(
     """From events by learner and time. `is_new` marks those received since their learner joined,
     and `is_probe` the probes among those.
 
-    The caller fills in the arm, weight and items seen.
+    The caller fills in the arm, weight and items seen, and `mark_active` the rest.
     """
     learner, time_us, count = events.learner, events.time_us, len(joined_us)
     is_answer = (events.kind == Kind.REVIEW) | (events.kind == Kind.STUDY)
@@ -59,8 +61,28 @@ def tally(
     tallies["probes"], tallies["passed"] = total(is_probe), total(is_probe, events.result)
     tallies["probes_after_study"] = total(is_probe & in_sitting & (studied >= 0))
     tallies["days_probed"] = (now_us - first_probe_us) / MICROSECONDS_PER_DAY
-    tallies["minutes"] = total(is_answer & is_new & (time_us >= start_us[learner]), seconds) / 60
+    counts = is_answer & is_new & (time_us >= start_us[learner])
+    tallies["minutes"] = total(counts, seconds) / 60
     tallies["hours_ever"] = total(is_answer, seconds) / 3600
-    is_recent = time_us > now_us - ACTIVE_DAYS * MICROSECONDS_PER_DAY
-    tallies["active"] = total(is_answer & is_recent) > 0
+    for name, pick in (("first_day", np.fmin), ("last_day", np.fmax)):
+        tallies[name] = np.nan
+        pick.at(tallies[name], learner[counts], time_us[counts] / MICROSECONDS_PER_DAY)
     return tallies
+
+
+def mark_active(tallies: Tallies) -> None:
+    """Who kept on to within a week of the end, which the learners of all arms show together.
+
+    By the calendar, everyone would have left once a course is over, and the arms would look alike.
+    """
+    first, last = tallies["first_day"], tallies["last_day"]
+    if not (came := np.isfinite(first)).any():
+        return
+    stay = (last - first)[came]
+    # By days stayed, so that neither a crowd who try it once nor a few who carry on set the end.
+    weights = stay + 0.01
+    full_stay = np.quantile(stay, 0.5, weights=weights, method="inverted_cdf")
+    latest = np.quantile(last[came], 0.9, weights=weights, method="inverted_cdf")
+    days = np.minimum(full_stay, latest - first)  # a latecomer has not had time for a full stay
+    # In a short course, a whole week's grace would hide everyone who left.
+    tallies["active"] = last - first > days - np.clip(days / 2, 0.5, ACTIVE_DAYS)

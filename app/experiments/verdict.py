@@ -1,16 +1,20 @@
 """What a comparison shows, in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from app.cells import counted
-from app.experiments.compare import Difference, pair_error_rate
+from app.experiments.compare import Difference, keeps_learners, pair_error_rate
 from app.experiments.tallies import Tallies
 from app.experiments.waiting import Wait, wait_to_measure
 
 SMALLEST_DIFFERENCE = 0.03
 """Of recall. Arms that are surely closer than this are called alike."""
+LEAST_KEPT = 0.75
+"""To be better, an arm must be shown to keep this share of the learners that another keeps. At
+0.8, half of the classes of 200 whose arms lose alike could not show it."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +43,26 @@ def _leader(pair: Difference) -> int:
     return pair.items_known.sign() or pair.recall.sign() or pair.items_known_per_hour.sign()
 
 
-def _winner(pair: Difference) -> str | None:
-    """The leader, unless its lead may come from teaching less or from who is left to be probed."""
+def _winner(pair: Difference, arms: Mapping[str, Tallies]) -> tuple[str | None, str]:
+    """The leader, unless its lead may come from teaching less or from who is left to be probed.
+
+    Then there is a sentence to say so.
+    """
     sign = _leader(pair)
+    ahead, behind = (pair.arm, pair.versus)[::sign]
     worst_recall = min(sign * (bound or 0) for bound in (pair.recall.low, pair.recall.high))
     teaches_less = not pair.items_known.sign() and (
         pair.items_seen.sign() == -sign or worst_recall < -SMALLEST_DIFFERENCE
     )
     stay, probed = sign * pair.active.sign(), sign * pair.probed.sign()
     if teaches_less or stay < 0 or probed not in (0, stay):
-        return None
-    return pair.arm if sign > 0 else pair.versus
+        return None, "That does not show either to be better."
+    if not keeps_learners(arms[ahead], arms[behind], LEAST_KEPT):
+        return None, f"It is not shown that {ahead!r} keeps {LEAST_KEPT:.0%} as many learners."
+    return ahead, ""
 
 
-def _findings(pair: Difference) -> Iterator[str]:
+def _findings(pair: Difference) -> str:
     sign = _leader(pair)
     ahead, behind = (pair.arm, pair.versus)[::sign]
     found = []
@@ -69,9 +79,7 @@ def _findings(pair: Difference) -> Iterator[str]:
             words = (more if gap.sign() == sign else less).format(f"{value:,.1f}")
             found.append(f"{words} ({min(bounds):,.1f} to {max(bounds):,.1f})")
     listed = " and ".join(filter(None, [", ".join(found[:-1]), found[-1]]))
-    yield f"Learners in {ahead!r} {listed}, compared with {behind!r}."
-    if _winner(pair) is None:
-        yield "That does not show either to be better."
+    return f"Learners in {ahead!r} {listed}, compared with {behind!r}."
 
 
 def _doubts(pair: Difference) -> Iterator[str]:
@@ -84,16 +92,11 @@ def _doubts(pair: Difference) -> Iterator[str]:
         yield f"More probes in {later!r} come after other study, which flatters it; ask them first."
 
 
-def _wait(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Wait | None:
+def _wait(arms: Mapping[str, Tallies], pairs: Sequence[Difference]) -> Wait | None:
     """For the pair that will take longest."""
+    limits = SMALLEST_DIFFERENCE, pair_error_rate(len(arms))
     waits = [
-        wait_to_measure(
-            tallies[tallies["arm"] == names.index(pair.arm)],
-            tallies[tallies["arm"] == names.index(pair.versus)],
-            pair.recall.value or 0,
-            SMALLEST_DIFFERENCE,
-            pair_error_rate(len(names)),
-        )
+        wait_to_measure(arms[pair.arm], arms[pair.versus], pair.recall.value or 0, *limits)
         for pair in pairs
     ]
     known = list(filter(None, waits))
@@ -113,16 +116,17 @@ def _advice(wait: Wait) -> str:
 
 
 def verdict(tallies: Tallies, names: Sequence[str], pairs: Sequence[Difference]) -> Verdict:
+    arms = {name: tallies[tallies["arm"] == n] for n, name in enumerate(names)}
     doubts = list(dict.fromkeys(doubt for pair in pairs for doubt in _doubts(pair)))
     if different := list(filter(is_different, pairs)):
-        winners = list(map(_winner, different))
+        winners, reasons = zip(*(_winner(pair, arms) for pair in different), strict=True)
         better = next((name for name in names if winners.count(name) == len(names) - 1), None)
-        findings = [sentence for pair in different for sentence in _findings(pair)]
-        return Verdict("different", better, " ".join(findings + doubts))
+        findings = chain(*zip(map(_findings, different), reasons, strict=True), doubts)
+        return Verdict("different", better, " ".join(filter(None, findings)))
     if not (undecided := [pair for pair in pairs if not _is_alike(pair)]):
         text = f"The arms' recall is within {100 * SMALLEST_DIFFERENCE:.0f} points of each other."
         return Verdict("alike", None, " ".join([text, *doubts]))
-    wait = _wait(tallies, names, undecided)
+    wait = _wait(arms, undecided)
     advice = _advice(wait) if wait else "Each arm needs two learners who have answered a probe."
     text = " ".join(["No difference is shown yet.", advice, *doubts])
     return Verdict("waiting", None, text, *((wait.days, wait.learners) if wait else ()))

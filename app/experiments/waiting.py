@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.experiments.sequences import standard_errors
-from app.experiments.tallies import Tallies
+from app.experiments.tallies import ACTIVE_DAYS, Tallies
 
 _NEARLY_AS_NARROW = 1.1
 _DAYS_AHEAD = (0, 1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180, 270, 365)
@@ -37,7 +37,8 @@ class _Arm:
         trust = _USUAL_BETWEEN_DOUBT / (_USUAL_BETWEEN_DOUBT + doubt)
         self._between = max(trust * measured + (1 - trust) * _USUAL_BETWEEN, 0)
         self._within = max(total - self._between, 0)
-        self._daily = probed["active"] * self._probes / (days + 1)
+        still_come = probed["last_day"] > np.fmax.reduce(probed["last_day"]) - ACTIVE_DAYS
+        self._daily = still_come * self._probes / (days + 1)
         # At first everyone is a newcomer, so only the later half of the time tells of new ones.
         lately = min(_RECENT_DAYS, float(days.max()) / 2)
         self._joining = np.count_nonzero(days < lately) / lately if lately >= _SETTLING_DAYS else 0

@@ -249,6 +249,19 @@ def test_the_report_finds_a_planted_difference(fresh_api):
 
 
 @on_sqlite
+def test_who_stayed_does_not_depend_on_the_day_of_reading(fresh_api):
+    fresh_api.change(PATH, arms=ARMS)
+    fresh_api.record_all(
+        [
+            {"user": user, "item": "a", "timestamp": days_ago(day), "result": 1, "probe": True}
+            for n, user in enumerate(names(8))
+            for day in range(50, 30 if n < 5 else 45, -2)
+        ]
+    )
+    assert sum(arm["active_users"] for arm in fresh_api.read(PATH)["arms"].values()) == 5
+
+
+@on_sqlite
 def test_a_very_large_experiment_is_reported_from_a_steady_sample(fresh_api, monkeypatch):
     monkeypatch.setattr("app.service.user_groups._GROUP_USERS", 10)
     monkeypatch.setattr("app.service.experiments.reading._MOST_PROBED", 30)

@@ -77,6 +77,28 @@ def test_an_arm_does_not_win_by_driving_weak_learners_away(random):
     assert judged(tallies).better == "a"
 
 
+@pytest.mark.parametrize(
+    "course",
+    [
+        {"course_days": 30, "days": 45},
+        {"course_days": 30, "days": 60, "carrying_on": 0.1},
+        {"course_days": 6, "days": 20},
+        {"course_days": 20, "days": 90, "joining_days": 60},
+    ],
+)
+def test_a_pause_does_not_hide_that_an_arm_drove_learners_away(random, course):
+    design = Design(1000, gains=(0, 0.8), new_items=(10, 13), **course)
+    assert judged(last_day(design, random)).better == "b"
+    assert judged(last_day(design._replace(driven_away=0.5), random)).better is None
+
+
+def test_a_loss_of_learners_need_not_be_proved_to_withhold_the_verdict(random):
+    design = Design(120, 30, gains=(0, 1.5), new_items=(10, 16), driven_away=0.6)
+    found = [judged(last_day(design, random)) for _ in range(20)]
+    assert [each.better for each in found] == [None] * 20
+    assert any("not shown that 'b' keeps 75% as many" in each.text for each in found)
+
+
 def test_a_change_of_shares_does_not_favour_the_arm_that_gets_the_later_learners(random):
     design = Design(20_000, 20, joining_days=10, first_share=(0.8, 0.2), later_ability=1.0)
     assert judged(last_day(design, random)).state == "alike"

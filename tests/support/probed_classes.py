@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from app.experiments.compare import compare
-from app.experiments.tallies import ACTIVE_DAYS, TALLY
+from app.experiments.tallies import TALLY, mark_active
 
 PROBES_PER_DAY = 2
 
@@ -25,6 +25,9 @@ class Design(NamedTuple):
     first_share: tuple[float, float] | None = None  # for those who join in each half of that time
     ability_spread: float = 0.8
     later_ability: float = 0.0  # added for those who join in the second half
+    driven_away: float = 0.0  # the share of the last arm who also leave, on any day of their course
+    course_days: float = np.inf  # after which a learner stops
+    carrying_on: float = 0.0  # the share who do not stop then
 
 
 def daily_tallies(design, random):
@@ -39,9 +42,15 @@ def daily_tallies(design, random):
     attendance, appetite = random.beta(3, 2, count), random.lognormal(0, 0.7, count)
     slowness = random.lognormal(0, 0.4, count)
 
+    if design.driven_away or design.course_days < np.inf:
+        is_driven = (arm == arms - 1) & (random.random(count) < design.driven_away)
+        stay = np.where(random.random(count) < design.carrying_on, np.inf, design.course_days - 1)
+        stay[is_driven] = random.uniform(0, min(design.days, design.course_days), count)[is_driven]
+        leaves = np.minimum(leaves, joins + stay)
+
     tallies = np.zeros(count, TALLY)
     tallies["arm"], tallies["weight"] = arm, np.where(arm, (arms - 1) / (1 - first), 1 / first)
-    last_day = np.full(count, -np.inf)
+    tallies["first_day"] = tallies["last_day"] = np.nan
     for day in range(design.days):
         comes = (joins <= day) & (day <= leaves) & (random.random(count) < attendance)
         level += random.normal(0.003, 0.04, count)
@@ -51,11 +60,9 @@ def daily_tallies(design, random):
         tallies["passed"] += comes * random.binomial(PROBES_PER_DAY, chance)
         tallies["items_seen"] += comes * appetite * np.take(design.new_items, arm)
         tallies["minutes"] += comes * appetite * slowness * np.take(design.minutes, arm)
-        last_day[comes] = day
-        tallies["hours_ever"], tallies["active"] = (
-            tallies["minutes"] / 60,
-            day - last_day < ACTIVE_DAYS,
-        )
+        tallies["hours_ever"], tallies["last_day"][comes] = tallies["minutes"] / 60, day
+        tallies["first_day"] = np.fmin(tallies["first_day"], tallies["last_day"])
+        mark_active(tallies)
         yield tallies[joins <= day]
 
 

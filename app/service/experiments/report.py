@@ -7,7 +7,7 @@ import numpy as np
 
 from app.experiments.calibration import ProbeCalibration, calibration
 from app.experiments.compare import Difference, Measures, compare
-from app.experiments.tallies import ACTIVE_DAYS
+from app.experiments.tallies import mark_active
 from app.experiments.verdict import Verdict, verdict
 from app.service.core import Service
 from app.service.experiments.reading import read_members
@@ -18,7 +18,7 @@ from app.service.schemas import TimeOut, about
 @dataclass(frozen=True)
 class ArmReport(Measures, Arm):
     users_read: Annotated[int, about("Whom the rest are of. In a very large one, a sample.")]
-    active_users: Annotated[int, about(f"Who answered in the last {ACTIVE_DAYS} days.")]
+    active_users: Annotated[int, about("Who kept on to within a week of the others.")]
     probed_users: int
     probes: int
 
@@ -41,6 +41,7 @@ def report(service: Service, name: str) -> ExperimentReport:
         experiment, edition = find_experiment(connection, name), service.current_edition(connection)
         [view] = views(connection, [experiment])
     names, (tallies, probes) = list(experiment.arms), read_members(service, edition, experiment)
+    mark_active(tallies)
     measures, differences = compare(tallies, names)
 
     def arm(name: str) -> ArmReport:

@@ -39,7 +39,7 @@ function report({ name, cohort, started_at, probes_per_day, verdict, arms, diffe
     card("Arms", "Means over learners. Recall is on the probes, and items known is recall times the items seen. The 95% intervals hold however often you look.",
       table([
         ["Arm", "name", ([arm, own]) => [arm, soft(scheduler(own))]],
-        ["Learners", "number", ([, arm]) => [count(arm.users), soft(`${count(arm.active_users)} active this week`)]],
+        ["Learners", "number", ([, arm]) => [count(arm.users), soft(`${count(arm.active_users)} stayed`)]],
         ["Probes", "number", ([, arm]) => count(arm.probes)],
         ["Recall", "", ([, arm]) => estimate(arm.recall)],
         ["Items known", "number", ([, arm]) => amount(arm.items_known)],
