@@ -1,9 +1,10 @@
 """A small database with something in every table, and the answers that it gives.
 
-Before a release that has a new schema, keep one: python -m tests.store.specimen
+Before a release that has a new schema, keep one on each store: python -m tests.store.specimen
 
 Release 0.1.0 wrote `0001`, and on each store `0001-due-times`, which has a user named for each
 reason of a due time. The same code with the term `experience` taken out wrote `0001-a-term-fewer`.
+Release 0.2.0 wrote `0007` on each store.
 """
 
 import base64
@@ -26,9 +27,25 @@ from app.store.suspects import Suspect, replace_suspects
 from tests.api.test_xapi import statement
 from tests.conftest import open_service
 from tests.support.events import at, classroom, review
+from tests.support.postgres import Cluster, find_programs
 from tests.support.running import Api, serving
 
 STORED = Path(__file__).with_name("stored")
+# Around the merge of `guest` into `user-0`, with ids that clash in each way that they can.
+BEFORE_MERGE = [
+    review("item-1", 100, 1, "user-0", id="1"),
+    review("item-1", 101, 0, "guest", id="1"),
+    review("item-2", 102, 1, "guest", id="2"),
+    review("item-3", 103, 1, "guest", id="3"),
+    *(review("item-3", 104, 1, user, id="both") for user in ("user-0", "guest")),
+    review("old name", user="guest"),
+]
+AFTER_MERGE = [
+    review("item-0", 105, 0, "user-0", id="2"),
+    review("item-0", 106, 1, "user-0", id="4"),
+    review("item-1", 107, 1, "guest", id="4"),
+    review("item-2", 108, 0, "guest", id="5"),
+]
 
 
 def fill(api, service):
@@ -52,9 +69,12 @@ def fill(api, service):
     api.change("/v1/experiments/trial", arms=arms, cohort="7b")
     api.post("/v1/tokens", json={"user": "user-0"})
     api.delete("/v1/users/leaving")
-    api.record(**review("old name", user="guest"))
+    api.record_all(BEFORE_MERGE)
     api.post("/v1/merges", json={"user": "guest", "into": "user-0"})
     api.post("/v1/merges", json={"item": "old name", "into": "item-2"})
+    api.record_all(AFTER_MERGE)
+    api.record_all([review("item-10", 110, 0, f"user-{n}") for n in range(4)])
+    Publisher(service).round()
     api.undo("yet to come", "an id")
     api.change("/v1/items/item-0", tags=["moved"], group="g")
     api.post("/v1/models/1/activate")
@@ -104,15 +124,16 @@ def load(database, path):
     with database.write() as connection:
         for table in _tables(connection):
             for row in kept["tables"][table.name]:
-                binary = {c.name: base64.b64decode(row[c.name]) for c in table.c if _is_binary(c)}
+                coded = [c.name for c in table.c if _is_binary(c) and row[c.name] is not None]
+                binary = {name: base64.b64decode(row[name]) for name in coded}
                 connection.execute(insert(table).values(row | binary))
             if table.name in ("items", "fits"):
                 set_last_id(connection, table, 100)
     return kept["key"], kept["answers"]
 
 
-def keep():
-    with tempfile.TemporaryDirectory() as folder, open_service(None, folder) as service:
+def keep(store, url):
+    with tempfile.TemporaryDirectory() as folder, open_service(url, folder) as service:
         with serving(service) as api:
             key = fill(api, service)
             kept = {"key": key, "answers": answers(api.port, key)}
@@ -123,8 +144,14 @@ def keep():
                 for t in _tables(connection)
             }
     text = json.dumps(kept, default=lambda value: base64.b64encode(value).decode())
-    (STORED / f"{kept['schema']}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+    path = STORED / f"{kept['schema']}-{store}.json.gz"
+    path.write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 if __name__ == "__main__":
-    keep()
+    keep("sqlite", None)
+    cluster = Cluster(find_programs())
+    try:
+        keep("postgresql", cluster.url)
+    finally:
+        cluster.remove()
