@@ -39,12 +39,5 @@ class UnavailableError(RecallError):
     """The database cannot be used right now; the same call may work later."""
 
 
-class StaleStateError(Exception):
-    """Other code derived these users' stored state, so it has to be made again."""
-
-    def __init__(self, users: set[str]) -> None:
-        self.users = users
-
-
 class BusyError(UnavailableError):
     """Another transaction holds what an impatient one needs."""

@@ -12,6 +12,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
 from app.api.docs_page import add_docs_page
+from app.api.lanes import Questions
 from app.api.middleware.auth import DASHBOARD_PATH, STATIC_PATH, Auth
 from app.api.middleware.multipart import FirstPart
 from app.api.middleware.observe import Observer
@@ -32,9 +33,8 @@ from app.api.routes import (
     users,
     xapi,
 )
-from app.api.routing import Shortcut
+from app.service.background import in_background
 from app.service.core import Service
-from app.service.loading_ahead import loading_ahead
 from app.service.warm_up import warm_up
 from app.settings import load_settings
 from app.web.files import DashboardFiles
@@ -55,7 +55,7 @@ def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_up(service)
-        with loading_ahead(service):
+        with in_background(service):
             yield
         service.close()
 
@@ -72,10 +72,9 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"default": {"model": Problem, "description": "A problem (RFC 9457)."}},
     )
-    groups = (
-        recall,
-        events,
-        planning,
+    ask = Questions(service)
+    routers = [group.routes(service, ask) for group in (events, recall, planning)]
+    others = (
         policies,
         users,
         progress,
@@ -87,10 +86,9 @@ def create_app(service: Service) -> FastAPI:
         health,
         metrics,
     )
-    routers = [group.routes(service) for group in groups]
+    routers += [group.routes(service) for group in others]
     for router in routers:
         app.include_router(router)
-    app.add_middleware(Shortcut, routers=routers)
     app.add_middleware(FirstPart)
     app.add_middleware(Auth, service=service)
     if origins := service.settings.allowed_origins:  # outside `Auth`: a preflight has no key

@@ -1,7 +1,7 @@
 """How requests reach handlers. Every route is made with `new_router`."""
 
 import json
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import cache, partial, wraps
 from inspect import iscoroutinefunction
 from typing import Any, TypeVar, get_origin, get_type_hints
@@ -12,11 +12,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.convertors import PathConvertor, register_url_convertor
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.access import Needs, check_access, only_user
-from app.api.problems import EXPECTED_ERRORS, to_problem
-from app.api.turns import Turn, in_turn
+from app.api.threads import Turn, current_turn, in_turn
 from app.errors import FieldRefusedError
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -100,14 +98,17 @@ class Route(APIRoute):
             sent = {"query": query, "body": body, "request": request}
             # An erasure must not wait behind its user's own requests.
             user = None if needs is Needs.ADMIN_KEY else only_user(request, query, body)
-            with Turn(request["shares"], user, request["watch"], request.method == "GET"):
+            reset = current_turn.set(Turn(request, user, request.method == "GET"))
+            try:
                 if not is_direct:
                     validated("body", body)
                     return await general(request)
                 answer = await self.endpoint(**{n: validated(n, sent[n]) for n in hints})
-                return answer if isinstance(answer, Response) else Json(answer)
+            finally:
+                current_turn.reset(reset)
+            return answer if isinstance(answer, Response) else Json(answer)
 
-        self.needs, self.direct_handler = needs, handle if is_direct else None
+        self.needs = needs
         return handle
 
 
@@ -130,31 +131,6 @@ def _query(request: Request, lists: set[str]) -> dict[str, Any]:
         else:
             query[name] = value
     return query
-
-
-class Shortcut:
-    """Takes a request for a direct route straight to its handler, past the general router."""
-
-    def __init__(self, app: ASGIApp, routers: Sequence[APIRouter]) -> None:
-        self._app = app
-        self._routes = {
-            (method, route.path): (route, route.direct_handler)
-            for router in routers
-            for route in router.routes
-            if isinstance(route, Route) and route.direct_handler
-            for method in route.methods or ()
-        }
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        found = self._routes.get((scope.get("method", ""), scope.get("path", "")))
-        if found is None:
-            return await self._app(scope, receive, send)
-        scope["route"], handle = found
-        try:
-            response = await handle(Request(scope, receive))
-        except EXPECTED_ERRORS as error:
-            response = to_problem(error)
-        return await response(scope, receive, send)
 
 
 async def _json_body(request: Request) -> Any:

@@ -50,8 +50,8 @@ def import_file(
     """Load a log of events. Loading it again adds nothing."""
     from app.cli.preview import Preview
     from app.files.lists import read_items, read_users
+    from app.service.ingest.import_catalog import store_lists
     from app.service.ingest.importing import ImportSummary, import_events, open_log, with_stored
-    from app.service.ingest.listing import store_lists
 
     if not (file or items or users):
         raise InvalidInputError("name a log to import, or give --items or --users")
@@ -130,8 +130,8 @@ def copy(
     from contextlib import closing
 
     from app.settings import load_settings
-    from app.store.copy import copy_database
-    from app.store.database import Database
+    from app.store.engine.copy import copy_database
+    from app.store.engine.database import Database
 
     with (
         closing(Database(source, must_exist=True)) as origin,
@@ -145,7 +145,7 @@ def copy(
 
 def distribute(as_json: Json = False) -> None:
     """Spread the tables over a Citus cluster's workers, by user."""
-    from app.store import sharding
+    from app.store.engine import sharding
 
     with open_service() as service:
         workers = sharding.distribute(service.database)

@@ -19,7 +19,7 @@ def demo(
     host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=1, max=65535)] = 8000
 ) -> None:
     """Serve a simulated school from a throwaway database."""
-    from app.service.admin.demo import fill_with_a_school
+    from app.demo.fill import fill_with_a_school
 
     try:
         socket.create_server(

@@ -8,7 +8,7 @@ from app.cli.common import Json, checked_name, open_service, show, table
 from app.scopes import Scope
 
 if TYPE_CHECKING:
-    from app.store.keys import Key
+    from app.store.users.keys import Key
 
 commands = typer.Typer(help="Create, list and revoke API keys.")
 

@@ -22,20 +22,20 @@ def fit(
     activate: Annotated[bool, typer.Option(help="If it passes the checks.")] = True,
     as_json: Json = False,
 ) -> None:
-    """Fit a model to the stored events, activate it, and update all users."""
+    """Fit a model to the stored events, activate it, and warm all users."""
+    from app.service.state.warming import warm_users
     from app.service.training.jobs import fit_now
-    from app.service.training.rollout import roll_out
     from app.service.training.versions import overview
 
     with open_service() as service, progress_bars() as progress:
         done = fit_now(service, activate=activate, progress=progress)
-        updated = roll_out(service, progress)
+        updated = warm_users(service, progress)
         [model] = [each for each in overview(service).models if each.version == done.version]
     show(
         as_json,
         {**asdict(model), "message": done.message, "users_updated": updated},
         f"{_table([model])}\n\nVersion {model.version}: {done.message}."
-        f" Updated {counted(updated, 'user')}.",
+        f" Warmed {counted(updated, 'user')}.",
     )
 
 
@@ -54,12 +54,12 @@ def list_models(as_json: Json = False) -> None:
 
 @commands.command()
 def activate(version: int, as_json: Json = False) -> None:
-    """Switch to a version and update all users. An older one is a rollback."""
+    """Switch to a version and warm all users. An older one is a rollback."""
     from app.service.training import versions
 
     with open_service() as service:
         versions.activate(service, version)
-        _roll_out(service, as_json)
+        _warm_users(service, as_json)
 
 
 @commands.command()
@@ -69,7 +69,7 @@ def rollback(as_json: Json = False) -> None:
 
     with open_service() as service:
         versions.roll_back(service)
-        _roll_out(service, as_json)
+        _warm_users(service, as_json)
 
 
 @commands.command()
@@ -82,11 +82,11 @@ def release(as_json: Json = False) -> None:
         _show_overview(service, as_json)
 
 
-def _roll_out(service: "Service", as_json: bool) -> None:
-    from app.service.training.rollout import roll_out
+def _warm_users(service: "Service", as_json: bool) -> None:
+    from app.service.state.warming import warm_users
 
     with progress_bars() as progress:
-        roll_out(service, progress)
+        warm_users(service, progress)
     _show_overview(service, as_json)
 
 
@@ -98,7 +98,7 @@ def _show_overview(service: "Service", as_json: bool) -> None:
     if found.rollback_holds:
         lines.append("A rollback holds until `recall models release`.")
     if found.users_waiting:
-        lines.append(f"A worker has yet to update {counted(found.users_waiting, 'user')}.")
+        lines.append(f"A worker has yet to warm {counted(found.users_waiting, 'user')}.")
     for last in found.fits[:1]:
         lines.append(f"Latest fit: {last.state}" + (f", {last.message}." if last.message else "."))
     show(as_json, asdict(found), "\n\n".join(lines))

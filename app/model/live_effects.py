@@ -19,6 +19,7 @@ class LiveEffects:
 
     def __init__(self) -> None:
         self._table = np.empty(0, np.int64), np.empty(0, LIVE_EFFECT)  # by ascending id
+        self.revision = 0  # for whoever updates it to keep their place
 
     def __bool__(self) -> bool:
         return len(self._table[0]) > 0

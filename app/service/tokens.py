@@ -1,6 +1,6 @@
 """The users' tokens that the present work is being done for."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -8,8 +8,7 @@ from sqlalchemy import Connection
 
 from app.errors import UnknownCallerError
 from app.events.times import now_us
-from app.store.keys import is_live_token
-from app.store.users import find_users, read_profile
+from app.store.users.keys import is_live_token
 
 
 class Token(NamedTuple):
@@ -32,9 +31,7 @@ def own_tags(profile: Mapping[str, Any]) -> set[str]:
     return {*profile.get("enrolled_tags", ()), *profile.get("left_tags", ())}
 
 
-def visible_tags(connection: Connection, user: str) -> Callable[[Iterable[str]], tuple[str, ...]]:
-    """A filter."""
+def visible_tags(profile: Mapping[str, Any], tags: Iterable[str]) -> tuple[str, ...]:
     if not tokens_in_use.get():
-        return tuple
-    own = own_tags(read_profile(connection, user) if find_users(connection, [user]) else {})
-    return lambda tags: tuple(tag for tag in tags if tag in own)
+        return tuple(tags)
+    return tuple(filter(own_tags(profile).__contains__, tags))

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from app.progress import Progress
 from app.service.core import Service
-from app.store import users
+from app.service.state.learner import LoadedLearner
+from app.store.users import accounts
 
 _Member = TypeVar("_Member")
 _Result = TypeVar("_Result")
@@ -15,14 +16,12 @@ _GROUP_EVENTS = 20_000
 _GROUP_USERS = 500
 
 
-def user_sizes(
-    service: Service, behind: users.Current | None = None, active_since_us: int | None = None
-) -> Iterator[tuple[str, int]]:
+def user_sizes(service: Service) -> Iterator[tuple[str, int]]:
     """Names in order, with event counts."""
     last = ""
     while True:
         with service.database.read() as connection:
-            page = users.sizes_after(connection, last, _GROUP_USERS, behind, active_since_us)
+            page = accounts.sizes_after(connection, last, _GROUP_USERS)
         if not page:
             return
         yield from page
@@ -58,16 +57,19 @@ def in_groups(
         progress(stage, 1)
 
 
-def sized_groups(
-    service: Service, stage: str, progress: Progress, behind: users.Current | None = None
-) -> Iterator[dict[str, int]]:
-    with service.database.read() as connection:
-        total = sum(users.count_users(connection, behind))
-    return in_groups(user_sizes(service, behind) if total else (), total, stage, progress)
-
-
 def user_groups(service: Service, stage: str, progress: Progress) -> Iterator[list[str]]:
-    return map(list, sized_groups(service, stage, progress))
+    with service.database.read() as connection:
+        total = sum(accounts.count_users(connection))
+    return map(list, in_groups(user_sizes(service), total, stage, progress))
+
+
+def learners_in_groups(
+    service: Service, sizes: Iterable[tuple[str, int]]
+) -> Iterator[LoadedLearner]:
+    """These users in turn, of whom only a few are in memory at once."""
+    for group in grouped(sizes, itemgetter(1)):
+        found = service.learners.load([name for name, _ in group], keep=False)
+        yield from (found[name] for name, _ in group)
 
 
 def around_failures(

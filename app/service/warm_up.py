@@ -12,15 +12,14 @@ from app.schedule.queue.budgets import DailyBudgets
 from app.schedule.queue.pace import Pace
 from app.schedule.queue.queue import Selection
 from app.service.core import Service
-from app.store.items import UNKNOWN_ITEM, Item
+from app.store.catalog.items import UNKNOWN_ITEM, Item
 
 
 def warm_up(service: Service) -> None:
-    with service.database.read() as connection:
-        model = service.current_edition(connection).model
+    model = service.configuration().model
     items = ItemColumns.of([Item(UNKNOWN_ITEM, "item", (), ())])
     table = MemoryTable.unseen(model, SharedPolicies(Policy("recall"), {}), [Learner()], items)
-    budgets = DailyBudgets.of(table, Pace.of(), 0, np.array([0, MICROSECONDS_PER_DAY]))
+    budgets = DailyBudgets.of(table, Pace(), 0, np.array([0, MICROSECONDS_PER_DAY]))
     follow_plan(table, Selection(*np.ones((2, 1), bool)), budgets)
     table.days_until(table.present_curves(), HALF)
     explain(model, table.present_curves(), np.zeros(1, np.int64), "recall")

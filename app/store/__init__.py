@@ -1,1 +1,1 @@
-"""Tables and queries. Only `database` and `bulk` know PostgreSQL from SQLite."""
+"""Tables, and queries by subject."""

@@ -7,20 +7,17 @@ from sqlalchemy import Column, Connection, Select, bindparam, func, select
 
 from app.events.fields import split_tags
 from app.model.log import Catalog
-from app.store.items import CATALOG_REVISION
-from app.store.search import contains
-from app.store.sql import Keyed, Packed, unpacked
+from app.store.engine.search import contains
+from app.store.engine.sql import Keyed, Packed, unpacked
 from app.store.tables import (
-    BY_ITEM,
     cohort_users,
     events,
     items,
-    memories,
     suspect_items,
     tag_items,
     users,
 )
-from app.store.users import USER_COLUMNS, User
+from app.store.users.accounts import USER_COLUMNS, User
 
 _USERS_SAMPLED, _EVENTS_SAMPLED = 200, 200
 
@@ -91,19 +88,6 @@ def matching_items(connection: Connection, wanted: ItemFilter) -> Catalog:
     for first_tags, count, _ in groups:
         tags += [split_tags(first_tags)] * count
     return Catalog(unpacked([ids for _, _, ids in groups]), tags)
-
-
-def catalog_state(connection: Connection) -> tuple[int, int]:
-    """The newest item's id, and the count of changes to items."""
-    newest, revision = connection.execute(select(func.max(items.c.id), CATALOG_REVISION)).one()
-    return newest or 0, revision
-
-
-def learner_counts(connection: Connection, item_ids: list[int]) -> dict[int, int]:
-    query = select(memories.c.item_id, func.count()).where(
-        memories.c.item_id.in_(item_ids), BY_ITEM
-    )
-    return dict(connection.execute(query.group_by("item_id")).all())
 
 
 _tested = Keyed(

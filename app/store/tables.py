@@ -20,6 +20,8 @@ from sqlalchemy import (
     UniqueConstraint,
     case,
     false,
+    func,
+    select,
     text,
 )
 
@@ -39,36 +41,16 @@ users = Table(
     "users",
     metadata,
     Column("name", NAME, primary_key=True),
-    Column("edition", Integer, nullable=False, index=True),
     Column("event_count", BigInteger, nullable=False, server_default="0"),
-    Column("last_event_us", BigInteger),
-    Column("learner", LargeBinary),
+    Column("last_event_us", BigInteger),  # for finding active users; an undo does not lower it
     Column("policy", JSON, nullable=False, server_default="{}"),
     Column("profile", JSON, nullable=False, server_default="{}"),
-    # Which code derived `learner` and the user's memories. Any other's work is made again.
-    Column("state_format", BigInteger, nullable=False, server_default="0", index=True),
-    # Drawn afresh at any change but events added in order, so that copies in memory can be checked.
+    Column("has_aliases", Boolean, nullable=False, server_default=false()),
+    # Drawn afresh at any change but added events, so that what was derived can be checked.
     Column("generation", BigInteger, nullable=False, server_default="0"),
-    # Their rows of `experiment_users` again, with what each arm sets. Null if there are none.
-    Column("arms", JSON(none_as_null=True)),
-    Column("events_since_redraw", BigInteger, nullable=False, server_default="0"),
-    Column("redraw_period", BigInteger, nullable=False, server_default="0"),
-    # The event count at which their checkpoint is next moved on; 0 until they need one.
-    Column("checkpoint_due", BigInteger, nullable=False, server_default="0"),
-    # How often they have lately met each quiz type, and the one that their due times aim at.
-    Column("quiz_tally", Text, nullable=False, server_default=""),
-    Column("quiz_type", Text),
+    # The key under which the worker last warmed them, or 0 if they have changed since.
+    Column("warmed", BigInteger, nullable=False, server_default="0", index=True),
 )
-
-LEARNER_FIELDS = (
-    "last_event_us",
-    "learner",
-    "events_since_redraw",
-    "redraw_period",
-    "quiz_tally",
-    "quiz_type",
-)
-"""The columns of a user that their events give."""
 
 items = Table(
     "items",
@@ -89,9 +71,14 @@ items = Table(
     sqlite_autoincrement=True,  # model versions hold ids, so none is ever used twice
 )
 
-# At most one row, which counts changes to items. Each item holds the count at its own last change.
-catalog = Table(
-    "catalog", metadata, Column("revision", BigInteger, primary_key=True, autoincrement=False)
+# One row of counters, by which a process knows whether what it has cached is still good.
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("catalog", BigInteger, nullable=False),  # each item holds its value at its last change
+    Column("removal", BigInteger, nullable=False),  # its value when an item or a name last went
+    Column("live", BigInteger, nullable=False),  # likewise for each of `live_items`
 )
 
 # The present tags again, for finding items by tag.
@@ -101,15 +88,6 @@ tag_items = Table(
     Column("tag", NAME, primary_key=True),
     Column("item_id", ForeignKey(items.c.id, ondelete="CASCADE"), primary_key=True, index=True),
     sqlite_with_rowid=False,
-)
-
-# The tags that an item had up to an edition, for the tag policies of users who are still on it.
-earlier_tags = Table(
-    "earlier_tags",
-    metadata,
-    Column("item_id", ForeignKey(items.c.id, ondelete="CASCADE"), primary_key=True),
-    Column("last_edition", Integer, primary_key=True, autoincrement=False),
-    Column("tags", Text, nullable=False),
 )
 
 # Those that looked broken at the latest fit.
@@ -129,6 +107,8 @@ item_aliases = Table(
     metadata,
     Column("name", NAME, primary_key=True),
     Column("item_id", ForeignKey(items.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    # The id of an item that was merged away, which its events keep.
+    Column("earlier_id", Integer, index=True),
 )
 
 user_aliases = Table(
@@ -136,16 +116,8 @@ user_aliases = Table(
     metadata,
     Column("user_name", NAME, primary_key=True),
     Column("present_name", NAME, nullable=False, index=True),
-)
-
-# Other ids by which a merged event is known, so that sending it again adds nothing.
-event_aliases = Table(
-    "event_aliases",
-    metadata,
-    Column("user_name", NAME, primary_key=True),
-    Column("alias", NAME, primary_key=True),
-    Column("id", NAME, nullable=False),
-    sqlite_with_rowid=False,
+    # The name that its events' ids are stored under. Null if it shares the present name's ids.
+    Column("id_name", NAME),
 )
 
 # The profiles' cohorts again, for finding users by cohort.
@@ -155,6 +127,10 @@ cohort_users = Table(
     Column("user_name", NAME, primary_key=True),
     Column("cohort", NAME, primary_key=True, index=True),
 )
+
+# Only queries that say this may use the index on items, which a planner short of statistics would
+# otherwise take to find one user's events.
+BY_ITEM = text("item_id > 0")
 
 # An undo that came before its event is a row with no item.
 events = Table(
@@ -177,8 +153,7 @@ events = Table(
     Column("id", NAME, nullable=False),
     Column("probe", Boolean, server_default=false()),
     UniqueConstraint("user_name", "id"),
-    # With the index on memories' items, this finds whether anyone still has an item.
-    Index(None, "item_id", sqlite_where=text("undone"), postgresql_where=text("undone")),
+    Index(None, "item_id", "undone", "user_name", sqlite_where=BY_ITEM, postgresql_where=BY_ITEM),
     sqlite_with_rowid=False,
 )
 
@@ -197,47 +172,52 @@ COUNTED_US = case(
     (events.c.time_us > events.c.received_us, events.c.received_us), else_=events.c.time_us
 )
 
-_ANSWERED = text("first_answer_us IS NOT NULL")
-memories = Table(
-    "memories",
+_MERGED_INTO = select(item_aliases.c.item_id).where(item_aliases.c.earlier_id == events.c.item_id)
+ITEM_ID = func.coalesce(_MERGED_INTO.correlate(events).scalar_subquery(), events.c.item_id)
+"""An event's item, after any merges."""
+
+# A user's state after their first `event_count` events. It holds only in that `generation`.
+snapshots = Table(
+    "snapshots",
     metadata,
     Column("user_name", NAME, primary_key=True),
-    Column("item_id", Integer, primary_key=True, autoincrement=False),
+    Column("state_key", BigInteger, nullable=False),
+    Column("generation", BigInteger, nullable=False),
+    Column("event_count", BigInteger, nullable=False),
     Column("state", LargeBinary, nullable=False),
-    Column("standing", LargeBinary, nullable=False),
-    Column("due_us", BigInteger),
-    Column("expected_recall", Double),
-    Column("reason", Text, nullable=False),
-    # When its first answer was received, if its item's live effect is to learn from that.
-    Column("first_answer_us", BigInteger),
-    Index(None, "first_answer_us", sqlite_where=_ANSWERED, postgresql_where=_ANSWERED),
-    Index(None, "item_id", "first_answer_us", sqlite_where=_ANSWERED, postgresql_where=_ANSWERED),
-    Index(None, "item_id", sqlite_where=text("item_id > 0"), postgresql_where=text("item_id > 0")),
-    sqlite_with_rowid=False,
 )
-# Always true. Only queries that say it may use the index on items, which a planner short of
-# statistics would otherwise take to find one user's memory.
-BY_ITEM = text("memories.item_id > 0")
 
-checkpoints = Table(
-    "checkpoints",
+# When each of a user's items is due, for reminders. The first four numbers say when it holds.
+due_hints = Table(
+    "due_hints",
     metadata,
     Column("user_name", NAME, primary_key=True),
-    Column("after_arrival", BigInteger, nullable=False),
-    *(Column(name, users.c[name].type) for name in LEARNER_FIELDS),
+    *(Column(name, BigInteger, nullable=False) for name in ("generation", "event_count")),
+    *(Column(name, BigInteger, nullable=False) for name in ("warm_key", "catalog_revision")),
+    Column("last_event_us", BigInteger),
+    Column("plain_until_us", BigInteger, nullable=False),  # the queue offers just what is due
+    Column("due_times", LargeBinary, nullable=False),
 )
 
-checkpoint_memories = Table(
-    "checkpoint_memories",
+# Each user's first answer to an item that a model version was not fitted to.
+first_answers = Table(
+    "first_answers",
     metadata,
     Column("user_name", NAME, primary_key=True),
     Column("item_id", Integer, primary_key=True, autoincrement=False),
-    *(Column(column.name, column.type) for column in memories.c if not column.primary_key),
+    Column("version", Integer, nullable=False),
+    Column("received_us", BigInteger, nullable=False),
+    Column("answer", LargeBinary, nullable=False),
+    Index(
+        None, "item_id", "version", "received_us", sqlite_where=BY_ITEM, postgresql_where=BY_ITEM
+    ),
     sqlite_with_rowid=False,
 )
 
-DERIVED_TABLES = (users, memories, checkpoints, checkpoint_memories)
-"""Those that a new model rewrites."""
+# Items whose first answers have changed since their live effects were published.
+unpublished_items = Table(
+    "unpublished_items", metadata, Column("item_id", Integer, primary_key=True, autoincrement=False)
+)
 
 models = Table(
     "models",
@@ -265,9 +245,9 @@ live_items = Table(
     sqlite_with_rowid=False,
 )
 
-# A model version with the service's policy. Rows never change; the highest number is current.
-editions = Table(
-    "editions",
+# A model version with the shared policies. Rows never change; the highest number is current.
+configurations = Table(
+    "configurations",
     metadata,
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("model_version", ForeignKey(models.c.version), nullable=False),
@@ -308,7 +288,6 @@ experiments = Table(
     Column("cohort", Text),
     Column("probes_per_day", Integer, nullable=False),
     Column("arms", JSON, nullable=False),
-    Column("ending", Boolean, nullable=False),  # its members are being taken out
 )
 
 experiment_users = Table(

@@ -117,6 +117,35 @@ def test_a_guest_joins_an_account_with_its_settings_and_ids(fresh_api, service):
     assert not verify(service, repair=False).differing_users
 
 
+@pytest.mark.parametrize(("early", "other"), [("guest", "ada"), ("ada", "guest")])
+def test_each_name_keeps_ids_of_its_own_after_a_merge(fresh_api, early, other):
+    api = fresh_api
+    api.record_all([review("x", 0, 1, early, id="1")])
+    api.record_all([review("y", 1, 1, other, id="1"), review("kept", 2, 1, other, id="2")])
+    api.record(user=other, item="alike", result=1, id="3")
+    merge(api, user="guest", into="ada")
+    api.undo(early, "2")
+    assert api.record(**review("undone", 3, 1, early, id="2"))["undone"]
+    alike = api.post("/v1/events", json={"user": early, "item": "alike", "result": 1, "id": "3"})
+    assert alike.status_code == 201
+    assert [item for item, _ in history(api, "ada")] == ["x", "y", "kept", "alike", "alike"]
+    for event in api.read("/v1/events", user="ada")["events"]:  # by the ids that are listed
+        api.undo("ada", event["id"])
+    assert history(api, "ada") == []
+
+
+def test_an_outbox_that_is_sent_again_under_the_account_adds_nothing(fresh_api):
+    sent = [
+        review(user="guest", id="1"),
+        {"user": "guest", "item": "b", "result": 1, "id": "u" * 36},
+    ]
+    fresh_api.record_all([*sent, review("c", user="ada")])
+    merge(fresh_api, user="guest", into="ada")
+    assert fresh_api.record_all([event | {"user": "ada"} for event in sent])["duplicates"] == 2
+    fresh_api.undo("ada", "u" * 36)
+    assert sorted(history(fresh_api, "ada")) == [("a", 1), ("c", 1)]
+
+
 def test_a_rename_can_be_taken_back_and_keeps_an_items_settings(fresh_api):
     api = fresh_api
     event_id = api.record(**review())["id"]

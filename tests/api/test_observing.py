@@ -4,6 +4,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.api.routes import events
+from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now
 from tests.support.events import classroom, review
 from tests.support.running import ADMIN_KEY
@@ -16,6 +17,7 @@ def gauges(api):
 
 def test_live_calibration_counts_only_reviews_that_came_after_the_fit(fresh_api, service):
     fresh_api.record_all([*classroom(), {"user": "u", "item": "a", "result": 1}])
+    warm_users(service)
     fit_now(service, activate=True)
     predicted = fresh_api.read("/v1/recall", user="new", item="a", quiz_type="recall")["recall"]
     fresh_api.record(user="new", item="a", result=0)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.service.training.rollout import roll_out
+from app.service.state.warming import warm_users
 from tests.conftest import DATABASES, open_service, shared_server
 from tests.support.events import at, days_between, review
 from tests.support.running import serving
@@ -216,7 +216,7 @@ def test_a_far_deadline_changes_nothing_on_the_eve_of_a_near_one(api, user):
     api.record(**review(items[0], 21, 1, user))
     order = names(queued(api, user, 39))
     api.change(f"/v1/tags/{far}", deadline=at(400))
-    roll_out(api.service)
+    warm_users(api.service)
     assert names(queued(api, user, 39)) == order
     assert order[0] == items[0]
 

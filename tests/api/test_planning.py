@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from app.service.training.rollout import roll_out
+from app.service.state.warming import warm_users
 from tests.support.events import at, days_between, review
 
 
@@ -102,7 +102,7 @@ def test_readiness_is_for_the_nearest_deadline_of_any_of_the_items(fresh_api, se
     dates = {"unmet": soon(5), "near": soon(10), "far": soon(20)}
     for tag, date in dates.items():
         fresh_api.change(f"/v1/tags/{tag}", deadline=date)
-    roll_out(service)
+    warm_users(service)
     for query, tag in ({}, "near"), ({"item": "b"}, "far"), ({"tag": "part"}, "far"):
         found = fresh_api.read("/v1/readiness", user="u", plan=False, **query)
         assert days_between(found["at"], dates[tag]) == 0

@@ -1,6 +1,6 @@
 import pytest
 
-from app.service.training.rollout import roll_out
+from app.service.state.warming import warm_users
 from tests.support.events import at, review
 
 
@@ -289,7 +289,7 @@ def test_a_deadline_just_after_another_gets_its_items_met_too(fresh_api, service
     fresh_api.change("/v1/users/u", enrolled_tags=["a", "b"], policy={"daily_minutes": 10})
     for tag, day in ("a", 13.2), ("b", 13.7):
         fresh_api.change(f"/v1/tags/{tag}", deadline=at(day))
-    roll_out(service)
+    warm_users(service)
     days = fresh_api.read("/v1/forecast", user="u", at=at(0), days=14, plan=True)["days"]
     assert sum(day["new_items"] for day in days) == 200
 
@@ -299,7 +299,7 @@ def test_what_is_safe_for_a_deadline_leaves_the_budget_to_other_reviews(fresh_ap
     fresh_api.record_all([*known, review("other", 80)])
     fresh_api.change("/v1/users/u", policy={"daily_minutes": 1})
     fresh_api.change("/v1/tags/exam", deadline=at(100))
-    roll_out(service)
+    warm_users(service)
     assert kinds(queued(fresh_api, "u", 95))[:2] == ["review", "ahead"]
 
 
@@ -327,7 +327,7 @@ def test_a_leech_rests_though_it_is_shown_after_each_miss_until_it_is_studied_la
 def test_a_tags_quiz_type_is_suggested_for_its_items_alone(fresh_api, service):
     fresh_api.record_all([review(tag, result=0, tags=[tag], quiz_type="typed") for tag in "ab"])
     fresh_api.change("/v1/tags/b", quiz_type="recognition")
-    roll_out(service)
+    warm_users(service)
     suggested = {entry["item"]: entry["quiz_type"] for entry in queued(fresh_api, "u", 50)}
     assert suggested == {"a": "typed", "b": "recognition"}
 

@@ -45,10 +45,12 @@ def test_evaluating_the_database_is_evaluating_its_export(local_recall, tmp_path
 def test_verify_finds_and_repairs_damage(recall, service, tmp_path):
     recall("import", write_events(tmp_path / "log.csv", classroom(users=4)))
     with service.database.write() as connection:
-        connection.exec_driver_sql("UPDATE memories SET due_us = 0 WHERE user_name = 'user-0'")
-        connection.exec_driver_sql("DELETE FROM memories WHERE user_name = 'user-1'")
-        connection.exec_driver_sql("UPDATE users SET learner = NULL WHERE name = 'user-2'")
-    assert recall.json("verify", status=1)["differing_users"] == ["user-0", "user-1", "user-2"]
+        # Behind Recall's back, so that the snapshots no longer follow from the log.
+        connection.exec_driver_sql(
+            "UPDATE events SET result = 1 - result WHERE user_name = 'user-0'"
+        )
+        connection.exec_driver_sql("UPDATE events SET undone = true WHERE user_name = 'user-1'")
+    assert recall.json("verify", status=1)["differing_users"] == ["user-0", "user-1"]
     recall("verify", "--repair")
     assert "no differences" in recall("verify")
 

@@ -11,9 +11,9 @@ import psutil
 import psycopg
 import pytest
 
+from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now
-from app.service.training.rollout import roll_out
-from app.store import sqlite
+from app.store.engine import sqlite
 from tests.conftest import lacking, open_service
 from tests.support.events import classroom, review
 from tests.support.postgres import Cluster, find_programs, free_port
@@ -91,7 +91,7 @@ def test_two_replicas_take_the_same_users_while_a_model_is_activated(
                 fit_now(service, activate=False)
                 assert other.post("/v1/models/2/activate").status_code == 202
                 flow.wait_for(20)
-                roll_out(service)
+                warm_users(service)
             assert flow.refusals == []
             assert one.read("/v1/users/user-0")["model_version"] == 2
         with psycopg.connect(url) as neighbour:  # nothing was left on the sessions it shares

@@ -11,7 +11,7 @@ import pytest
 from sqlalchemy import make_url
 
 from app.errors import RecallError
-from app.store.database import Database
+from app.store.engine.database import Database
 from tests.conftest import open_service
 from tests.support.events import review
 from tests.support.postgres import free_port

@@ -9,10 +9,10 @@ from sqlalchemy import select
 from app.service import core
 from app.service.admin import erasing
 from app.service.admin.verify import verify
-from app.service.ingest import record
-from app.service.ingest.listing import new_cards_tag
+from app.service.ingest import receipts, record
+from app.service.ingest.import_catalog import new_cards_tag
 from app.service.query.items import change_items
-from app.store import early_undos
+from app.store.log import early_undos
 from app.store.tables import metadata
 from tests.api.test_tokens import token_client
 from tests.conftest import open_service
@@ -56,7 +56,12 @@ WRITES = {
 def test_a_token_that_passed_its_check_cannot_bring_its_user_back(api, user, write, monkeypatch):
     api.record(**review(user=user))
     with token_client(api, user) as phone, ThreadPoolExecutor(1) as pool:
-        reached, go = stop_once_at(monkeypatch, core.Service, "writing_to")
+        first_step = (
+            (receipts, "record_without_waiting")
+            if write == "event"
+            else (core.Service, "writing_to")
+        )
+        reached, go = stop_once_at(monkeypatch, *first_step)
         late = pool.submit(WRITES[write], phone, user)
         assert reached.wait(60)
         assert api.delete(f"/v1/users/{user}").status_code == 204

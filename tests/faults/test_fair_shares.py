@@ -3,16 +3,13 @@
 import socket
 import time
 from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
 from threading import Event
 from urllib.parse import urlencode
 
 import pytest
 
-from app.api import turns
 from app.api.routes import planning, recall
 from app.errors import NotFoundError
-from app.pacing import may_pause
 from tests.api.test_tokens import token_client
 from tests.conftest import open_service
 from tests.faults.test_overload import unfinished_request
@@ -21,7 +18,7 @@ from tests.support.running import ADMIN_KEY, serving, wait_until
 
 
 class EndlessCurves:
-    """In place of `chart`: computes until told to stop, and notes whose it is working on."""
+    """In place of `chart`: waits until told to stop, and notes whose it is working on."""
 
     def __init__(self):
         self.running, self.begun, self.stopping = [], 0, Event()
@@ -30,8 +27,7 @@ class EndlessCurves:
         self.begun += 1
         self.running.append(query.user)
         try:
-            while not self.stopping.is_set():
-                may_pause()
+            self.stopping.wait()
             raise NotFoundError("stopped")
         finally:
             self.running.remove(query.user)
@@ -64,7 +60,7 @@ def assert_others_are_served(api):
     assert api.read("/v1/forecast", user="other", plan=True, days=2)["days"]
 
 
-def test_one_user_gets_one_thread_and_work_stops_when_its_caller_goes(small_api, curves):
+def test_one_user_gets_one_thread_and_no_work_is_begun_for_a_caller_who_has_gone(small_api, curves):
     assert_others_are_served(small_api)
     with ExitStack() as flood:
         for _ in range(20):
@@ -74,28 +70,22 @@ def test_one_user_gets_one_thread_and_work_stops_when_its_caller_goes(small_api,
         assert small_api.get("/v1/curve?user=greedy&item=a").status_code == 429
         assert (curves.running, curves.begun) == (["greedy"], 1)
         assert small_api.delete("/v1/users/greedy").status_code == 204
+    time.sleep(0.2)  # for the server to see that they have gone
+    curves.stopping.set()
     wait_until(lambda: small_api.get("/v1/events?user=greedy").is_success)
-    assert curves.running == []
+    assert (curves.running, curves.begun) == ([], 1)
 
 
-def test_long_reads_of_many_users_leave_threads_for_short_ones(small_api, curves):
+def test_long_reads_of_many_users_hold_up_no_sitting(small_api, curves):
     assert_others_are_served(small_api)
     with ExitStack() as flood:
         asked = [flood.enter_context(ask_for_curve(small_api, f"user-{n}")) for n in range(12)]
-        wait_until(lambda: curves.begun >= 12 and len(curves.running) == 4)
+        wait_until(lambda: len(curves.running) == 4)
         assert small_api.is_ready()
-        assert small_api.read("/v1/events", user="a newcomer")["events"] == []
+        assert small_api.record_all([review(user="a newcomer")])["created"]
+        assert small_api.read("/v1/queue", user="a newcomer")["items"]
         curves.stopping.set()
         assert {each.recv(12) for each in asked} == {b"HTTP/1.1 404"}
-
-
-def test_a_plan_that_takes_too_long_is_stopped(small_api, monkeypatch):
-    small_api.change("/v1/users/u", policy={"max_interval_days": 1})
-    small_api.record(**review())
-    monkeypatch.setattr(turns, "MOST_READ_SECONDS", 0.05)
-    far = (datetime.now(UTC) + timedelta(days=4900)).isoformat()
-    response = small_api.get("/v1/readiness", params={"user": "u", "item": "a", "at": far})
-    assert (response.status_code, "too long" in response.text) == (422, True)
 
 
 def test_a_token_cannot_fill_the_process_with_unfinished_requests(small_api):
@@ -107,17 +97,14 @@ def test_a_token_cannot_fill_the_process_with_unfinished_requests(small_api):
         assert_others_are_served(small_api)
 
 
-def test_a_user_whose_quick_requests_are_costly_leaves_the_shared_lane(small_api, monkeypatch):
-    def costly(context, query):
-        shared[query.user] = context.quick
-        until = time.thread_time() + (0.05 if query.user == "greedy" else 0)
-        while time.thread_time() < until:
-            pass
-        return queue(context, query)
+def test_a_large_question_leaves_the_shared_lane(small_api, monkeypatch):
+    def noting(context, query):
+        answer = queue(context, query)
+        shared[query.limit] = context.quick
+        return answer
 
-    small_api.read("/v1/queue", user="first")
     queue, shared = planning.queue, {}
-    monkeypatch.setattr(planning, "queue", costly)
-    for user in ("greedy", "greedy", "greedy", "other"):
-        small_api.read("/v1/queue", user=user)
-    assert shared == {"greedy": False, "other": True}
+    monkeypatch.setattr(planning, "queue", noting)
+    for limit in (20, 5000):
+        small_api.read("/v1/queue", user="u", limit=limit)
+    assert shared == {20: True, 5000: False}

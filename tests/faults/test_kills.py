@@ -4,6 +4,7 @@ import psutil
 from sqlalchemy import func, select
 
 from app.service.admin.verify import verify
+from app.service.state.warming import warm_users
 from app.service.training.versions import overview
 from app.store.tables import events
 from tests.support.events import classroom, write_events
@@ -22,6 +23,7 @@ def test_the_api_under_load(recall, database_url):
 
 def test_the_worker_during_a_fit_and_during_an_activation(recall, fresh_api, service, database_url):
     fresh_api.record_all(classroom(users=2500, events=4))
+    warm_users(service)
     recall.environment["RECALL_AUTO_FIT"] = "false"
     fresh_api.post("/v1/models")
     with traffic(database_url, fresh_api.port, users=["user-0", "user-998", "user-999"]):
@@ -31,7 +33,7 @@ def test_the_worker_during_a_fit_and_during_an_activation(recall, fresh_api, ser
         with service.database.write() as connection:  # rather than wait for the lease to lapse
             connection.exec_driver_sql("UPDATE fits SET lease_until_us = 1")
         with recall.running("worker") as worker:
-            wait_until(lambda: 0 < overview(service).users_waiting < 2500, pause=0)
+            wait_until(lambda: 0 < overview(service).users_waiting < 2400, pause=0)
             worker.kill()
         assert overview(service).users_waiting > 0
         assert verify(service).differing_users == []

@@ -6,8 +6,8 @@ import pytest
 
 from app.api.middleware import auth
 from app.api.problems import MAX_BODY_BYTES
-from app.store.items import create_items
-from app.store.users import lock_users
+from app.store.catalog.items import create_items
+from app.store.users.accounts import lock_users
 from tests.conftest import open_service
 from tests.support.events import at, classroom, review
 from tests.support.running import ADMIN_KEY, Api, serving, wait_until
@@ -64,6 +64,7 @@ def test_each_user_has_a_rate_of_their_own(tmp_path):
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_one_busy_user_holds_up_nobody_else(fresh_api, service):
     fresh_api.record_all(classroom(users=1, events=600))
+    fresh_api.change("/v1/items/a")  # only those who make items wait for one that is half made
     with ThreadPoolExecutor(21) as pool, service.database.write() as connection:
         create_items(connection, {"half-made": {}})
         lock_users(connection, ["user-0"])

@@ -1,27 +1,26 @@
-"""What has to hold after years of syncs, roll-outs and growth."""
+"""What has to hold after years of syncs, new models and growth."""
 
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+from operator import itemgetter
 
 import pytest
 
 from app.model.model import Model
 from app.progress import silent
-from app.service import user_groups
 from app.service.admin import item_ranking
-from app.service.admin.verify import verify
-from app.service.ingest import upgrade
-from app.service.training import fit, rollout, stored_log
+from app.service.state import warming
+from app.service.state.warming import warm_users
+from app.service.training import fit, stored_log
 from app.service.training.jobs import fit_now
-from app.service.training.rollout import roll_out
 from app.service.training.versions import activate, overview
-from app.store.database import last_id, set_last_id
+from app.store.engine.database import last_id, on_citus, set_last_id
 from app.store.tables import items
-from app.store.users import lock_users
+from app.store.users.accounts import lock_users
 from tests.conftest import open_service
 from tests.support.events import classroom, review
 from tests.support.running import wait_until
 
+LARGE = ("users", "events", "items", "snapshots", "user_aliases", "item_aliases")
 on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 
 
@@ -44,70 +43,64 @@ def test_with_no_ids_left_only_new_items_are_refused(fresh_api, service):
     assert fresh_api.read("/v1/recall", user="u", item="last")["seen"]
 
 
-def test_a_user_who_fails_holds_up_no_fit_and_no_roll_out(fresh_api, service, monkeypatch):
+def test_a_user_who_fails_holds_up_no_fit_and_no_warming(fresh_api, service, monkeypatch):
     def failing(work, name_of):
-        def for_one_user(*arguments, **options):
-            tries.append("user-3" in map(name_of, arguments[-1]))
-            assert not tries[-1]
-            return work(*arguments, **options)
+        def for_one_user(*arguments):
+            assert "user-3" not in map(name_of, arguments[-1])
+            return work(*arguments)
 
         return for_one_user
 
     fresh_api.record_all(classroom(users=6, events=30))
-    tries = []
-    with monkeypatch.context() as broken:
-        broken.setattr(upgrade, "rebuild", failing(upgrade.rebuild, lambda user: user.name))
-        broken.setattr(stored_log, "event_columns", failing(stored_log.event_columns, str))
-        activate(service, fit_now(service, activate=False).version)
-        assert (roll_out(service), overview(service).users_waiting) == (5, 1)
-        tries.clear()
-        assert (roll_out(service), tries) == (0, [])
-    service.postponed["user-3"] = 0, 30  # its time has come
-    assert (roll_out(service), service.postponed) == (1, {})
-
-
-@on_postgresql
-def test_workers_share_a_roll_out_and_pass_a_locked_user(
-    fresh_api, service, database_url, tmp_path, monkeypatch
-):
-    def meeting_the_others(*arguments):
-        if arguments[-1] and len(arrived) < 4:
-            arrived.append(None)
-            all_four_threads.wait(60)
-        return rebuild(*arguments)
-
-    fresh_api.record_all(classroom(users=20, events=10))
+    warm_users(service)
+    monkeypatch.setattr(warming, "warm", failing(warming.warm, str))
+    monkeypatch.setattr(
+        stored_log, "event_columns", failing(stored_log.event_columns, itemgetter(0))
+    )
     activate(service, fit_now(service, activate=False).version)
-    rebuild, arrived, all_four_threads = upgrade.rebuild, [], Barrier(4)
-    monkeypatch.setattr(upgrade, "rebuild", meeting_the_others)
-    monkeypatch.setattr(user_groups, "_GROUP_USERS", 2)
-    monkeypatch.setattr(rollout, "_PATIENCE_MS", 200)
-    with (
-        open_service(database_url, tmp_path) as other,
-        ThreadPoolExecutor(2) as pool,
-        service.database.write() as connection,
-    ):
-        lock_users(connection, ["user-0"])
-        moved = list(pool.map(roll_out, [service, other]))
-    assert (sum(moved), min(moved) > 0) == (19, True)
-    assert verify(service).differing_users == []
+    assert (overview(service).users_waiting, warm_users(service)) == (6, 5)
+    assert fresh_api.read("/v1/users/user-3")["model_version"] == 2
 
 
 @on_postgresql
-def test_activations_do_not_pile_up_old_rows(fresh_api, service, monkeypatch):
-    def size():
-        with service.database.read() as connection:
-            return connection.exec_driver_sql("SELECT pg_relation_size('memories')").scalar()
+def test_warming_does_not_wait_for_a_locked_user(fresh_api, service):
+    fresh_api.record_all(classroom(users=20, events=10))
+    with service.database.write() as connection:
+        lock_users(connection, ["user-0"])
+        assert warm_users(service) == 19
+    assert (warm_users(service), warm_users(service)) == (1, 0)
 
-    fresh_api.record_all(classroom(users=64, items=40, events=40))
-    fit_now(service, activate=False)
-    if not (before := size()):
-        pytest.skip("the rows are on a cluster's workers")
-    monkeypatch.setattr(user_groups, "_GROUP_USERS", 4)
-    for version in (2, 1) * 3:
-        activate(service, version)
-        roll_out(service)
-    assert size() < 2 * before
+
+@on_postgresql
+def test_a_plan_made_for_tiny_tables_still_goes_by_the_keys(fresh_api, service):
+    """It is kept until the next ANALYZE, however the tables grow."""
+
+    def unkeyed_scans(plan):
+        is_whole = plan.get("Relation Name") in LARGE and "Scan" in plan["Node Type"]
+        if is_whole and not {"Index Cond", "Recheck Cond"} & plan.keys():
+            yield plan["Relation Name"]
+        for inner in plan.get("Plans", ()):
+            yield from unkeyed_scans(inner)
+
+    fresh_api.record(**review())
+    with service.database.read() as connection:
+        if on_citus(connection):
+            pytest.skip("Citus plans each statement afresh")
+        connection.exec_driver_sql("ANALYZE")
+    fresh_api.record_all([review("b", 1, id="1"), review("a", 1, user="v")])
+    fresh_api.record(user="u", item="a", result=1, id="2")
+    fresh_api.undo("u", "1")
+    fresh_api.read("/v1/queue", user="u")
+    checked = 0
+    for way_in in (service.database.read, service.database.write):
+        with way_in() as connection:
+            listed = "SELECT name, cardinality(parameter_types) FROM pg_prepared_statements"
+            for name, count in connection.exec_driver_sql(listed).all():
+                explain = f"EXPLAIN (FORMAT JSON) EXECUTE {name}({', '.join(['NULL'] * count)})"
+                [plan] = connection.exec_driver_sql(explain).scalar()
+                assert list(unkeyed_scans(plan["Plan"])) == []
+                checked += 1
+    assert checked > 8
 
 
 def test_a_large_log_is_fitted_on_a_steady_sample_of_whole_histories(
@@ -131,8 +124,8 @@ def test_a_server_loads_a_version_once_and_before_it_is_activated(
     fresh_api, service, database_url, tmp_path, monkeypatch
 ):
     fresh_api.record_all(classroom(users=4, events=20))
-    with open_service(database_url, tmp_path) as other, other.database.read() as connection:
-        other.current_edition(connection)
+    with open_service(database_url, tmp_path) as other:
+        other.configuration()
         loads, from_bytes = [], Model.from_bytes
         monkeypatch.setattr(Model, "from_bytes", lambda data: loads.append(1) or from_bytes(data))
         fit_now(other, activate=False)

@@ -10,7 +10,7 @@ from app.errors import InvalidInputError
 from app.events.times import parse_time
 from app.files.options import ReadOptions
 from app.service.ingest.importing import import_events, open_log
-from app.store.items import all_names
+from app.store.catalog.items import all_names
 from tests.files.reading import read
 
 START_S, DAY_S = 1_700_000_000, 86_400

@@ -4,7 +4,7 @@ from app.errors import ConflictError, InvalidInputError
 from app.events.times import parse_time
 from app.files.options import ReadOptions
 from app.service.ingest.importing import import_events, open_log
-from app.store.items import all_names
+from app.store.catalog.items import all_names
 from tests.files.reading import read
 from tests.files.test_tables import workbook
 

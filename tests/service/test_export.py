@@ -12,7 +12,7 @@ from app.files.read import LogFile
 from app.service.admin.exporting import export_events, export_memories, export_users
 from app.service.ingest.importing import import_events
 from app.service.query.items import describe_item
-from app.store import bulk
+from app.store.log import events
 from tests.conftest import open_service
 from tests.support.events import classroom, read_rows, review
 
@@ -21,7 +21,7 @@ from tests.support.events import classroom, read_rows, review
 def test_events_cross_pages_and_carry_their_items_settings(
     fresh_api, service, tmp_path, monkeypatch, name
 ):
-    monkeypatch.setattr(bulk, "_PAGE_EVENTS", 7)
+    monkeypatch.setattr(events, "_PAGE_EVENTS", 7)
     fresh_api.record_all([*classroom(users=3, events=10), review("old", user="guest")])
     fresh_api.change("/v1/items/old", label="=Old", retired=True)
     fresh_api.post("/v1/merges", json={"user": "guest", "into": "user-1"})
@@ -53,9 +53,7 @@ def test_exported_memories_are_those_that_the_api_gives(fresh_api, service, tmp_
     fresh_api.record(user="user-1", item="unseen", action="suspend")
     fresh_api.change("/v1/users/user-2", policy={"quiz_type": "recognition"})
     fresh_api.change("/v1/users/idle")
-    fresh_api.post(
-        "/v1/merges", json={"item": "item-1", "into": "item-2"}
-    )  # which leaves stale state
+    fresh_api.post("/v1/merges", json={"item": "item-1", "into": "item-2"})
     count = export_memories(service, tmp_path / "out.parquet")
     times = pl.col(pl.Datetime).dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
     exported = pl.read_parquet(tmp_path / "out.parquet").with_columns(times)

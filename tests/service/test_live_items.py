@@ -1,21 +1,15 @@
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import delete, insert
 
-from app.service import live_effects
 from app.service.admin.verify import verify
+from app.service.state.warming import warm_users
 from app.service.training import live_items
 from app.service.training.jobs import fit_now
 from app.service.training.live_items import Publisher
-from app.service.training.rollout import roll_out
 from app.store import tables
 from tests.conftest import open_service
 from tests.support.events import at, classroom, read_rows, review, write_events
 from tests.support.running import serving, wait_until
-
-
-@pytest.fixture(autouse=True)
-def _no_waiting(monkeypatch):
-    monkeypatch.setattr(live_effects, "CHECK_SECONDS", 0)
 
 
 @pytest.fixture
@@ -25,7 +19,12 @@ def api(fresh_api):
 
 @pytest.fixture
 def publish(service):
-    return Publisher(service).round
+    def as_the_worker_does():
+        warm_users(service)
+        return publisher.round()
+
+    publisher = Publisher(service)
+    return as_the_worker_does
 
 
 def class_answers(item="new", result=0, learners=30):
@@ -36,11 +35,10 @@ def recall_of(api, user="stranger", item="new", days=1):
     return api.read("/v1/recall", user=user, item=item, at=at(days))["recall"]
 
 
-def users_and_memories(service):
-    with service.database.read() as connection:
-        return [
-            set(map(repr, connection.execute(select(t)))) for t in (tables.users, tables.memories)
-        ]
+def events_and_due_times(api):
+    return api.read("/v1/events", user="pupil-1"), api.read(
+        "/v1/next-review", user="pupil-1", item="new"
+    )
 
 
 def test_a_running_worker_shows_a_stranger_what_a_class_found(recall):
@@ -49,6 +47,14 @@ def test_a_running_worker_shows_a_stranger_what_a_class_found(recall):
         api.record_all(class_answers())
         wait_until(lambda: recall_of(api) < before - 0.3, seconds=60, pause=0.2)
         assert api.read("/v1/models")["active_version"] == 1
+
+
+def test_an_answer_is_published_while_its_learner_is_still_in_the_sitting(api, service):
+    publisher, before = Publisher(service), recall_of(api)
+    for n in range(5):
+        api.record(user=f"pupil-{n}", item="new", result=0)
+    assert (publisher.round(), publisher.round()) == (1, 0)
+    assert recall_of(api) < before - 0.1
 
 
 def test_every_route_shows_it_and_no_user_changes(api, service, publish):
@@ -67,13 +73,13 @@ def test_every_route_shows_it_and_no_user_changes(api, service, publish):
 
     before = answers()
     api.record_all(class_answers())
-    stored = users_and_memories(service)
+    stored = events_and_due_times(api)
     assert answers() == before
     assert publish() == 1
     assert publish() == 0
     assert answers() == pytest.approx([recall_of(api)] * len(before), abs=0.01)
     assert recall_of(api) < 0.2
-    assert users_and_memories(service) == stored
+    assert events_and_due_times(api) == stored
     assert verify(service).differing_users == []
 
 
@@ -146,14 +152,14 @@ def test_a_fit_takes_over_what_it_saw_and_a_rollback_gives_it_back(api, service,
     publish()
     live = recall_of(api)
     assert fit_now(service, activate=True).message == "activated"
-    roll_out(service)
+    warm_users(service)
     fitted = recall_of(api)
     assert publish() == 0
     api.record_all([review("new", 2, 1, user) for user in ("late", "later")])
     assert publish() == 1
     assert recall_of(api) > fitted
     api.post("/v1/models/1/activate")
-    roll_out(service)
+    warm_users(service)
     publish()
     assert live < recall_of(api) < live + 0.15
     assert verify(service).differing_users == []
@@ -165,10 +171,11 @@ def test_verify_checks_first_answers_and_what_was_published(api, service, publis
     right = recall_of(api)
     assert verify(service).live_items_behind == 0
     with service.database.write() as connection:
-        own = tables.memories.c.user_name == "pupil-1"
-        connection.execute(update(tables.memories).where(own).values(first_answer_us=None))
-    publish()
-    assert verify(service, repair=True)[2:] == (["pupil-1"], 1)
+        own = tables.first_answers.c.user_name == "pupil-1"
+        connection.execute(delete(tables.first_answers).where(own))
+        connection.execute(insert(tables.unpublished_items).values(item_id=1))
+    assert (publish(), recall_of(api) > right) == (1, True)
+    assert verify(service, repair=True).live_items_behind == 1
     assert recall_of(api) == right
 
 

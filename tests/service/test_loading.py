@@ -6,8 +6,7 @@ import numpy as np
 
 from app.model.log import Events
 from app.schedule.memories.memory_table import MemoryTable
-from app.service.columns import to_log
-from app.service.planning import load
+from app.service.state.columns import to_log
 from tests.support.events import review
 from tests.support.running import serving
 
@@ -17,15 +16,14 @@ def rows_in_memory():
     return sum(len(each) for each in gc.get_objects() if type(each) is MemoryTable)
 
 
-def test_a_large_course_is_not_kept_for_each_small_learner(service, monkeypatch):
-    monkeypatch.setattr(load, "_CACHED_ROWS", room := 3000)
+def test_a_large_course_is_not_kept_for_each_small_learner(service):
     users, before = [f"user-{n}" for n in range(30)], rows_in_memory()
     with serving(service) as api:
         api.change("/v1/items", items=[{"item": f"i{n}", "tags": ["course"]} for n in range(500)])
         api.record_all([review("i0", user=user) for user in users])
         for user in users:
             assert api.read("/v1/readiness", user=user, tag="course")["item_count"] == 500
-        assert rows_in_memory() - before <= 2 * room
+        assert rows_in_memory() - before == len(users)
 
 
 def test_an_item_that_goes_while_the_log_is_read_is_not_taken_for_another():

@@ -5,9 +5,9 @@ from sqlalchemy import update
 
 from app.evaluation import refit
 from app.service.admin.verify import verify
+from app.service.state.warming import warm_users
 from app.service.training import versions
 from app.service.training.jobs import fit_now, run_next_fit
-from app.service.training.rollout import roll_out
 from app.service.training.worker import queue_refit_if_due
 from app.store import tables
 from tests.support.events import at, classroom, review
@@ -23,7 +23,7 @@ def work(service):
     if not queue_refit_if_due(service):
         return None
     run_next_fit(service)
-    roll_out(service)
+    warm_users(service)
     return versions.overview(service).fits[0].message
 
 
@@ -48,7 +48,7 @@ def test_others_traffic_never_changes_a_learners_quiz_type(api, service):
     assert api.read("/v1/users/user-0")["policy"]["quiz_type"] == "cloze"
 
     api.change("/v1/policy", quiz_type="typed")
-    roll_out(service)
+    warm_users(service)
     assert aim(api, "user-0") == "typed"
 
 
@@ -121,7 +121,7 @@ def test_the_defaults_stand_in_if_an_upgrades_fit_is_refused(api, service, monke
     assert listing.models[3].scores["objection"] == "it is odd"
 
 
-def test_old_versions_are_pruned_but_for_those_in_use_and_the_one_to_go_back_to(
+def test_old_versions_are_pruned_but_for_the_active_one_and_the_one_to_go_back_to(
     api, service, monkeypatch
 ):
     def kept():
@@ -133,12 +133,11 @@ def test_old_versions_are_pruned_but_for_those_in_use_and_the_one_to_go_back_to(
     api.record_all(classroom(users=1, events=10))
     for _ in range(3):
         fit_now(service, activate=True)
-    assert kept() == [1, 2, 3, 4]  # the user is still on the first
-    roll_out(service)
+    assert kept() == [3, 4]
     for _ in range(2):
         fit_now(service, activate=False)
     assert kept() == [3, 4, 6]
     assert "pruned" in api.post("/v1/models/2/activate").text
     versions.roll_back(service)
-    roll_out(service)
+    warm_users(service)
     assert verify(service).differing_users == []

@@ -1,7 +1,7 @@
 import pytest
 
 from app.service.admin.verify import verify
-from app.service.training.rollout import roll_out
+from app.service.state.warming import warm_users
 from tests.support.events import at, days_between, review
 
 
@@ -21,20 +21,18 @@ def test_the_earliest_tag_wins_and_a_user_beats_both(api, service):
     for tag, days in (("x", 3), ("y/z", 2)):
         assert api.put(f"/v1/tags/{tag}", json={"max_interval_days": days}).status_code == 202
     assert api.read("/v1/tags/y/z")["own_settings"] == ["max_interval_days"]
-    roll_out(service)
     assert (interval(api), interval(api, "b")) == (pytest.approx(2), untagged)
     api.change("/v1/users/u", policy={"max_interval_days": 4})
     assert interval(api) == pytest.approx(4)
 
 
-def test_stored_state_matches_the_log_at_every_stage_of_a_retagging(api, service):
+def test_what_is_served_matches_the_log_at_every_stage_of_a_retagging(api, service):
     free = interval(api)
     api.change("/v1/tags/x", max_interval_days=2)
-    roll_out(service)
+    warm_users(service)
     for item, tags in (("a", []), ("b", ["x"]), ("b", []), ("b", ["x", "other"])):
         api.change(f"/v1/items/{item}", tags=tags)
         assert not verify(service).differing_users
-    roll_out(service)
     assert not verify(service).differing_users
     assert (interval(api), interval(api, "b")) == (free, pytest.approx(2))
 
@@ -45,7 +43,6 @@ def test_stored_state_matches_the_log_at_every_stage_of_a_retagging(api, service
 
 def test_a_tags_quiz_type_is_what_its_items_are_asked_about(api, service):
     api.change("/v1/tags/x", quiz_type="recognition")
-    roll_out(service)
     due = api.record(**review("a", 40))
     asked = api.read("/v1/recall", user="u", item="a", at=due["due_at"])
     assert asked["quiz_type"] == "recognition"
@@ -61,7 +58,6 @@ def test_a_tags_budget_and_cap_hold_for_its_items_alone(fresh_api, service):
     api.change("/v1/users/u", enrolled_tags=["exam", "hobby"])
     api.change("/v1/policy", new_per_day=3)
     api.change("/v1/tags/exam", daily_minutes=2, new_per_day=1)
-    roll_out(service)
 
     def queued(**query):
         return api.read("/v1/queue", user="u", at=at(6.01), limit=99, **query)
@@ -78,5 +74,4 @@ def test_a_tags_budget_and_cap_hold_for_its_items_alone(fresh_api, service):
     assert queued(tag="exam")["minutes_left_today"] == 1.5
     assert queued()["minutes_left_today"] is None
     api.change("/v1/tags/exam", daily_minutes=20)
-    roll_out(service)
     assert sum(entry["kind"] == "new" for entry in queued(tag="exam")["items"]) == 1

@@ -7,13 +7,12 @@ from app.errors import ConflictError
 from app.evaluation import refit
 from app.model.fit.fitter import fit
 from app.service.admin.verify import verify
-from app.service.ingest.upgrade import bring_up_to_date
+from app.service.state.warming import warm_users
 from app.service.training import fit as fitting
 from app.service.training import jobs, versions
 from app.service.training.jobs import fit_now, request_fit, run_next_fit
-from app.service.training.rollout import roll_out
 from app.service.training.worker import queue_refit_if_due
-from app.store import fits
+from app.store.training import fits
 from tests.conftest import open_service
 from tests.support.events import at, classroom, review
 
@@ -28,7 +27,8 @@ def answer(api, user="user-0", item="item-1"):
     return api.read("/v1/recall", user=user, item=item, at=at(99))
 
 
-def test_a_fit_is_scored_activated_and_rolled_out(api, service):
+def test_a_fit_is_scored_and_answers_everyone_at_once(api, service):
+    assert (answer(api)["model_version"], warm_users(service)) == (1, 12)
     assert api.post("/v1/models").status_code == 202
     assert run_next_fit(service)
     listing = api.read("/v1/models")
@@ -36,28 +36,19 @@ def test_a_fit_is_scored_activated_and_rolled_out(api, service):
     scores = listing["models"][1]["scores"]
     assert scores["held_out"]["log_loss"] < scores["held_out"]["active_log_loss"]
     assert scores["due_shift"]["ratio_p10"] < scores["due_shift"]["ratio_p90"]
-    assert (answer(api)["model_version"], answer(api, "newcomer")["model_version"]) == (1, 2)
-    assert roll_out(service) == 12
+    assert (answer(api)["model_version"], answer(api, "newcomer")["model_version"]) == (2, 2)
+    assert warm_users(service) == 12
     assert (answer(api)["model_version"], answer(api)["quiz_type"]) == (2, "cloze")
-
-
-def test_users_on_two_versions_are_served_side_by_side(api, service):
-    fit_now(service, activate=True)
-    bring_up_to_date(service, [f"user-{n}" for n in range(6)])
-    api.change("/v1/users/user-0", policy={"target_recall": 0.7})
-    api.record_all([review("item-1", 90, 1, f"user-{n}") for n in range(12)])
-    assert {answer(api, f"user-{n}")["model_version"] for n in range(12)} == {1, 2}
-    assert verify(service).differing_users == []
 
 
 def test_a_rollback_restores_the_answers_and_holds_until_released(api, service):
     before = answer(api)
     fit_now(service, activate=True)
-    roll_out(service)
+    warm_users(service)
     assert answer(api)["recall"] != before["recall"]
     assert api.post("/v1/models/1/activate").json()["rollback_holds"]
     assert "a rollback held" in fit_now(service, activate=True).message
-    roll_out(service)
+    warm_users(service)
     assert answer(api) == before
     assert not api.delete("/v1/models/hold").json()["rollback_holds"]
     assert fit_now(service, activate=True).message == "activated"
@@ -92,18 +83,17 @@ def test_changed_tags_reach_predictions_with_the_next_fit(api, service):
     assert answer(api, item="unused")["recall"] != answer(api, item="twin")["recall"]
     assert verify(service).differing_users == []
     fit_now(service, activate=True)
-    roll_out(service)
+    warm_users(service)
     assert answer(api, item="unused")["recall"] == answer(api, item="twin")["recall"]
 
 
-def test_a_service_policy_rolls_out_but_a_users_own_beats_it(api, service):
+def test_a_service_policy_holds_at_once_but_a_users_own_beats_it(api, service):
     def due_times(user):
         return [memory["due_at"] for memory in api.read("/v1/memories", user=user)["memories"]]
 
     api.change("/v1/users/user-1", policy={"target_recall": 0.9})
     before = due_times("user-0"), due_times("user-1")
     assert api.put("/v1/policy", json={"target_recall": 0.6}).status_code == 202
-    roll_out(service)
     assert due_times("user-0") != before[0]
     assert due_times("user-1") == before[1]
 

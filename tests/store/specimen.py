@@ -17,13 +17,13 @@ from sqlalchemy import MetaData, insert, select
 
 from app.scopes import Scope
 from app.service.admin.auth import create_key
-from app.service.ingest.state import LONG_HISTORY_EVENTS
+from app.service.state.saving import LONG_HISTORY_EVENTS
+from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now
 from app.service.training.live_items import Publisher
-from app.service.training.rollout import roll_out
-from app.store.database import set_last_id
-from app.store.migrate import migrate
-from app.store.suspects import Suspect, replace_suspects
+from app.store.catalog.suspects import Suspect, replace_suspects
+from app.store.engine.database import set_last_id
+from app.store.engine.migrate import migrate
 from tests.api.test_xapi import statement
 from tests.conftest import open_service
 from tests.support.events import at, classroom, review
@@ -49,7 +49,7 @@ AFTER_MERGE = [
 
 
 def fill(api, service):
-    """Returns an admin key. Users are left part of the way through a roll-out."""
+    """Returns an admin key. Users are left waiting for the worker."""
     api.record_all(classroom(users=2, items=4, events=20))
     api.record_all([review("item-2", n / 9, 1, "long") for n in range(LONG_HISTORY_EVENTS)])
     api.record(**review("only theirs", user="leaving"))
@@ -59,9 +59,10 @@ def fill(api, service):
     )
     api.change("/v1/tags/topic-0", max_interval_days=2)
     api.record_all([review("item-9", user=f"user-{n}") for n in range(2)])
+    warm_users(service)
     Publisher(service).round()
     fit_now(service, activate=True)
-    roll_out(service)
+    warm_users(service)
     api.post(
         "/v1/xapi/statements", json=statement("mailto:learner@example.com", object={"id": "item-1"})
     )
@@ -74,7 +75,10 @@ def fill(api, service):
     api.post("/v1/merges", json={"item": "old name", "into": "item-2"})
     api.record_all(AFTER_MERGE)
     api.record_all([review("item-10", 110, 0, f"user-{n}") for n in range(4)])
+    warm_users(service)
     Publisher(service).round()
+    api.undo("user-3", api.read("/v1/events", user="user-3")["events"][0]["id"])
+    warm_users(service)
     api.undo("yet to come", "an id")
     api.change("/v1/items/item-0", tags=["moved"], group="g")
     api.post("/v1/models/1/activate")

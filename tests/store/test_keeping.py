@@ -8,8 +8,8 @@ from sqlalchemy import func, select
 from app.errors import ConflictError
 from app.progress import silent
 from app.service.admin.verify import verify
-from app.service.training.rollout import roll_out
-from app.store import copy
+from app.service.state.warming import warm_users
+from app.store.engine import copy
 from app.store.tables import items, metadata
 from tests.conftest import DATABASES, empty_database, lacking, open_service
 from tests.store.specimen import answers, fill
@@ -23,7 +23,7 @@ def assert_whole(url, folder, key, expected):
     with open_service(url, folder) as service, serving(service) as api:
         assert answers(api.port, key) == pytest.approx(expected)
         api.record(**review("a new item", 200, 1, "user-0"))
-        roll_out(service)
+        warm_users(service)
         assert verify(service).differing_users == []
         with service.database.read() as connection:
             assert connection.scalar(select(func.max(items.c.id))) > 5  # 5 was erased
@@ -40,7 +40,7 @@ def test_a_copy_is_whole(fresh_api, service, database_url, other_url, tmp_path, 
     key = fill(fresh_api, service)
     with open_service(other_url, tmp_path) as target:
         counts = copy.copy_database(service.database, target.database, silent)
-        assert [name for name in metadata.tables if not counts[name]] == []
+        assert [name for name in metadata.tables if not counts.get(name)] == ["snapshots"]
         with pytest.raises(ConflictError, match="in use"):
             copy.copy_database(service.database, target.database, silent)
     assert_whole(other_url, tmp_path, key, answers(fresh_api.port, key))

@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from app.errors import InvalidInputError, RecallError, UnavailableError
-from app.store.database import Database
+from app.store.engine.database import Database
 from app.store.tables import metadata
 from tests.conftest import open_service
 from tests.support.postgres import free_port

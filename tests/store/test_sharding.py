@@ -6,10 +6,9 @@ import pytest
 from sqlalchemy import event, make_url
 
 from app.service.admin.verify import verify
-from app.service.ingest.replay import from_scratch
-from app.store.sharding import shard_key
+from app.store.engine.sharding import shard_key
+from app.store.log.events import user_events
 from app.store.tables import metadata
-from app.store.users import find_users
 from tests.api.test_tokens import token_client
 from tests.support import citus
 from tests.support.events import at, classroom, review, write_events
@@ -97,5 +96,5 @@ def test_a_snapshot_has_the_items_of_the_events_that_it_sees(fresh_api, service)
     with service.database.snapshot() as connection:
         connection.exec_driver_sql("SELECT 1")
         fresh_api.record(**review("made since the coordinator's view was fixed"))
-        [found] = from_scratch(service, connection, find_users(connection, ["u"]))
-    assert len(found.table) == 1
+        [found] = user_events(connection, "u")
+    assert found.event.item == "made since the coordinator's view was fixed"

@@ -1,4 +1,4 @@
-"""Writes that wait for a later round trip behave as if each had been sent at once."""
+"""A write transaction is all or nothing, however its rows are sent."""
 
 import sqlite3
 
@@ -6,7 +6,7 @@ import psycopg
 import pytest
 from sqlalchemy import func, select
 
-from app.store.sql import insert_rows
+from app.store.engine.sql import insert_rows
 from app.store.tables import cohort_users
 
 
@@ -20,7 +20,7 @@ def write(service, *batches):
             insert_rows(connection, cohort_users, [("u", str(name)) for name in cohorts])
 
 
-@pytest.mark.parametrize("last", [[0], range(100)], ids=["held", "copied"])
+@pytest.mark.parametrize("last", [[0], range(100)], ids=["inserted", "copied"])
 def test_a_write_that_fails_is_raised_and_takes_the_others_with_it(service, last):
     with pytest.raises((psycopg.Error, sqlite3.Error), match=r"(?i)unique constraint"):
         write(service, [0], [-1], last)

@@ -2,20 +2,20 @@
 
 import re
 from contextlib import closing
-from zlib import crc32
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import func, inspect, select, update
 
 from app.schedule.intervals.due import REASONS
 from app.service.admin.verify import verify
+from app.service.ingest.event_ids import id_under
+from app.service.state.warming import warm_users
 from app.service.training import versions
 from app.service.training.jobs import fit_now
-from app.service.training.rollout import roll_out
-from app.store.database import Database
-from app.store.tables import items, memories, users
+from app.store.engine.database import Database
+from app.store.tables import items, snapshots
 from tests.conftest import open_service
-from tests.store.specimen import STORED, answers, load
+from tests.store.specimen import AFTER_MERGE, BEFORE_MERGE, STORED, answers, load
 from tests.support.events import at, review
 from tests.support.running import Command, checked, serving
 
@@ -43,7 +43,14 @@ def test_a_kept_database_opens_whole_and_goes_on_working(database_url, tmp_path,
     with open_service(database_url, tmp_path) as service, serving(service) as api:
         found = answers(api.port, key, names)
         stored = {path: value for path, value in expected.items() if not DERIVED.search(path)}
+        for path in [path for path, value in stored.items() if str(value).startswith("2~")]:
+            stored[path] = id_under("guest", "2")  # its suffix was random, and is now its sender's
         assert {path: found[path] for path in stored} == stored
+        was_served_by = expected[
+            f"/{names[0]}/4/model_version"
+        ]  # the roll-out had not reached them
+        checked(api.post(f"/v1/models/{was_served_by}/activate"))
+        found = answers(api.port, key, names)
         recalls = {path: value for path, value in expected.items() if path.endswith("4/recall")}
         assert {path: found[path] for path in recalls} == pytest.approx(recalls, abs=0.2)
         for user in set(names) & set(REASONS) - {"target", "efficient"}:
@@ -52,7 +59,7 @@ def test_a_kept_database_opens_whole_and_goes_on_working(database_url, tmp_path,
         api.record(**review("a new item", 200, 1, "user-0"))
         for version in (1, 2):
             checked(api.post(f"/v1/models/{version}/activate"))
-            roll_out(service)
+            warm_users(service)
             assert api.read("/v1/recall", user="user-0", item="item-1")["model_version"] == version
         assert fit_now(service, activate=False).version > 2
         assert verify(service).differing_users == []
@@ -66,7 +73,7 @@ def test_versions_that_the_first_release_stored_are_never_pruned(tmp_path, monke
     with open_service(url, tmp_path) as service:
         for _ in range(3):
             versions.activate(service, fit_now(service, activate=False).version)
-            roll_out(service)
+            warm_users(service)
         fit_now(service, activate=False)
         assert [model.version for model in versions.overview(service).models if model.pruned] == [3]
 
@@ -106,25 +113,55 @@ FIRST_CALLS = {
 }
 
 
-def as_another_release_left_it(service):
-    with service.database.write() as connection:
-        other = {"state_format": crc32(b"other code"), "generation": users.c.generation + 1}
-        connection.execute(update(users).values(learner=b"other", **other))
-        connection.execute(update(memories).values(state=b"other", standing=b"other", due_us=None))
-
-
-def test_every_route_answers_rightly_before_the_worker_has_come(fresh_api, service):
+@pytest.mark.parametrize(
+    "damage",
+    [{"state_key": 1}, {"state": b""}, {"state": b"\0" * 64}, {"state": b"cut short"}],
+    ids=["another release", "empty", "zeros", "cut"],
+)
+def test_a_snapshot_that_cannot_be_used_is_thrown_away(fresh_api, service, damage):
     api = fresh_api
     api.record_all([review("a", 0), review("b", 1), review("a", 3)])
     api.change("/v1/users/u", cohorts=["c"])
     for name, call in FIRST_CALLS.items():
         expected = call(api)
-        as_another_release_left_it(service)
-        assert api.read("/v1/models")["users_waiting"] == 1
+        warm_users(service)
+        with service.database.write() as connection:
+            assert connection.execute(update(snapshots).values(damage)).rowcount == 1
+        service.learners._copies.clear()
         assert call(api) == expected, name
-        assert api.read("/v1/models")["users_waiting"] == 0
+    assert verify(service)[:3] == (1, 2, [])
 
-    as_another_release_left_it(service)
-    assert (roll_out(service), roll_out(service)) == (1, 0)
-    as_another_release_left_it(service)
-    assert verify(service) == (1, 2, [], 0)
+
+@pytest.mark.parametrize("name", [name for name in KEPT if name.startswith("0007")])
+def test_ids_that_clashed_in_a_released_merge_still_work(database_url, tmp_path, name):
+    def live(api):
+        events = api.read("/v1/events", user="user-0")["events"]
+        return {(e["item"], e["timestamp"][:10]) for e in events if not e["undone"]}
+
+    opened(database_url, name)
+    sent = BEFORE_MERGE + AFTER_MERGE
+    with open_service(database_url, tmp_path) as service, serving(service) as api:
+        assert api.read("/v1/models")["users_waiting"] == 6
+        checked(api.post("/v1/models/2/activate"))
+        kept, untouched = (
+            api.read("/v1/recall", user="new", item=i) for i in ("item-10", "unknown")
+        )
+        assert kept["recall"] < untouched["recall"] - 0.05  # by its live effect
+        assert api.record_all(sent)["duplicates"] == len(sent)
+        for event in (each for each in sent if each.get("id", "both") != "both"):
+            before = live(api)
+            api.undo(event["user"], event["id"])
+            assert before - live(api) == {(event["item"], event["timestamp"][:10])}
+
+
+def test_an_earlier_release_that_is_left_running_cannot_write(service):
+    """Each of its writes to users, items or policies read this table."""
+    with service.database.read() as connection:
+        assert "editions" not in inspect(connection).get_table_names()
+
+
+def test_a_process_that_meets_a_newer_schema_is_not_ready(fresh_api, service):
+    assert fresh_api.is_ready()
+    with service.database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    assert fresh_api.get("/readyz").status_code == 503

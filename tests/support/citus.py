@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import psycopg
 
-from app.store import sharding
-from app.store.database import on_citus
+from app.store.engine import sharding
+from app.store.engine.database import on_citus
 
 
 def connect(url):

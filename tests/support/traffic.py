@@ -10,7 +10,7 @@ import httpx
 from app.service.admin.verify import verify
 from app.service.core import Service
 from app.settings import Settings
-from app.store.bulk import event_pages
+from app.store.log.events import event_pages
 from tests.support.events import review
 from tests.support.running import Api, wait_until
 

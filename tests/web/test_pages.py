@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now, run_next_fit
-from app.service.training.rollout import roll_out
 from tests.support.events import at, classroom, review
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -58,7 +58,7 @@ def test_the_model_page_follows_fits_rollbacks_and_roll_outs(ui, service):
     ui.shows("Version 2 is in use")
     ui.shows("for version 1")
     ui.shows("6 learners to go")
-    roll_out(service)
+    warm_users(service)
     ui.lacks("to go")
 
     ui.button("Roll back to version 1").click()

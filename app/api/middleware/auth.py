@@ -8,10 +8,10 @@ from fastapi import HTTPException, Response
 from starlette.types import ASGIApp, Message, Receive, Send
 from starlette.types import Scope as Connection
 
-from app.api.batching import Batcher
+from app.api.lanes import Batcher
 from app.api.middleware.limits import Load, RateLimit
 from app.api.problems import MAX_BODY_BYTES, XAPI_PATH, problem, to_problem
-from app.api.shares import Shares, too_many_at_once
+from app.api.threads import Threads, too_many_at_once
 from app.errors import UnavailableError, UnknownCallerError
 from app.service.admin.auth import Caller, KeyChecker
 from app.service.core import Service
@@ -46,17 +46,11 @@ class Auth:
         self._app, self._keys = app, KeyChecker(service)
         self._rate, self._load = RateLimit(service.settings), Load(service.settings.max_requests)
         self._user_loads = WeakValueDictionary[str, Load]()
-        self._shares = Shares(self._load.one_users_part().most_requests)
+        self._threads = Threads(self._load.one_users_part().most_requests)
         self._look_up = Batcher[str, Caller | None](self._keys.looked_up)
 
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
-        connection["shares"], connection["watch"] = self._shares, receive
-        try:
-            await self._admit(connection, receive, send)
-        finally:
-            del connection["watch"]  # a cycle, which would keep every request for the collector
-
-    async def _admit(self, connection: Connection, receive: Receive, send: Send) -> None:
+        connection["threads"] = self._threads
         if connection["type"] != "http" or is_public(connection["path"]):
             connection["auth"] = None
             return await self._app(connection, receive, send)

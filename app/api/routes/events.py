@@ -3,24 +3,28 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
+from operator import attrgetter, not_
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query
 from pydantic import Field, SkipValidation, ValidationError, model_validator
 
 from app.api.access import Needs
-from app.api.batching import TwoLanes
+from app.api.lanes import Lane, Questions
 from app.api.problems import Fault, RefusalError, faults_of
 from app.api.routing import Json, direct, new_router
-from app.api.turns import in_turn
+from app.api.threads import in_turn
 from app.events import fields
 from app.events.event import CONTENT, PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
 from app.service.core import Service
-from app.service.ingest.dedupe import EventConflictError, OnConflict, Status
-from app.service.ingest.record import history, record, record_each, undo
+from app.service.ingest.dedupe import EventConflictError, OnConflict, Outcome, Status
+from app.service.ingest.receipts import Receipt, due_times, receipts, record_each
+from app.service.ingest.record import record, undo
+from app.service.planning.queue import Queue, QueueQuery, queue
+from app.service.query.events import history
 from app.service.schemas import MAX_BATCH, Page, Strict, TimeOut, about
+from app.service.state.requests import one_by_one
 
 
 class EventBody(Strict):
@@ -67,6 +71,12 @@ class BatchQuery(Strict):
     partial: bool = Field(False, description="Store the good events and report the bad.")
 
 
+class EventQuery(Strict):
+    next: int | None = Field(
+        None, ge=1, le=MAX_BATCH, description="Also give the user's queue, with this `limit`."
+    )
+
+
 class HistoryQuery(Page):
     item: Name | None = None
 
@@ -85,6 +95,7 @@ class Recorded:
     strength_days: float
     model_version: int
     undone: bool
+    queue: Annotated[Queue | None, Field(description="Only with `next`.", exclude_if=not_)] = None
 
 
 @dataclass
@@ -157,41 +168,54 @@ def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> 
             results[row] = EventStatus(id=None, status="invalid", errors=faults)
 
     rows, events = list(valid), with_ids(valid.values())
+    on_conflict = OnConflict.SKIP if partial else OnConflict.REFUSE_ALL
     try:
-        receipt = record(service, events, OnConflict.SKIP if partial else OnConflict.REFUSE_ALL)
+        outcomes, appended = record(service, events, on_conflict)
     except EventConflictError as error:
         fault = Fault(field=f"events[{rows[error.position]}].id", cause=str(error))
         raise RefusalError(409, [fault]) from None
-    for row, event, outcome in zip(rows, events, receipt.outcomes, strict=True):
+    for row, event, outcome in zip(rows, events, outcomes, strict=True):
         faults = (
             [Fault(field=f"events[{row}].id", cause=outcome.cause)] if outcome.differences else []
         )
         results[row] = EventStatus(event.id, outcome.status.value, faults)
 
-    tally = Counter(outcome.status for outcome in receipt.outcomes)
+    tally = Counter(outcome.status for outcome in outcomes)
     created, duplicates = tally[Status.CREATED], tally[Status.DUPLICATE]
     rejected = len(bodies) - created - duplicates
-    memories = [TouchedMemory(*pair, each.due.due_us) for pair, each in receipt.memories.items()]
+    kept = (e for e, outcome in zip(events, outcomes, strict=True) if not outcome.differences)
+    memories = [TouchedMemory(*each) for each in due_times(service, kept, appended)]
     return Json(BatchRecorded(created, duplicates, rejected, results, memories))
 
 
-def routes(service: Service) -> APIRouter:
+def routes(service: Service, ask: Questions) -> APIRouter:
     router = new_router(prefix="/v1/events", tags=["events"])
-    record_with_others = TwoLanes(service, record_each)
+    lane = Lane[Event, Receipt | Outcome](service, record_each)
     repeated: Any = {200: {"model": Recorded, "description": "A repeat: nothing changed."}}
 
     @router.post("", status_code=201, response_model=Recorded, responses=repeated)
     @Needs.TOKEN
     @direct
-    async def record_event(body: EventBody) -> Json:
+    async def record_event(body: EventBody, query: Annotated[EventQuery, Query()]) -> Json:
         """Store one event. It is on disk before the answer is sent."""
         [event] = with_ids([body.to_event()])
-        try:
-            outcome, (due, strength_days, version) = await record_with_others(body.user, event)
-        except EventConflictError as error:
-            raise RefusalError(409, [Fault(field="id", cause=str(error))]) from None
-        recorded = Recorded(event.id, *due, strength_days or 0.0, version, outcome.undone)
-        return Json(recorded, 201 if outcome.status is Status.CREATED else 200)
+        told: Any = await lane.quickly(body.user, event) or await in_turn(lambda: lane.alone(event))
+        outcome = told.outcome if isinstance(told, Receipt) else told
+        if outcome.differences:
+            raise RefusalError(409, [Fault(field="id", cause=outcome.cause)])
+        if not isinstance(told, Receipt):
+            [told] = await in_turn(lambda: receipts(service, [(event, outcome)]))
+        receipt: Receipt = told
+        _, due, strength_days, version = receipt
+
+        def answer(upcoming: Queue | None) -> Json:
+            recorded = Recorded(event.id, *due, strength_days, version, outcome.undone, upcoming)
+            return Json(recorded, 201 if outcome.status is Status.CREATED else 200)
+
+        if query.next is None:
+            return answer(None)
+        asked = QueueQuery(user=body.user, limit=query.next)
+        return await ask(one_by_one(queue), body.user, asked, answer)
 
     @router.post("/batch", response_model=BatchRecorded)
     @Needs.TOKEN
@@ -208,9 +232,9 @@ def routes(service: Service) -> APIRouter:
         return History(
             events=[
                 StoredEvent(**{PUBLIC_NAMES.get(k, k): v for k, v in event._asdict().items()})
-                for _, event in page
+                for event, *_ in page
             ],
-            next_cursor=str(page[-1][0]) if len(page) == query.limit else None,
+            next_cursor=str(page[-1].arrival) if len(page) == query.limit else None,
         )
 
     @router.delete("")

@@ -7,9 +7,10 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
 from app.api.access import Needs
-from app.api.batching import Batcher
+from app.api.lanes import Batcher
 from app.api.routing import direct, new_router
 from app.service.core import Service
+from app.store.engine.migrate import known_schema
 
 
 class Health(BaseModel):
@@ -20,7 +21,8 @@ def routes(service: Service) -> APIRouter:
     def look(waiting: Sequence[None]) -> list[Health]:
         service.database.check_writable()
         with service.database.read() as connection:
-            service.current_edition(connection)
+            known_schema(connection)
+        service.configuration()
         return [Health()] * len(waiting)
 
     # On a thread of its own, so that a busy process is not taken for a dead one.
@@ -37,7 +39,7 @@ def routes(service: Service) -> APIRouter:
     @Needs.NOTHING
     @direct
     async def check_ready() -> Health:
-        """The database takes writes and the active model is loaded."""
+        """The database takes writes, its schema is known, and the active model is loaded."""
         return await probe(None)
 
     @router.get("/", include_in_schema=False)

@@ -1,4 +1,4 @@
-"""Model versions. Changes are accepted at once and rolled out later."""
+"""Model versions."""
 
 from fastapi import APIRouter
 from pydantic import Field

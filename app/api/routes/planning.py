@@ -1,91 +1,78 @@
 """Questions about all of a user's memories: what to study, what is coming, and how ready."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from app.api.access import Needs
-from app.api.batching import TwoLanes
-from app.api.routing import direct, new_router
-from app.api.turns import in_turn
+from app.api.lanes import Questions
+from app.api.routing import Json, direct, new_router
+from app.api.threads import in_turn
 from app.service.core import Service
 from app.service.experiments.probes import Probe, ProbeQuery, next_probe
 from app.service.planning.activity import Activity, ActivityQuery, activity
-from app.service.planning.context import Context, PlanningRequest, answer_requests
 from app.service.planning.exam import ReadinessQuery
 from app.service.planning.forecast import Forecast, ForecastQuery, forecast
-from app.service.planning.load import Loader
 from app.service.planning.memories import Memories, MemoriesQuery, list_memories
 from app.service.planning.queue import Queue, QueueQuery, queue
 from app.service.planning.readiness import Readiness, cohort_readiness, readiness
 from app.service.planning.reminders import DueQuery, DueUsers, users_with_due
-from app.service.tokens import tokens_in_use
+from app.service.state.requests import one_by_one
 
-_Answer = TypeVar("_Answer")
 _TOO_LONG = {"description": "The address is over 64 KiB.", "content": {"text/plain": {}}}
 
 
-def routes(service: Service) -> APIRouter:
-    router, loader = new_router(prefix="/v1", tags=["planning"]), Loader(service)
-    lanes = TwoLanes[PlanningRequest, Any](
-        service, lambda _, requests, quick: answer_requests(loader, requests, quick)
-    )
+def routes(service: Service, ask: Questions) -> APIRouter:
+    router = new_router(prefix="/v1", tags=["planning"])
 
-    async def ask(
-        answer: Callable[[Context, Any], _Answer], query: Any, at_us: int | None = None
-    ) -> _Answer:
-        request = PlanningRequest(answer, query, at_us, bool(tokens_in_use.get()))
-        return cast(_Answer, await lanes(query.user, request))
-
-    @router.get("/queue")
+    @router.get("/queue", response_model=Queue)
     @Needs.TOKEN
     @direct
-    async def get_queue(query: Annotated[QueueQuery, Query()]) -> Queue:
+    async def get_queue(query: Annotated[QueueQuery, Query()]) -> Json:
         """What to study now, best first."""
-        return await ask(queue, query, query.at)
+        return await ask(one_by_one(queue), query.user, query)
 
-    @router.get("/probe")
+    @router.get("/probe", response_model=Probe)
     @Needs.TOKEN
     @direct
-    async def get_probe(query: Annotated[ProbeQuery, Query()]) -> Probe:
+    async def get_probe(query: Annotated[ProbeQuery, Query()]) -> Json:
         """For a user in an experiment, a seen item drawn at random. Ask it before any other."""
-        return await ask(next_probe, query, query.at)
+        return await ask(one_by_one(next_probe), query.user, query)
 
-    @router.get("/forecast")
+    @router.get("/forecast", response_model=Forecast)
     @Needs.TOKEN
     @direct
-    async def get_forecast(query: Annotated[ForecastQuery, Query()]) -> Forecast:
+    async def get_forecast(query: Annotated[ForecastQuery, Query()]) -> Json:
         """Reviews and minutes for each coming day, in the user's time zone."""
-        return await ask(forecast, query, query.at)
+        return await ask(one_by_one(forecast), query.user, query)
 
-    @router.get("/memories")
+    @router.get("/memories", response_model=Memories)
     @Needs.TOKEN
     @direct
-    async def list_user_memories(query: Annotated[MemoriesQuery, Query()]) -> Memories:
+    async def list_user_memories(query: Annotated[MemoriesQuery, Query()]) -> Json:
         """Every memory of a user, with its recall and due time."""
-        return await ask(list_memories, query, query.at)
+        return await ask(one_by_one(list_memories), query.user, query)
 
-    @router.get("/activity")
+    @router.get("/activity", response_model=Activity)
     @Needs.TOKEN
     @direct
-    async def get_activity(query: Annotated[ActivityQuery, Query()]) -> Activity:
+    async def get_activity(query: Annotated[ActivityQuery, Query()]) -> Json:
         """Reviews, minutes and pass rate for each of a user's days, and their streak."""
-        return await ask(activity, query)
+        return await ask(one_by_one(activity, at_time=False), query.user, query)
 
-    @router.get("/readiness", responses={400: _TOO_LONG})
+    @router.get("/readiness", response_model=Readiness, responses={400: _TOO_LONG})
     @Needs.TOKEN
     @direct
-    async def get_readiness(query: Annotated[ReadinessQuery, Query()]) -> Readiness:
+    async def get_readiness(query: Annotated[ReadinessQuery, Query()]) -> Json:
         """The expected score at a date, on tags, items or all of a user's. Unseen ones count."""
         if query.user is None:
-            return await in_turn(lambda: cohort_readiness(service, loader, query))
-        return await ask(readiness, query)
+            return await in_turn(lambda: Json(cohort_readiness(service, query)))
+        return await ask(one_by_one(readiness, at_time=False), query.user, query)
 
     @router.get("/due")
     @Needs.APP_KEY
     def list_users_with_due(query: Annotated[DueQuery, Query()]) -> DueUsers:
         """Users with reviews waiting, for reminders."""
-        return users_with_due(service, loader, query)
+        return users_with_due(service, query)
 
     return router

@@ -1,4 +1,4 @@
-"""The service's policy and each tag's. Changes are accepted at once and rolled out later."""
+"""The service's policy and each tag's."""
 
 from dataclasses import asdict
 

@@ -5,11 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from app.api.access import Needs
-from app.api.batching import TwoLanes
+from app.api.lanes import Questions
 from app.api.routing import Json, direct, new_router
-from app.api.turns import current_turn, in_turn
 from app.service.core import Service
-from app.service.ingest.upgrade import rebuilding_stale
 from app.service.query.chart import Curve, CurveQuery, chart
 from app.service.query.next_review import NextReview, NextReviewQuery, next_reviews
 from app.service.query.predict import predict
@@ -22,51 +20,52 @@ from app.service.query.questions import (
     RecallBatch,
     RecallQuery,
 )
+from app.service.state.context import QUICK_PAGE
+from app.service.state.requests import one_by_one
 
 
-def routes(service: Service) -> APIRouter:
-    router, predicted = new_router(prefix="/v1", tags=["recall"]), TwoLanes(service, predict)
-    found_due, previewed = TwoLanes(service, next_reviews), TwoLanes(service, previews)
+def routes(_: Service, ask: Questions) -> APIRouter:
+    router = new_router(prefix="/v1", tags=["recall"])
 
-    @router.get("/recall")
+    @router.get("/recall", response_model=Prediction)
     @Needs.TOKEN
     @direct
-    async def get_recall(query: Annotated[RecallQuery, Query()]) -> Prediction:
+    async def get_recall(query: Annotated[RecallQuery, Query()]) -> Json:
         """The chance of a right answer, from the events at or before `at`."""
         asked = [Question(query.item, query.at, query.quiz_type, query.choices)]
-        return (await predicted(query.user, Enquiry(query.user, asked, query.explain)))[0]
+        enquiry = Enquiry(asked, query.explain)
+        return await ask(predict, query.user, enquiry, lambda found: Json(found[0]))
 
     @router.post("/recall/batch", response_model=Predictions)
     @Needs.TOKEN
     @direct
     async def get_recall_batch(body: RecallBatch) -> Json:
         """The same for up to 10,000 items and times of one user."""
+        enquiry = Enquiry(body.questions(), body.explain)
+        is_quick = len(enquiry.questions) <= QUICK_PAGE
+        return await ask(
+            predict, body.user, enquiry, lambda found: Json(Predictions(found)), is_quick
+        )
 
-        def respond() -> Json:
-            enquiry = Enquiry(body.user, body.questions(), body.explain)
-            return Json(Predictions(rebuilding_stale(predict)(service, [enquiry])[0] or []))
-
-        current_turn.get().reads_only = True
-        return await in_turn(respond)
-
-    @router.get("/next-review")
+    @router.get("/next-review", response_model=NextReview)
     @Needs.TOKEN
     @direct
-    async def get_next_review(query: Annotated[NextReviewQuery, Query()]) -> NextReview:
+    async def get_next_review(query: Annotated[NextReviewQuery, Query()]) -> Json:
         """When to review. With any policy setting it is a what-if, and stores nothing."""
-        return await found_due(query.user, query)
+        return await ask(next_reviews, query.user, query)
 
-    @router.get("/preview")
+    @router.get("/preview", response_model=Preview)
     @Needs.TOKEN
     @direct
-    async def get_preview(query: Annotated[PreviewQuery, Query()]) -> Preview:
+    async def get_preview(query: Annotated[PreviewQuery, Query()]) -> Json:
         """The due time and strength that each grade would give. It stores nothing."""
-        return await previewed(query.user, query)
+        return await ask(previews, query.user, query)
 
-    @router.get("/curve")
+    @router.get("/curve", response_model=Curve)
     @Needs.TOKEN
-    def get_curve(query: Annotated[CurveQuery, Query()]) -> Curve:
+    @direct
+    async def get_curve(query: Annotated[CurveQuery, Query()]) -> Json:
         """Recall over time, past and future, with a point on each side of every event."""
-        return chart(service, query)
+        return await ask(one_by_one(chart, at_time=False), query.user, query, quick=False)
 
     return router

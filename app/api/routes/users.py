@@ -9,9 +9,9 @@ from app.api.routing import new_router
 from app.events.fields import Name
 from app.service.admin import erasing
 from app.service.core import Service
-from app.service.query import items, merges, users, warnings
+from app.service.merges.request import MergeBody, Merged, merge
+from app.service.query import items, users, warnings
 from app.service.query.items import Item, ItemBatch, ItemChanges, ItemsChanged
-from app.service.query.merges import MergeBody, Merged
 from app.service.query.users import User, UserChanges
 
 
@@ -27,7 +27,7 @@ def routes(service: Service) -> APIRouter:
     @router.put("/users/{user:name}")
     @Needs.TOKEN
     def put_user(user: Name, body: UserChanges) -> User:
-        """Make or change a user. A new policy moves their due times before this answers."""
+        """Make or change a user."""
         changes = body.model_dump(exclude_unset=True)
         changed = users.change_user(service, user, changes)
         return replace(changed, warnings=warnings.about_user(service, changed.user, changes))
@@ -65,6 +65,6 @@ def routes(service: Service) -> APIRouter:
     @Needs.APP_KEY
     def post_merge(body: MergeBody) -> Merged:
         """Merge or rename a user or an item. The old name then stands for the new one."""
-        return merges.merge(service, body)
+        return merge(service, body)
 
     return router

@@ -9,13 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.evaluation.split import has_many_learners, history_shares, learner_ranks
+from app.evaluation.suspects import answers_of, audited_part
 from app.evaluation.trial import Trial, without_unused_items
 from app.model.fit.fitter import fit
 from app.model.kernels.compiled import Floats
 from app.model.log import Log
 from app.model.model import Model
 from app.model.replay import predict_log
-from app.research.audit.suspects import answers_of, audited_part
 from app.research.models.encounters import Encounters
 
 

@@ -6,9 +6,9 @@ import polars as pl
 
 from app.cells import counted
 from app.evaluation.plotting import GUIDE, OBSERVED, as_svg, new_axes
+from app.evaluation.suspects import FEWEST_ANSWERS, judged_items
 from app.research.audit.evidence import Evidence
 from app.research.audit.findings import Check, Finding, Plot, Table, cannot_tell, status_of
-from app.research.audit.suspects import FEWEST_ANSWERS, judged_items
 
 _QUESTION, _NAME = "Which items look broken?", "Items"
 _LISTED_ITEMS, _NAMED_ITEMS = 25, 10

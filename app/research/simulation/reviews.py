@@ -50,9 +50,7 @@ class SimulatedState(NamedTuple):
     def answer(self, reviews: Reviews) -> None:
         table, rows = self.table, np.sort(reviews.rows)
         counts = np.bincount(table.owner[rows], minlength=len(table.learners)).tolist()
-        if not self.hold_learners and any(
-            whole := [*map(reaches_redraw, table.learners, counts, map(bool, counts))]
-        ):
+        if not self.hold_learners and any(whole := [*map(reaches_redraw, table.learners, counts)]):
             rows = np.union1d(rows, np.flatnonzero(np.array(whole)[table.owner]))
         own = rows.searchsorted(reviews.rows)
         events = TableEvents(reviews.as_events(table.owner[reviews.rows], own), [reviews.quiz_type])

@@ -22,7 +22,6 @@ from app.schedule.queue.pace import ANSWER, Pace
 from app.schedule.queue.queue import Selection, allocate_days
 
 _LONGEST_DAYS = 36_500
-_ANSWERS_KEPT = 2000  # as the service reads
 
 
 class Teacher(Protocol):
@@ -39,7 +38,7 @@ class ServiceQueue:
 
     def __init__(self, table: MemoryTable) -> None:
         self.table, self.state = table, SimulatedState(table)
-        self.answers = [np.zeros(0, ANSWER) for _ in table.learners]
+        self.paces = [Pace() for _ in table.learners]
 
     @property
     def due_us(self) -> Times:
@@ -50,10 +49,10 @@ class ServiceQueue:
         answers, owner = np.zeros(len(reviews.rows), ANSWER), self.table.owner[reviews.rows]
         answers["item_id"], answers["time_us"] = self.table.items.id[reviews.rows], reviews.time_us
         answers["result"], answers["duration_ms"] = reviews.result, np.nan
-        answers["quiz_type"] = np.where(np.isnan(reviews.result), STUDY, reviews.quiz_type)
+        quiz_types = np.where(np.isnan(reviews.result), STUDY, reviews.quiz_type)
         for learner in np.unique(owner):
-            both = self.answers[learner], answers[owner == learner]
-            self.answers[learner] = np.concatenate(both, dtype=ANSWER)[-_ANSWERS_KEPT:]
+            own = owner == learner
+            self.paces[learner] = self.paces[learner].after(answers[own], quiz_types[own].tolist())
 
     def queue(self, learner: int, at_us: int) -> Rows:
         rows = np.flatnonzero(self.table.owner == learner)
@@ -63,7 +62,7 @@ class ServiceQueue:
             owner=np.zeros_like(rows),
         )
         bounds_us = at_us + np.array([-1, 1]) * (MICROSECONDS_PER_DAY // 2)
-        budgets = DailyBudgets.of(own, Pace(self.answers[learner]), at_us, bounds_us)
+        budgets = DailyBudgets.of(own, self.paces[learner], at_us, bounds_us)
         everything = Selection(*np.ones((2, len(rows)), bool))
         return rows.take(allocate_days(own, everything, budgets, ahead=True).now()["row"])
 

@@ -43,11 +43,10 @@ class TableEvents(NamedTuple):
         return TableEvents(events, self.quiz_types, *times)
 
 
-def reaches_redraw(learner: Learner, event_count: int, has_review: bool = False) -> bool:
+def reaches_redraw(learner: Learner, event_count: int) -> bool:
     """If so, the table that takes these events must hold all of the learner's memories."""
     period = max(learner.redraw_period, FEWEST_EVENTS_BETWEEN_REDRAWS)
-    is_first_review = has_review and not learner.quiz_tally
-    return is_first_review or learner.events_since_redraw + event_count >= period
+    return not learner.quiz_tally or learner.events_since_redraw + event_count >= period
 
 
 def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = False) -> MemoryTable:

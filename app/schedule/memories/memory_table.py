@@ -16,7 +16,7 @@ from app.model.predict import days_until, present_curves_of, recall_at
 from app.model.records import CURVE
 from app.model.replay import as_records, new_memories
 from app.schedule.intervals.due import due_times
-from app.schedule.memories.review_stats import REVIEW_STATS, ReviewStats, new_review_stats
+from app.schedule.memories.review_stats import ReviewStats, joined_stats, new_review_stats
 from app.schedule.policies.rules import ALL, Learner, Mask, Rows, Rules, SharedPolicies
 
 NO_GROUP = 0
@@ -35,8 +35,8 @@ class ItemColumns(NamedTuple):
 
     @classmethod
     def of(cls, items: Sequence[Sequence[Any]]) -> "ItemColumns":
-        """From rows with these fields, in which a group is a name or None."""
-        ids, names, tags, first_tags, groups, labels, retired = (
+        """From rows of these fields, in which a group is a name or None. More may follow."""
+        ids, names, tags, first_tags, groups, labels, retired, *_ = (
             zip(*items, strict=True) if items else [()] * len(cls._fields)
         )
         name, *objects, label = (
@@ -46,6 +46,15 @@ class ItemColumns(NamedTuple):
         return cls._make(
             [np.array(ids, np.int64), name, *objects, group, label, np.array(retired, bool)]
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence["ItemColumns"]) -> "ItemColumns":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def rows_of(self, ids: NDArray[np.int64]) -> Rows:
+        """Of those that are here, if these items are in the order of their ids."""
+        rows = self.id.searchsorted(ids)
+        return rows[self.id.take(rows, mode="clip") == ids] if len(self.id) else rows[:0]
 
     def take(self, rows: Rows) -> "ItemColumns":
         return ItemColumns._make([column[rows] for column in self])
@@ -120,23 +129,16 @@ class MemoryTable:
             self.policies,
             other.learners,
             np.concatenate([self.owner, other.owner]),
-            ItemColumns._make(map(np.concatenate, zip(self.items, other.items, strict=True))),
+            ItemColumns.joined([self.items, other.items]),
             np.concatenate([self.states, other.states]),
-            np.concatenate([self.stats, other.stats], dtype=REVIEW_STATS),
+            joined_stats([self.stats, other.stats]),
         )
 
     def present_curves(self) -> Floats:
         """Under the learners' present states. Rows must be in the order of their owners."""
-        return self.with_live_effects(self.drawn_curves())
-
-    def drawn_curves(self) -> Floats:
-        """The part of `present_curves` that other learners' answers do not move."""
         states, owner = [learner.state for learner in self.learners], self.owner.astype(np.int32)
-        return present_curves_of(self.model, states, owner, self.items.catalog, self.states)
-
-    def with_live_effects(self, curves: Floats) -> Floats:
+        curves = present_curves_of(self.model, states, owner, self.items.catalog, self.states)
         if self.model.live:
-            curves = curves.copy()
             shift_curves(as_records(curves, CURVE), self.model.live.of(self.items.id))
         return curves
 

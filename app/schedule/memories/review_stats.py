@@ -77,6 +77,13 @@ def new_review_stats(count: int) -> ReviewStats:
     return _NEW.repeat(count)
 
 
+def joined_stats(parts: Iterable[ReviewStats]) -> ReviewStats:
+    """As bytes, since numpy would copy records field by field."""
+    return np.frombuffer(
+        bytearray().join([part.view(np.uint8).data for part in parts]), REVIEW_STATS
+    )
+
+
 def is_leech(stats: ReviewStats) -> NDArray[np.bool_]:
     """Missed again and again, with no sign of lasting overnight."""
     leech: NDArray[np.bool_] = stats["leech_score"] >= LEECH_SCORE

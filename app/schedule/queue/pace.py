@@ -1,8 +1,8 @@
 """What a learner's latest answers tell: how long they take, and what time they have given."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median_high
 from typing import Any
@@ -19,19 +19,17 @@ from app.schedule.policies.policy import Costs
 LONGEST_ANSWER_SECONDS, _LONGEST_IN_MEDIANS = 120.0, 3
 _ANSWERS_FOR_MEDIAN = 50
 _PRIOR_ANSWERS = 5
-_ANSWERS_FOR_TYPES = 500
+RECENT_ANSWERS, _ANSWERS_FOR_TYPES = 2000, 500
 _ASSUMED_DAILY_SECONDS = 600.0
 _LEAST_DAILY_SECONDS = 120.0  # a shorter day shows only that there was little to do
 _DAYS_OF_STUDY, _DAYS_LOOKED_BACK = 14, 730
 
 ANSWER = np.dtype(
     [
-        ("arrival", "i8"),
-        ("item_id", "i8"),
-        ("time_us", "i8"),
-        ("result", "f8"),  # NaN for study
-        ("duration_ms", "f8"),  # NaN if not given
-        ("quiz_type", "O"),
+        ("time_us", "<i8"),
+        ("item_id", "<i4"),
+        ("result", "<f4"),  # NaN for study
+        ("duration_ms", "<f4"),  # NaN if not given
         ("probe", "?"),
     ]
 )
@@ -43,25 +41,28 @@ def mean_seconds(total: float, count: float, assumed: float) -> float:
 
 @dataclass(frozen=True)
 class Pace:
-    answers: NDArray[Any]
+    answers: NDArray[Any] = field(default_factory=lambda: np.empty(0, ANSWER))  # in time order
+    types_ago: Mapping[str, int] = field(default_factory=dict)  # the answers since each was used
 
-    @classmethod
-    def of(cls, answers: Sequence[tuple[Any, ...]] = ()) -> "Pace":
-        """From the fields of `ANSWER`, with None for NaN."""
-        return cls(np.array(list(answers), ANSWER))
-
-    @cached_property
-    def _types(self) -> frozenset[str]:
-        return frozenset(self.answers["quiz_type"][-_ANSWERS_FOR_TYPES:].tolist())
+    def after(self, answers: NDArray[Any], quiz_types: Sequence[str]) -> "Pace":
+        """With later answers, and the quiz type of each."""
+        kept = (self.answers.view(np.uint8).data, answers[-RECENT_ANSWERS:].view(np.uint8).data)
+        latest = quiz_types[-_ANSWERS_FOR_TYPES:]
+        ago = {name: count + len(answers) for name, count in self.types_ago.items()}
+        ago.update(zip(latest, reversed(range(len(latest))), strict=True))
+        return Pace(
+            np.frombuffer(bytearray().join(kept), ANSWER)[-RECENT_ANSWERS:],
+            {name: count for name, count in ago.items() if count < _ANSWERS_FOR_TYPES},
+        )
 
     @property
-    def quiz_types(self) -> frozenset[str]:
+    def quiz_types(self) -> set[str]:
         """Those that the learner was lately tested in."""
-        return self._types - {STUDY}
+        return self.types_ago.keys() - {STUDY}
 
     def first_sight_seconds(self, costs: Costs, known: float) -> float:
         """Study and then a test, unless their app has been testing new items at once."""
-        is_studied = STUDY in self._types or not self._types
+        is_studied = STUDY in self.types_ago or not self.types_ago
         return costs.pass_seconds + (1 - known * (not is_studied)) * costs.miss_seconds
 
     @cached_property
@@ -70,7 +71,10 @@ class Pace:
 
     def _timing(self, assumed: Costs) -> tuple[Floats, Floats]:
         if assumed not in self._timings:
-            columns = self.answers["result"].copy(), self.answers["duration_ms"] / 1000
+            columns = (
+                self.answers["result"].astype(float),
+                self.answers["duration_ms"].astype(float) / 1000,
+            )
             self._timings[assumed] = _timing(*columns, *assumed)
         return self._timings[assumed]
 

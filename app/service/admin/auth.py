@@ -15,8 +15,8 @@ from app.errors import ConflictError, NotFoundError
 from app.events.times import MICROSECONDS_PER_SECOND, now_us
 from app.scopes import Scope
 from app.service.core import Service
-from app.store import keys
-from app.store.keys import Key
+from app.store.users import keys
+from app.store.users.keys import Key
 
 # Half of the second within which a revoked key must stop working everywhere.
 _TRUST_SECONDS = 0.5

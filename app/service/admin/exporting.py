@@ -1,7 +1,7 @@
 """Writing events, memories or users to a file, a few thousand at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +21,14 @@ from app.schedule.intervals.due import REASONS
 from app.schedule.memories.memory_table import STRENGTH_RECALL
 from app.schedule.memories.review_stats import NEVER_US
 from app.service.core import Service
-from app.service.experiments.members import arm_names
-from app.service.ingest.upgrade import rebuilding_stale
-from app.service.planning.bulk import BulkReader
 from app.service.planning.days import DayBoundary
-from app.service.snapshot import Snapshot
+from app.service.state.learner import LoadedLearner, joined_table
 from app.service.user_groups import user_groups
-from app.store.aliases import earlier_names, present_user
-from app.store.bulk import event_pages
-from app.store.items import items_by_id
-from app.store.users import count_users, find_users, read_profile
+from app.store.catalog.items import items_by_id
+from app.store.log.events import event_pages
+from app.store.users.accounts import count_users, find_users
+from app.store.users.aliases import aliases_of, canonical_user
+from app.store.users.experiments import memberships
 
 _MOST_KEPT_ITEMS = 50_000
 _LISTS = ("cohorts", "enrolled_tags", "left_tags")
@@ -43,7 +41,7 @@ _USER_COLUMNS = pl.Schema(
 
 
 def _present_name(connection: Connection, user: str | None) -> str | None:
-    if user is not None and not find_users(connection, [user := present_user(connection, user)]):
+    if user is not None and not find_users(connection, [user := canonical_user(connection, user)]):
         raise NotFoundError("there is no such user")
     return user
 
@@ -94,20 +92,20 @@ def export_users(
         yield pl.DataFrame(schema=_USER_COLUMNS)
         for group in user_groups(service, "Exporting", progress) if user is None else [[user]]:
             with service.database.snapshot(by_index=True) as connection:
-                earlier = defaultdict(list)
-                for name, present in earlier_names(connection, group):
-                    earlier[present].append(name)
-                found = [
-                    (u, read_profile(connection, u.name)) for u in find_users(connection, group)
-                ]
+                earlier, arms = defaultdict(list), defaultdict[str, dict[str, str]](dict)
+                for alias in aliases_of(connection, group):
+                    earlier[alias.user].append(alias.name)
+                for member in sorted(memberships(connection, group)):
+                    arms[member.user_name][member.experiment] = member.arm
+                found = find_users(connection, group)
             rows = [
                 (
                     each.name,
-                    *DayBoundary.of(profile),
-                    *(TAG_SEPARATOR.join(profile.get(name, ())) or None for name in _LISTS),
-                    *(to_json(own).decode() for own in (arm_names(each), earlier[each.name])),
+                    *DayBoundary.of(each.profile),
+                    *(TAG_SEPARATOR.join(each.profile.get(name, ())) or None for name in _LISTS),
+                    *(to_json(own).decode() for own in (arms[each.name], earlier[each.name])),
                 )
-                for each, profile in found
+                for each in found
             ]
             yield pl.DataFrame(rows, schema=_USER_COLUMNS, orient="row")
 
@@ -120,32 +118,26 @@ def export_memories(
     """With their recall as the export began. Returns how many."""
     with service.database.read() as connection:
         user = _present_name(connection, user)
-        nobody = Snapshot.of(service.current_edition(connection), [], [])
-    reader, at_us = BulkReader(service), now_us()
+    at_us = now_us()
 
-    @rebuilding_stale
-    def read(service: Service, names: list[str]) -> list[Snapshot]:
-        with service.database.snapshot(by_index=True) as connection:
-            return list(reader.snapshots(connection, find_users(connection, names)))
-
-    def snapshots() -> Iterator[Snapshot]:
-        yield nobody
+    def groups() -> Iterator[list[LoadedLearner]]:
+        yield [service.learners.one("")]  # who is nobody, for the header
         for group in user_groups(service, "Exporting", progress) if user is None else [[user]]:
-            yield from read(service, group)
+            yield list(map(service.learners.load(group, keep=False).__getitem__, group))
 
-    return write_table(path, overlapped(lambda group: _memories(group, at_us), snapshots()))
+    return write_table(path, overlapped(lambda group: _memories(group, at_us), groups()))
 
 
-def _memories(snapshot: Snapshot, at_us: int) -> pl.DataFrame:
+def _memories(learners: Sequence[LoadedLearner], at_us: int) -> pl.DataFrame:
     """Under the names of `GET /v1/memories`."""
-    edition, users, table = snapshot
+    table = joined_table([learner.table for learner in learners])
     curves, items, stats = table.present_curves(), table.items, table.stats
 
     def text(values: Any) -> pl.Series:
         return pl.Series(values, dtype=pl.String)
 
     columns = {
-        "user": text([user.name for user in users]).gather(table.owner),
+        "user": text([learner.user.name for learner in learners]).gather(table.owner),
         "item": text(items.name.tolist()),
         "label": text(items.label.tolist()),
         "retired": items.retired,
@@ -158,6 +150,6 @@ def _memories(snapshot: Snapshot, at_us: int) -> pl.DataFrame:
         "last_event_at": pl.Series(stats["last_event_us"]).set(pl.Series(~stats["seen"]), None),
         "reviews": stats["reviews"],
         "misses": stats["misses"],
-        "model_version": np.full(len(table), edition.version),
+        "model_version": np.full(len(table), learners[0].configuration.version),
     }
     return pl.DataFrame(columns).with_columns(as_times("at", "due_at", "last_event_at"))

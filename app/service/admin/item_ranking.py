@@ -8,26 +8,28 @@ from app.model.log import Catalog
 from app.model.model import Model
 from app.model.summaries import first_sight_log_odds
 from app.pacing import may_pause
+from app.service.configuration import Configuration
 from app.service.core import Service
-from app.service.edition import Edition
 from app.store import lists
+from app.store.engine.database import last_id
+from app.store.revisions import read_revisions
+from app.store.tables import items
 
 _ALWAYS_FRESH_ITEMS = 20_000
 _ITEMS_AT_ONCE = 10_000
 
 
 def ranked_ids(
-    service: Service, connection: Connection, edition: Edition, wanted: lists.ItemFilter
+    service: Service, connection: Connection, configuration: Configuration, wanted: lists.ItemFilter
 ) -> NDArray[np.int64]:
     """Hardest first, and then oldest. In a large catalog, the order may be a minute old."""
 
     def rank() -> NDArray[np.int64]:
-        return _by_difficulty(edition.model, lists.matching_items(connection, wanted))
+        return _by_difficulty(configuration.model, lists.matching_items(connection, wanted))
 
-    newest_id, revision = lists.catalog_state(connection)
-    if newest_id <= _ALWAYS_FRESH_ITEMS:
+    if last_id(connection, items) <= _ALWAYS_FRESH_ITEMS:
         return rank()
-    key = "items", edition.version, revision, repr(wanted)
+    key = "items", configuration.version, read_revisions(connection).catalog, repr(wanted)
     return service.cached_summary(key, rank)
 
 

@@ -11,12 +11,12 @@ from app.model.log import Catalog
 from app.model.summaries import ability, difficulty
 from app.service.admin.item_ranking import ranked_ids
 from app.service.core import Service
-from app.service.ingest.upgrade import rebuilding_stale
 from app.service.query.items import Suspicion, suspicions
 from app.service.schemas import Estimate, Strict, TimeOut, about
-from app.service.snapshot import require_current
+from app.service.user_groups import learners_in_groups
 from app.store import lists
-from app.store.items import items_by_id
+from app.store.catalog.item_use import learner_counts
+from app.store.catalog.items import items_by_id
 
 Total = Annotated[int, about("On all pages.")]
 
@@ -97,32 +97,33 @@ class CohortList:
     total: Total
 
 
-@rebuilding_stale
 def users_by_name(service: Service, query: UserListQuery) -> UserList:
     with service.database.snapshot() as connection:
         page, total = lists.users_page(connection, query.window, query.cohort)
-        require_current(page)
-        found = []
-        for user in page:
-            skill = ability(service.edition(connection, user.edition).model, user.learner)
-            found.append(
-                ListedUser(user.name, Estimate(*skill), user.event_count, user.last_event_us)
-            )
+    found = [
+        ListedUser(
+            each.user.name,
+            Estimate(*ability(each.table.model, each.state)),
+            each.event_count,
+            each.last_event_us,
+        )
+        for each in learners_in_groups(service, ((user.name, user.event_count) for user in page))
+    ]
     return UserList(found, total)
 
 
 def hardest_items(service: Service, query: ItemListQuery) -> ItemList:
     wanted = lists.ItemFilter(query.search, query.tag, query.retired, query.suspect)
+    configuration = service.configuration()
     with service.database.snapshot() as connection:
-        edition = service.current_edition(connection)
-        ranked = ranked_ids(service, connection, edition, wanted)
+        ranked = ranked_ids(service, connection, configuration, wanted)
         ids = ranked[query.offset : query.offset + query.limit].tolist()
         found = list(filter(None, map(items_by_id(connection, ids).get, ids)))
         catalog = Catalog(
             np.array([item.id for item in found], np.int64), [i.first_tags for i in found]
         )
-        page = zip(found, difficulty(edition.model, catalog), strict=True)
-        learners, suspects = lists.learner_counts(connection, ids), suspicions(connection, ids)
+        page = zip(found, difficulty(configuration.model, catalog), strict=True)
+        learners, suspects = learner_counts(connection, ids), suspicions(connection, ids)
     listed = [
         ListedItem(
             *(item.name, item.label, item.retired, [*item.tags]),

@@ -13,15 +13,20 @@ from app.evaluation.calibration import Bins, calibration_bins, calibration_error
 from app.events.times import EARLIEST_US, MICROSECONDS_PER_SECOND, now_us
 from app.model.log import MICROSECONDS_PER_DAY, Kind
 from app.model.replay import predict_log
-from app.service.columns import to_columns, to_log
-from app.service.core import Service, users_waiting
+from app.service.configuration import Configuration
+from app.service.core import Service
 from app.service.schemas import (
     Estimate,
     Strict,
     about,
 )
-from app.store import activity, fits, items, models, users
-from app.store.event_columns import event_columns
+from app.service.state.columns import to_columns, to_log
+from app.service.training.versions import users_waiting
+from app.store.catalog import items
+from app.store.log import activity
+from app.store.log.columns import whole_logs
+from app.store.training import fits, models
+from app.store.users import accounts
 
 _ALWAYS_FRESH_EVENTS = 20_000
 _SAMPLE_EVENTS = 200_000
@@ -105,29 +110,31 @@ class LiveCalibration(NamedTuple):
 
 
 def service_metrics(service: Service) -> ServiceMetrics:
+    waiting = users_waiting(service)
     with service.database.snapshot() as connection:
-        edition = models.current_edition(connection)
-        made_us = models.read_version(connection, edition.model_version).created_us
+        current = models.current_configuration(connection)
+        made_us = models.read_version(connection, current.model_version).created_us
         return ServiceMetrics(
-            *users.count_users(connection),
-            edition.model_version,
+            *accounts.count_users(connection),
+            current.model_version,
             (now_us() - made_us) / MICROSECONDS_PER_SECOND,
             any(fit.state == fits.FitState.FAILED for fit in fits.latest_fits(connection, 1)),
-            users_waiting(connection),
+            waiting,
         )
 
 
 def overview(service: Service, query: OverviewQuery) -> ServiceOverview:
+    active = service.configuration()
     with service.database.snapshot() as connection:
-        user_count, event_count = users.count_users(connection)
-        version = models.read_version(connection, models.current_edition(connection).model_version)
+        user_count, event_count = accounts.count_users(connection)
+        version = models.read_version(connection, active.version)
         totals = user_count, activity.count_items(connection), event_count, version.version
 
         def recent() -> tuple[dict[int, tuple[int, int]], LiveCalibration | None]:
             if not (daily := _daily(connection, query)):
                 return daily, None
             since_us = min(daily) * MICROSECONDS_PER_DAY
-            return daily, _calibration(service, connection, since_us, only_unseen=False)
+            return daily, _calibration(active, connection, since_us, only_unseen=False)
 
         is_large = event_count > _ALWAYS_FRESH_EVENTS
         # Any import that matters changes the count's first two figures, and so the key.
@@ -165,31 +172,29 @@ def _comparisons(bins: Bins) -> dict[int, Comparison]:
 
 def live_calibration(service: Service, day_count: int) -> LiveCalibration | None:
     """On the last days' reviews that the active model was not fitted to."""
+    active = service.configuration()
     with service.database.snapshot() as connection:
         since_us = now_us() - day_count * MICROSECONDS_PER_DAY
-        return _calibration(service, connection, since_us, only_unseen=True)
+        return _calibration(active, connection, since_us, only_unseen=True)
 
 
 def _calibration(
-    service: Service, connection: Connection, since_us: int, *, only_unseen: bool
+    active: Configuration, connection: Connection, since_us: int, *, only_unseen: bool
 ) -> LiveCalibration | None:
     recent = activity.recent_users(connection, since_us, _SAMPLE_USERS)
     fitting = np.searchsorted(np.cumsum([count for _, count in recent]), _SAMPLE_EVENTS)
     learners = {name: n for n, (name, _) in enumerate(recent[: max(int(fitting), 1)])}
     quiz_types: dict[str, int] = {}
-    columns = to_columns(event_columns(connection, learners), learners, quiz_types)
+    columns = to_columns(whole_logs(connection, learners), learners, quiz_types)
     tags = items.first_tags_of(connection, np.unique(columns.events.item).tolist())
     log = to_log(columns.events, tags, list(quiz_types), len(learners))
 
-    edition = service.current_edition(connection)
-    unseen = (
-        columns.received_us > models.read_version(connection, edition.version).received_until_us
-    )
+    unseen = columns.received_us > active.received_until_us
     result, time_us = log.events.result.astype(np.float64), log.events.time_us
     shown = (log.events.kind == Kind.REVIEW) & (time_us >= since_us) & (unseen | (not only_unseen))
     if not shown.any():
         return None
-    recall, ahead = predict_log(edition.model, log)
+    recall, ahead = predict_log(active.model, log)
     repeats = shown & ~np.isnan(ahead)
     recall, observed = recall[shown], result[shown]
     bins = [*_comparisons(calibration_bins(recall, observed)).values()]

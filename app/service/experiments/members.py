@@ -1,22 +1,18 @@
-"""Putting users in arms. A user's row holds a copy of their arms, so serving them reads no more."""
+"""Putting users in arms."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence, Set
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
 from app.events.times import now_us
 from app.experiments.draws import draw_arm
-from app.service.edition import STATE_FORMAT
-from app.store import experiments, users
-from app.store.experiments import Experiment, Member
-from app.store.users import Arms, User
+from app.store.engine.database import lock_new_users
+from app.store.users import accounts, experiments
+from app.store.users.accounts import User
+from app.store.users.experiments import Experiment, Member
 
 _SELECT_THE_MODE = {"mode", "target_recall", "minute_price_days"}
-
-
-def arm_names(user: User) -> dict[str, str]:
-    return {experiment: own["arm"] for experiment, own in (user.arms or {}).items()}
 
 
 def contested(one: Experiment, other: Experiment) -> set[str]:
@@ -29,70 +25,56 @@ def contested(one: Experiment, other: Experiment) -> set[str]:
     return varied(one) & varied(other)
 
 
-def _assigned(
-    running: Sequence[Experiment], user: str, held: Sequence[Member], cohorts: Set[tuple[str, str]]
-) -> tuple[Arms | None, list[Member]]:
-    """All of the user's arms, and the memberships among them that are new."""
-    arm_in, new = {member.experiment: member.arm for member in held}, []
+def _joining(
+    running: Sequence[Experiment], user: str, held: set[str], cohorts: Collection[str]
+) -> list[Member]:
+    """The memberships that a user lacks, beside those `held`."""
+    new = []
     for each in running:
-        if each.name in arm_in or not (each.cohort is None or (user, each.cohort) in cohorts):
+        if each.name in held or not (each.cohort is None or each.cohort in cohorts):
             continue
-        if not any(other.name in arm_in and contested(each, other) for other in running):
+        if not any(other.name in held and contested(each, other) for other in running):
             shares = {name: arm["share"] for name, arm in each.arms.items()}
             new.append(Member(user, each.name, *draw_arm(each.seed, user, shares), now_us()))
-            arm_in[each.name] = new[-1].arm
-    arms = {
-        each.name: {
-            "arm": arm_in[each.name],
-            "policy": each.arms[arm_in[each.name]]["policy"] or {},
-            "probes_per_day": each.probes_per_day,
-        }
-        for each in running
-        if each.name in arm_in
-    }
-    return arms or None, new
+            held = {*held, each.name}
+    return new
+
+
+def _running(connection: Connection) -> list[Experiment]:
+    """None starts or ends until this write is over."""
+    lock_new_users(connection, alone=False)
+    return list(experiments.all_experiments(connection).values())
 
 
 def create_users(connection: Connection, names: Collection[str]) -> None:
     """Make those who do not exist, each in an arm of every experiment that has no cohort."""
-    edition, stored = experiments.edition_and_experiments(connection)
-    running = [each for each in stored if not each.ending]
-    assigned = {name: _assigned(running, name, [], set()) for name in names}
-    arms = {name: own for name, (own, _) in assigned.items()}
-    users.create_users(connection, arms, users.Current(edition, STATE_FORMAT))
-    experiments.add_members(connection, [each for _, new in assigned.values() for each in new])
+    running = _running(connection)
+    accounts.create_users(connection, names)
+    experiments.add_members(connection, [m for n in names for m in _joining(running, n, set(), ())])
 
 
-def follow_experiments(connection: Connection, names: Collection[str]) -> None:
-    """Bring these users into the experiments that they belong in, and out of those that end.
-
-    Call it last in a transaction: it marks the state of those whose policy moves as out of date.
-    """
-    if not (stored := experiments.all_experiments(connection).values()):
+def join_experiments(connection: Connection, names: Collection[str]) -> None:
+    """Bring these users into the experiments that they belong in."""
+    locked, held = accounts.lock_users(connection, names), defaultdict[str, set[str]](set)
+    if not (running := _running(connection)):
         return
-    running = [each for each in stored if not each.ending]
-    locked, held = users.lock_users(connection, names), defaultdict(list)
     for member in experiments.memberships(connection, names):
-        held[member.user_name].append(member)
-    cohorts, changed, joining = experiments.in_cohorts(connection, names), [], []
-    for user in locked:
-        arms, new = _assigned(running, user.name, held[user.name], cohorts)
-        joining += new
-        if arms != user.arms:
-            after = user._replace(arms=arms, generation=users.new_generation())
-            moves = user.last_event_us is not None and after.arm_policy != user.arm_policy
-            changed.append(after._replace(state_format=0) if moves else after)
-    experiments.add_members(connection, joining)
-    users.save_arms(connection, changed)
+        held[member.user_name].add(member.experiment)
+    new = [
+        member
+        for user in locked
+        for member in _joining(running, user.name, held[user.name], user.profile.get("cohorts", ()))
+    ]
+    experiments.add_members(connection, new)
+    accounts.note_changes(connection, {each.user_name: accounts.NO_EVENT for each in new})
 
 
-def carry_arms(connection: Connection, source: str, target: str) -> None:
+def carry_arms(connection: Connection, source: str, target: User) -> None:
     """Before one user's events join another's. A target with none takes the source's arms.
 
     Otherwise the target keeps theirs. Neither rule looks at the arms, so they stay random.
     """
-    [user] = users.find_users(connection, [target])
-    if user.event_count == 0 and (carried := experiments.memberships(connection, [source])):
+    if target.event_count == 0 and (carried := experiments.memberships(connection, [source])):
         stored = experiments.all_experiments(connection)
         replaced = [
             name
@@ -100,5 +82,7 @@ def carry_arms(connection: Connection, source: str, target: str) -> None:
             for member in carried
             if name == member.experiment or contested(each, stored[member.experiment])
         ]
-        experiments.remove_memberships(connection, target, replaced)
-        experiments.add_members(connection, [each._replace(user_name=target) for each in carried])
+        experiments.remove_memberships(connection, target.name, replaced)
+        experiments.add_members(
+            connection, [each._replace(user_name=target.name) for each in carried]
+        )

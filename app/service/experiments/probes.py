@@ -14,9 +14,9 @@ from app.events.fields import Name
 from app.experiments.draws import shuffle_keys
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.policies.rules import Mask, Rows
-from app.service.planning.context import Context
 from app.service.planning.courses import still_studied
 from app.service.schemas import PlanTime, Strict, about
+from app.service.state.context import Context
 
 
 class ProbeQuery(Strict):
@@ -45,7 +45,9 @@ def _today(context: Context) -> tuple[int, np.ndarray, int]:
         context.learner.pace.answers,
     )
     answers = answers[answers["time_us"] >= start_us]
-    daily = max(arm["probes_per_day"] for arm in (context.learner.user.arms or {}).values())
+    daily = max(
+        context.learner.configuration.experiments[n].probes_per_day for n in context.learner.arms
+    )
     return start_us, answers, max(0, daily - int(answers["probe"].sum()))
 
 
@@ -77,7 +79,7 @@ def probes_to_queue(context: Context, tags: list[str]) -> Rows:
 
 
 def next_probe(context: Context, _: ProbeQuery) -> Probe:
-    if not context.learner.user.arms:
+    if not context.learner.arms:
         return Probe(None, None, 0, "no_experiment")
     if not len(rows := drawn_probes(context)):
         return Probe(None, None, 0, "no_items" if _today(context)[2] else "used_up")

@@ -37,10 +37,14 @@ class ExperimentReport:
 
 
 def report(service: Service, name: str) -> ExperimentReport:
+    configuration = service.configuration()
     with service.database.snapshot() as connection:
-        experiment, edition = find_experiment(connection, name), service.current_edition(connection)
+        experiment = find_experiment(connection, name)
         [view] = views(connection, [experiment])
-    names, (tallies, probes) = list(experiment.arms), read_members(service, edition, experiment)
+    names, (tallies, probes) = (
+        list(experiment.arms),
+        read_members(service, configuration, experiment),
+    )
     mark_active(tallies)
     measures, differences = compare(tallies, names)
 
@@ -61,5 +65,5 @@ def report(service: Service, name: str) -> ExperimentReport:
         arms={name: arm(name) for name in names},
         differences=differences,
         calibration=calibration(probes),
-        model_version=edition.version,
+        model_version=configuration.version,
     )

@@ -1,7 +1,8 @@
 """Starting, changing, listing and ending experiments."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Self
 
@@ -14,12 +15,14 @@ from app.events.times import format_time, now_us
 from app.progress import silent
 from app.schedule.policies.policy import merged
 from app.service.core import Service
-from app.service.experiments.members import contested, follow_experiments
+from app.service.experiments.members import contested, join_experiments
 from app.service.query.warnings import Warnings, about_cohort, about_policy
 from app.service.schemas import PolicySettings, Strict, TimeOut, about
 from app.service.user_groups import user_groups
-from app.store import experiments
-from app.store.experiments import Experiment
+from app.store.engine.database import lock_new_users
+from app.store.training import models
+from app.store.users import experiments
+from app.store.users.experiments import Experiment
 
 MOST_EXPERIMENTS = 100
 _SMALLEST_SHARE = 1e-4
@@ -120,8 +123,6 @@ def _changed(old: Experiment, new: Experiment, settings: ExperimentSettings) -> 
 
     unsent = ExperimentSettings.model_fields.keys() - settings.model_fields_set
     new = new._replace(**{name: getattr(old, name) for name in unsent})
-    if old.ending:
-        raise ConflictError("this experiment is being deleted; send the DELETE again to finish")
     if fixed(old) != fixed(new):
         raise ConflictError(
             "an experiment's arms, their policies and its cohort cannot change, since that would"
@@ -143,11 +144,13 @@ def _require_room(new: Experiment, others: dict[str, Experiment]) -> None:
             )
 
 
-def _update_users(service: Service) -> None:
-    for group in user_groups(service, "Assigning users", silent):
-        with service.database.write() as connection:
-            follow_experiments(connection, group)
-        service.database.give_way()
+@contextmanager
+def _changing(service: Service) -> Iterator[Connection]:
+    """Only new users wait. Each is either there to be found afterwards, or made knowing of it."""
+    with service.writing_shared() as connection:
+        lock_new_users(connection, alone=True)
+        yield connection
+        models.add_configuration(connection, models.current_configuration(connection))
 
 
 def put_experiment(service: Service, name: str, settings: ExperimentSettings) -> ExperimentView:
@@ -158,9 +161,8 @@ def put_experiment(service: Service, name: str, settings: ExperimentSettings) ->
         for arm, own in settings.arms.items()
     }
     seed, probes = secrets.randbits(62), settings.probes_per_day
-    experiment = Experiment(name, now_us(), seed, settings.cohort, probes, arms, ending=False)
-    # Alone, so that each user is either there to be found below, or is made knowing of this.
-    with service.database.write(alone=True) as connection:
+    experiment = Experiment(name, now_us(), seed, settings.cohort, probes, arms)
+    with _changing(service) as connection:
         stored = experiments.all_experiments(connection)
         if name in stored:
             experiment = _changed(stored[name], experiment, settings)
@@ -169,7 +171,10 @@ def put_experiment(service: Service, name: str, settings: ExperimentSettings) ->
         else:
             _require_room(experiment, stored)
         experiments.save_experiment(connection, experiment)
-    _update_users(service)
+    for group in user_groups(service, "Assigning users", silent):
+        with service.database.write() as connection:
+            join_experiments(connection, group)
+        service.database.give_way()
     warnings = about_cohort(service, settings.cohort)
     for arm, own in arms.items():
         warnings += about_policy(service, own["policy"] or {}, f"arms.{arm}.policy.")
@@ -179,10 +184,5 @@ def put_experiment(service: Service, name: str, settings: ExperimentSettings) ->
 
 def delete_experiment(service: Service, name: str) -> None:
     """Its users go back to their usual policy. Their events stay, probes included."""
-    with service.database.write(alone=True) as connection:
-        ending = find_experiment(connection, name)._replace(ending=True)
-        experiments.save_experiment(connection, ending)
-    _update_users(service)
-    with service.database.write(alone=True) as connection:
-        if experiments.all_experiments(connection).get(name) == ending:  # and not a successor
-            experiments.remove_experiment(connection, name)
+    with _changing(service) as connection:
+        experiments.remove_experiment(connection, find_experiment(connection, name).name)

@@ -8,10 +8,11 @@ from sqlalchemy import Connection
 
 from app.errors import ConflictError
 from app.events.event import Event, RandomId
-from app.service.ingest.earlier_names import differences_of, may_reclaim_id, under_present_users
-from app.store.aliases import present_users
-from app.store.events import EventKey, find_events
-from app.store.users import User
+from app.service.ingest.event_ids import id_under, ids_under_other_names, name_groups, stored_id
+from app.store.catalog.aliases import canonical_items
+from app.store.log.events import Logged, find_events
+from app.store.users.accounts import User
+from app.store.users.aliases import Alias, aliases_of
 
 
 class OnConflict(Enum):
@@ -49,9 +50,15 @@ class Deduped(NamedTuple):
 
     outcomes: list[Outcome]
     new: list[Event]
-    rewritten: list[Event]  # stored events, as they are once undone or corrected
-    reclaimed: list[EventKey]  # this and the next are for `settle_ids`
-    senders: Mapping[EventKey, str]
+    rewritten: list[Logged]  # stored events, as they are once undone or corrected
+
+
+class _Places(NamedTuple):
+    """The ids that an event which has met a merge may be stored under."""
+
+    own: str  # whatever has this id is the event, or in conflict with it
+    usual: str  # where it goes, unless another event altogether is there
+    others: list[str]  # where it is if it was also sent under another name
 
 
 _CREATED = {undone: Outcome(Status.CREATED, undone) for undone in (False, True)}
@@ -64,43 +71,74 @@ def dedupe(
     received_us: int,
     on_conflict: OnConflict,
 ) -> Deduped:
-    """As if the events came one by one."""
-    corrects, senders = on_conflict is OnConflict.REPLACE, dict[EventKey, str]()
-    if present := present_users(connection, {e.user for e in events} - {u.name for u in users}):
-        events, senders = under_present_users(connection, events, present, corrects)
-    with_history = {*present.values()} | {user.name for user in users if user.event_count}
-    maybe_stored = [
-        (e.user, e.id) for e in events if e.user in with_history and type(e.id) is not RandomId
-    ]
-    stored = find_events(connection, maybe_stored)
-    new: dict[EventKey, Event] = {}
-    rewritten: dict[EventKey, Event] = {}
-    outcomes: list[Outcome] = []
-    reclaimed: list[EventKey] = []
-    for event in events:
-        key = event.user, event.id
-        if key not in new and key not in stored:
-            new[key] = event.completed(received_us)
+    """As if the events came one by one. Each names one of the users, or an alias of one."""
+    corrects, aliases = on_conflict is OnConflict.REPLACE, _aliases(connection, users)
+    places = _places(connection, events, aliases)
+    if aliases:
+        events = [e._replace(user=aliases[e.user].user) if e.user in aliases else e for e in events]
+    with_history = {user.name for user in users if user.event_count}
+    keys = [(e.user, e.id) for e in events if e.user in with_history and type(e.id) is not RandomId]
+    keys += [(events[n].user, i) for n, (*ids, others) in places.items() for i in (*ids, *others)]
+    stored = find_events(connection, keys)
+    known, new, outcomes = {key: row.event for key, row in stored.items()}, [], list[Outcome]()
+
+    def differences_of(event: Event, other: Event) -> list[str]:
+        """An item's alias is no difference."""
+        if "item" in (differences := event.differences(other)):
+            names = event.item or "", other.item or ""
+            canonical = canonical_items(connection, names)
+            if len({canonical.get(name, name) for name in names}) == 1:
+                differences.remove("item")
+        return differences
+
+    def placed(event: Event, own: str, usual: str, others: list[str]) -> str:
+        if (event.user, own) in known:
+            return own
+        if other := known.get((event.user, usual)):
+            is_another = not corrects and {"item", "timestamp"} & {*differences_of(event, other)}
+            return own if is_another else usual
+        for other_id in others if event.time_us is not None else ():
+            twin = stored.get((event.user, other_id))
+            if twin and twin.event.item and not differences_of(event, twin.event):
+                return other_id
+        return usual
+
+    for position, event in enumerate(events):
+        if position in places:
+            event = event._replace(id=placed(event, *places[position]))
+        if (earlier := known.get(key := (event.user, event.id))) is None:
+            known[key] = event.completed(received_us)
+            new.append(key)
             outcomes.append(_CREATED[event.undone])
             continue
-        earlier = later = new.get(key) or rewritten.get(key) or stored[key]
-        differences = differences_of(connection, event, earlier)
-        is_clash = differences and not corrects and key not in new
-        if is_clash and may_reclaim_id(connection, event, earlier, differences):
-            new[key] = event.completed(received_us)
-            reclaimed.append(key)
-            outcomes.append(_CREATED[event.undone])
-            continue
-        if differences and corrects:
-            later = event.correcting(earlier)
+        if (differences := differences_of(event, earlier)) and corrects:
+            known[key] = event.correcting(earlier)
         if event.undone and (not differences or corrects):
-            later = later._replace(undone=True)
-        if later != earlier:
-            (new if key in new else rewritten)[key] = later
-        outcome = Outcome(
-            Status.CONFLICT if differences else Status.DUPLICATE, later.undone, differences
-        )
+            known[key] = known[key]._replace(undone=True)
+        status = Status.CONFLICT if differences else Status.DUPLICATE
+        outcomes.append(Outcome(status, known[key].undone, differences))
         if differences and on_conflict is OnConflict.REFUSE_ALL:
-            raise EventConflictError(len(outcomes), outcome)
-        outcomes.append(outcome)
-    return Deduped(outcomes, list(new.values()), list(rewritten.values()), reclaimed, senders)
+            raise EventConflictError(position, outcomes[-1])
+    rewritten = [row._replace(event=known[k]) for k, row in stored.items() if known[k] != row.event]
+    return Deduped(outcomes, [known[key] for key in new], rewritten)
+
+
+def _aliases(connection: Connection, users: Sequence[User]) -> dict[str, Alias]:
+    found = aliases_of(connection, (user.name for user in users if user.has_aliases))
+    return {alias.name: alias for alias in found}
+
+
+def _places(
+    connection: Connection, events: Sequence[Event], aliases: Mapping[str, Alias]
+) -> dict[int, _Places]:
+    """By position, for the events of users and items that have aliases."""
+    names = name_groups(aliases.values())
+    derived = ids_under_other_names(connection, events, names)
+    places = {n: _Places(events[n].id, events[n].id, others) for n, others in derived.items()}
+    for n, event in enumerate(events) if names else ():
+        if event.user in names:
+            id_name = aliases[event.user].id_name if event.user in aliases else None
+            others = [event.id, *(id_under(name, event.id) for name in names[event.user])]
+            own, usual = id_under(id_name or event.user, event.id), stored_id(id_name, event.id)
+            places[n] = _Places(own, usual, others + derived.get(n, []))
+    return places

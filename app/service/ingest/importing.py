@@ -25,13 +25,13 @@ from app.progress import Progress, silent
 from app.service.core import Service
 from app.service.ingest import xapi
 from app.service.ingest.dedupe import EventConflictError, OnConflict, Outcome, Status, dedupe
-from app.service.ingest.listing import offer_unstudied, store_met_items
+from app.service.ingest.import_catalog import offer_unstudied, store_met_items
 from app.service.ingest.quizzes import with_settled_quiz
-from app.service.ingest.record import write_events
-from app.store.aliases import present_users
-from app.store.items import find_items
-from app.store.memories import suspended_items
-from app.store.users import find_users
+from app.service.ingest.record import record
+from app.service.state.warming import warm
+from app.store.catalog.items import find_items
+from app.store.users.accounts import find_users
+from app.store.users.aliases import canonical_users
 
 _BATCH_EVENTS = 10_000
 
@@ -55,11 +55,13 @@ def with_stored(service: Service, options: ReadOptions) -> ReadOptions:
                 return find_items(connection, names)
             return [
                 *(user.name for user in find_users(connection, names)),
-                *present_users(connection, names),
+                *canonical_users(connection, names),
             ]
 
-    with service.database.read() as connection:
-        suspended = () if options.user is None else suspended_items(connection, options.user)
+    suspended: set[str] = set()
+    if options.user is not None:
+        table = service.learners.one(options.user).table
+        suspended = set(table.items.name[table.stats["suspended"]])
     return dataclasses.replace(options, suspended_items=suspended, stored_names=stored_names)
 
 
@@ -146,8 +148,9 @@ def _rehearse(
 ) -> Tally:
     """What storing would do, with a refusal if any id is in conflict."""
     with service.database.read() as connection:
-        users = find_users(connection, names := rows["user"].unique().to_list())
-        if not users and not present_users(connection, names) and rows["id"].is_null().all():
+        names = rows["user"].unique().to_list()
+        users = find_users(connection, [*names, *canonical_users(connection, names).values()])
+        if not users and rows["id"].is_null().all():
             listed = int((rows[LINE] > 0).sum())
             return Tally({Status.CREATED: listed, None: len(rows) - listed})
         events = to_events(with_occurrences(rows))
@@ -182,7 +185,7 @@ def _refuse_clashing_ids(reading: Reading, rows: pl.DataFrame) -> None:
 def _store(
     service: Service, reading: Reading, on_conflict: OnConflict, rows: pl.DataFrame
 ) -> Tally:
-    # A long history goes in time order, or each of its batches would replay the ones before.
+    # A long history goes in time order, so that its snapshot can stay a little behind.
     long_history = pl.len().over("user") > _BATCH_EVENTS
     rows = with_occurrences(rows)
     if rows.select(long_history.any()).item():
@@ -197,9 +200,7 @@ def _store(
             if reading.voided_statements is not None:
                 outcomes = xapi.write_statements(service, events, set(), on_conflict)
             else:
-                with service.writing_to(set(batch["user"].unique())) as (connection, users):
-                    written = write_events(service, connection, users, events, on_conflict)
-                outcomes = written.outcomes
+                outcomes, _ = record(service, events, on_conflict)
         except EventConflictError as error:
             raise ConflictError(
                 f"{reading.place(batch[LINE][error.position])}: its id {error}, posted during"
@@ -207,4 +208,5 @@ def _store(
             ) from None
         tally += _tally(batch, outcomes)
         service.database.give_way()
+    warm(service, rows["user"].unique().to_list())
     return tally

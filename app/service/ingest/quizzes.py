@@ -7,7 +7,7 @@ import polars as pl
 from app.files.columns import listed
 from app.files.options import Reading, UnnamedQuiz
 from app.service.core import Service
-from app.store.answers import answered_items, answers_between
+from app.store.log.answers import answered_items, answers_between
 
 
 def with_settled_quiz(

@@ -11,10 +11,10 @@ from app.events.xapi import Statement, in_usual_case
 from app.service.core import Service
 from app.service.ingest.dedupe import EventConflictError, OnConflict, Outcome
 from app.service.ingest.record import write_events
-from app.store.aliases import present_users
-from app.store.events import find_events
-from app.store.statements import Known, find_statements, lock_statements, save_statements
-from app.store.users import find_users
+from app.store.log.events import find_events
+from app.store.log.xapi_statements import Known, find_statements, lock_statements, save_statements
+from app.store.users.accounts import find_users
+from app.store.users.aliases import canonical_users
 
 # A record store may drop any finer precision (xAPI 1.0.3, Data 4.5 and 4.6).
 _SAME_TIME_US, _SAME_DURATION_MS = 1000, 10
@@ -54,16 +54,15 @@ def as_first_sent(
 ) -> list[Event]:
     """Without the differences from stored events that xAPI says do not count (Data 2.3.1)."""
     spellings = {name for event in events for name in (event.user, in_usual_case(event.user))}
-    if present := present_users(connection, spellings):
+    if present := canonical_users(connection, spellings):
         events = [
             e._replace(user=present.get(e.user) or present.get(in_usual_case(e.user), e.user))
             for e in events
         ]
     known = find_statements(connection, {event.id for event in events})
     owners = {each: user for each, (user, _) in known.items() if user}
-    firsts = {
-        key[1]: e for key, e in find_events(connection, [(u, i) for i, u in owners.items()]).items()
-    }
+    stored = find_events(connection, [(user, each) for each, user in owners.items()])
+    firsts = {each: row.event for (_, each), row in stored.items()}
     # Someone who is stored under an unusual case stays so, to keep their history whole.
     unusual = {event.user for event in events if event.user != in_usual_case(event.user)}
     kept = {user.name for user in find_users(connection, unusual)} if unusual else set()
@@ -112,6 +111,6 @@ def _write(
         ]
         if {event.user for event in (*events, *undos)} != names:
             raise _OwnerArrivedError
-        written = write_events(service, connection, users, [*events, *undos], on_conflict)
+        outcomes, _ = write_events(connection, users, [*events, *undos], on_conflict)
         save_statements(connection, known)
-    return written.outcomes[: len(events)]
+    return outcomes[: len(events)]

@@ -11,11 +11,11 @@ from pydantic import Field
 from app.events.fields import Name
 from app.model.log import Kind
 from app.schedule.queue.pace import ANSWER, Pace
-from app.service.columns import to_columns
-from app.service.planning.context import Context
-from app.service.planning.load import QUICK_ROWS
 from app.service.schemas import PlanTime, Strict, about
-from app.store.event_columns import event_columns
+from app.service.state.columns import to_columns
+from app.service.state.context import Context
+from app.service.state.loader import QUICK_SIZE
+from app.store.log.columns import whole_logs
 
 MOST_DAYS = 3660
 
@@ -48,11 +48,12 @@ class Activity:
 
 def activity(context: Context, query: ActivityQuery) -> Activity:
     user, clock, table = context.learner.user, context.clock, context.learner.table
-    context.require_time(user.event_count > QUICK_ROWS)
+    context.require_time(context.learner.event_count > QUICK_SIZE)
     at_us = context.at_us if query.at is None else query.at
-    with context.loader.service.database.read() as connection:
-        stored = event_columns(connection, [user.name], until_us=at_us)
-    events = to_columns(stored, {user.name: 0}, {}).events
+    with context.service.database.read() as connection:
+        stored = whole_logs(connection, [user.name])
+    columns = to_columns(stored, {user.name: 0}, {})
+    events = columns.take(columns.events.time_us <= at_us).events
 
     today, times_us = clock.date_at(at_us), events.time_us[events.kind <= Kind.STUDY]
     lived = (today - clock.date_at(int(times_us[0]))).days + 1 if len(times_us) else 1

@@ -1,11 +1,11 @@
 """A class as its teacher sees it: who needs help, and with what."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -13,17 +13,14 @@ from pydantic import Field
 from app.errors import FieldRefusedError, NotFoundError
 from app.events.fields import Tag
 from app.events.times import now_us
-from app.schedule.memories.memory_table import ItemColumns
 from app.service.core import Service
-from app.service.ingest.upgrade import rebuilding_stale
-from app.service.planning.bulk import BulkReader
 from app.service.planning.courses import still_studied
 from app.service.planning.risk import LATE_US, Norms, Progress, Risk, risks, weak_tags
 from app.service.query.users import TagMastery, tag_mastery
 from app.service.schemas import Strict, TimeOut, about
-from app.service.snapshot import Snapshot, require_current
-from app.store import cohorts
-from app.store.users import find_users
+from app.service.state.learner import LoadedLearner
+from app.service.user_groups import learners_in_groups
+from app.store.users import cohorts
 
 MOST_MEMBERS = 5000
 MOST_TAGS = 100
@@ -68,54 +65,47 @@ class Cohort:
     tags: Annotated[list[CohortTag], about("The 100 that most members have met, weakest first.")]
 
 
-@rebuilding_stale
 def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
-    with service.database.snapshot(by_index=True) as connection:
-        profiles = cohorts.profiles_in(connection, name, MOST_MEMBERS + 1)
-        if not profiles:
-            raise NotFoundError("cohort: no user is in it")
-        if len(profiles) > MOST_MEMBERS:
-            raise FieldRefusedError("cohort", f"must not have over {MOST_MEMBERS:,} users")
-        require_current(find_users(connection, profiles))
-    reader, at_us, names = BulkReader(service), now_us(), list(profiles)
+    sizes, at_us = members_of(service, name, MOST_MEMBERS), now_us()
 
     def read(start: int) -> list[Progress]:
-        with service.database.snapshot(by_index=True) as connection:
-            users = find_users(connection, names[start : start + _USERS_AT_ONCE])
-            return [
-                member
-                for snapshot in reader.snapshots(connection, users)
-                for member in _progress(snapshot, profiles, query.tag, at_us)
-            ]
+        learners = learners_in_groups(service, sizes[start : start + _USERS_AT_ONCE])
+        return [_progress(learner, query.tag, at_us) for learner in learners]
 
     with ThreadPoolExecutor(_THREADS) as pool:
-        members = [*chain.from_iterable(pool.map(read, range(0, len(names), _USERS_AT_ONCE)))]
+        members = [*chain.from_iterable(pool.map(read, range(0, len(sizes), _USERS_AT_ONCE)))]
     return _summary(name, at_us, members)
 
 
-def _progress(
-    snapshot: Snapshot, profiles: Mapping[str, Mapping[str, Any]], tags: Sequence[str], at_us: int
-) -> Iterator[Progress]:
-    _, users, table = snapshot
+def members_of(service: Service, cohort: str, most: int) -> list[tuple[str, int]]:
+    """By name, with their event counts."""
+    with service.database.read() as connection:
+        sizes = cohorts.members_of(connection, cohort, most + 1)
+    if not sizes:
+        raise NotFoundError("cohort: no user is in it")
+    if len(sizes) > most:
+        raise FieldRefusedError("cohort", f"must not have over {most:,} users")
+    return sizes
+
+
+def _progress(learner: LoadedLearner, tags: Sequence[str], at_us: int) -> Progress:
+    table, items, stats = learner.table, learner.table.items, learner.table.stats
     recall = table.recall(table.present_curves(), at_us)
-    starts = table.owner.searchsorted(np.arange(len(users) + 1)).tolist()
-    for user, rows in zip(users, map(slice, starts, starts[1:]), strict=True):
-        items, stats = ItemColumns._make(column[rows] for column in table.items), table.stats[rows]
-        wanted = items.having(tags) if tags else np.ones(len(stats), bool)
-        times_us = stats["last_event_us"][wanted & stats["seen"]]
-        wanted &= still_studied(items, profiles[user.name])
-        seen, due_us = wanted & stats["seen"], stats["due_us"][wanted & ~stats["suspended"]]
-        by_tag = _mean_by_tag(items.tags[seen].tolist(), recall[rows][seen].tolist())
-        yield Progress(
-            user.name,
-            at_us - int(times_us.max()) if len(times_us) else None,
-            int(np.count_nonzero(seen)),
-            float(recall[rows][seen].sum()),
-            int(np.count_nonzero(due_us <= at_us)),
-            int(np.count_nonzero(due_us <= at_us - LATE_US)),
-            tag_mastery(table.model, user.learner, sorted(by_tag)),
-            by_tag,
-        )
+    wanted = items.having(tags) if tags else np.ones(len(stats), bool)
+    times_us = stats["last_event_us"][wanted & stats["seen"]]
+    wanted &= still_studied(items, learner.profile)
+    seen, due_us = wanted & stats["seen"], stats["due_us"][wanted & ~stats["suspended"]]
+    by_tag = _mean_by_tag(items.tags[seen].tolist(), recall[seen].tolist())
+    return Progress(
+        learner.user.name,
+        at_us - int(times_us.max()) if len(times_us) else None,
+        int(np.count_nonzero(seen)),
+        float(recall[seen].sum()),
+        int(np.count_nonzero(due_us <= at_us)),
+        int(np.count_nonzero(due_us <= at_us - LATE_US)),
+        tag_mastery(table.model, learner.state, sorted(by_tag)),
+        by_tag,
+    )
 
 
 def _mean_by_tag(tags: Sequence[Sequence[str]], values: Sequence[float]) -> dict[str, float]:

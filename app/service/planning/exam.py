@@ -8,14 +8,13 @@ from pydantic import Field, model_validator
 from app.errors import FieldRefusedError, NotFoundError
 from app.events.fields import Choices, FieldError, Name, Tag
 from app.schedule.memories.memory_table import ItemColumns
-from app.service.planning.context import MOST_COURSE_ITEMS, Context
 from app.service.planning.courses import still_studied
-from app.service.planning.load import QUICK_ROWS
 from app.service.schemas import (
     PlanTime,
     Strict,
 )
-from app.store.items import Item, find_items
+from app.service.state.context import Context
+from app.service.state.loader import QUICK_SIZE
 
 MOST_ITEMS = 50_000
 
@@ -52,23 +51,23 @@ def exam_of(context: Context, query: ReadinessQuery) -> tuple[ItemColumns, int]:
 def _items(context: Context, query: ReadinessQuery) -> ItemColumns:
     """By id, with names that no item has first."""
     if query.tag:
-        items = context.course([query.tag], MOST_ITEMS + 1)
+        items = context.course(query.tag)
         if not len(items.id):
             raise NotFoundError("tag: no item has it")
         if len(items.id) > MOST_ITEMS:
             raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
-        context.require_time(len(items.id) > QUICK_ROWS)
+        context.require_time(len(items.id) > QUICK_SIZE)
         return items
     if not query.item:
         return _own_items(context)
-    with context.loader.service.database.read() as connection:
-        known = find_items(connection, set(query.item))
-    unknown = sorted({*query.item} - {*known})
-    found = [Item(n - len(unknown), name, (), ()) for n, name in enumerate(unknown)]
-    found += sorted({item for item in known.values() if not item.retired})
+    named = {*context.service.shared.catalog.named(query.item).values()}
+    found = sorted(item for item in named if not item.retired)
     if not found:
         raise NotFoundError("item: all of them are retired")
-    return ItemColumns.of(found)
+    # Names that no item has are told apart by their ids.
+    return ItemColumns.of(
+        [i._replace(id=n - len(found)) if i.id < 0 else i for n, i in enumerate(found)]
+    )
 
 
 def _own_items(context: Context) -> ItemColumns:
@@ -77,14 +76,14 @@ def _own_items(context: Context) -> ItemColumns:
     is_begun = table.stats["seen"] | table.stats["pinned"]
     items = table.items.take(np.flatnonzero(is_begun))
     if enrolled:
-        course = context.course([enrolled], MOST_COURSE_ITEMS)
-        items = ItemColumns._make(map(np.concatenate, zip(items, course, strict=True)))
+        course = context.course(enrolled)
+        items = ItemColumns.joined([items, course])
         items = items.take(np.unique(items.id, return_index=True)[1])
     is_suspended = np.isin(items.id, table.items.id[table.stats["suspended"]])
     rows = np.flatnonzero(still_studied(items, context.learner.profile) & ~is_suspended)
     if not len(rows):
         raise NotFoundError("user: has no items; name some with `tag` or `item`")
-    context.require_time(len(rows) > QUICK_ROWS)
+    context.require_time(len(rows) > QUICK_SIZE)
     return items.take(rows)
 
 

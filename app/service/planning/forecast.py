@@ -9,12 +9,12 @@ from pydantic import Field
 from app.schedule.plans.forecast import Workload
 from app.schedule.plans.plan import follow_plan
 from app.schedule.queue.queue import allocate_days
-from app.service.planning.context import Context
 from app.service.schemas import (
     PlanningQuery,
     TimeOut,
     about,
 )
+from app.service.state.context import Context
 
 
 class ForecastQuery(PlanningQuery):
@@ -50,4 +50,4 @@ def forecast(context: Context, query: ForecastQuery) -> Forecast:
     )
     columns = budgets.bounds_us, load.reviews, load.new_items, load.seconds / 60
     days = map(Day, clock.dates(context.at_us, query.days), *(each.tolist() for each in columns))
-    return Forecast(list(days), allocation.due_count, *clock, context.learner.edition.version)
+    return Forecast(list(days), allocation.due_count, *clock, context.learner.configuration.version)

@@ -12,9 +12,9 @@ from app.schedule.intervals.due import due_columns
 from app.schedule.memories.memory_table import HALF, STRENGTH_RECALL, MemoryTable
 from app.schedule.memories.review_stats import is_leech
 from app.schedule.policies.rules import Mask, Rows
-from app.service.planning.context import Context
 from app.service.planning.courses import still_studied
 from app.service.schemas import Page, PlanTime, TimeOut, about
+from app.service.state.context import QUICK_PAGE, Context
 
 
 class MemoriesQuery(Page):
@@ -53,6 +53,7 @@ class Memories:
 
 def list_memories(context: Context, query: MemoriesQuery) -> Memories:
     table = context.learner.table
+    context.require_time(min(len(table), query.limit) > QUICK_PAGE)
     rows = np.flatnonzero(table.items.having(query.tag)) if query.tag else np.arange(len(table))
     if query.sort:  # the cursor is then a place in the order
         page = _by_recall(context, rows, query)[query.cursor :][: query.limit]
@@ -89,6 +90,6 @@ def _described(context: Context, table: MemoryTable) -> list[Memory]:
             *(column.tolist() for column in first),
             *due_columns(stats),
             *(column.tolist() for column in rest),
-            repeat(context.learner.edition.version),
+            repeat(context.learner.configuration.version),
         )
     )

@@ -13,9 +13,9 @@ from app.schedule.plans.exam_score import ExamScore, expected_score
 from app.schedule.plans.plan import Exam, follow_plan
 from app.schedule.policies.rules import Mask, Rows
 from app.schedule.queue.queue import Selection
-from app.service.planning.context import Context
 from app.service.planning.courses import still_studied
 from app.service.planning.exam import ReadinessQuery
+from app.service.state.context import Context
 
 # A day of one learner's plan is one unit of work, and one more for this many items.
 _ITEMS_PER_UNIT = 2000
@@ -49,12 +49,12 @@ def prospect_of(
     def recall_of(table: MemoryTable) -> Floats:
         return table.recall(table.present_curves(), at_us, query.quiz_type, query.choices or 0)
 
-    table, rows, asked = context.view(
-        "exam", (items.id.tobytes(), *query.item), lambda: _with_exam_items(context, items)
+    table, rows = _with_exam_items(context, items)
+    asked, learner = table.take(rows), context.learner
+    recall, skill = recall_of(asked), ability(table.model, learner.state)
+    prospect = Prospect(
+        learner.user.name, recall, asked.stats["seen"], expected_score(recall, skill)
     )
-    user = context.learner.user
-    recall, skill = recall_of(asked), ability(table.model, user.learner)
-    prospect = Prospect(user.name, recall, asked.stats["seen"], expected_score(recall, skill))
     if not is_planned or not days:
         return prospect._replace(with_plan=prospect.without_study if is_planned else None)
 
@@ -71,11 +71,11 @@ def prospect_of(
     return prospect._replace(with_plan=expected_score(planned, skill), plan_minutes=minutes)
 
 
-def _with_exam_items(context: Context, items: ItemColumns) -> tuple[MemoryTable, Rows, MemoryTable]:
-    """The learner's table with a row for each of these items, those rows, and them alone."""
+def _with_exam_items(context: Context, items: ItemColumns) -> tuple[MemoryTable, Rows]:
+    """The learner's table with a row for each of these items, and those rows."""
     held = context.learner.table.items.id
     rows = held.searchsorted(items.id)
     is_new = np.append(held, 0)[rows] != items.id
     rows[is_new] = len(held) + np.arange(np.count_nonzero(is_new))
     table = context.with_items(items.take(np.flatnonzero(is_new)))
-    return table, rows, table.take(rows)
+    return table, rows

@@ -1,28 +1,27 @@
 """What to study now."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from app.events.event import STUDY
 from app.events.fields import Name
-from app.model.kernels.compiled import Floats
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.memories.review_stats import NEVER_US, is_leech
 from app.schedule.queue.backlog import backlog_days
-from app.schedule.queue.budgets import RANKING_US, Limited
+from app.schedule.queue.budgets import Limited
 from app.schedule.queue.queue import EmptyReason, allocate_days
 from app.schedule.queue.quiz_types import suggested_quiz_types
 from app.service.experiments.probes import probes_to_queue
-from app.service.planning.context import Context
 from app.service.schemas import (
     Minutes,
     PlanningQuery,
     TimeOut,
     about,
 )
+from app.service.state.context import QUICK_PAGE, Context
 
 _KINDS = ["retry", "review", "new", "ahead", "probe"]
 
@@ -58,50 +57,8 @@ class Queue:
     model_version: int
 
 
-class _Work(NamedTuple):
-    """Rows to list, with all that does not change from one moment to the next."""
-
-    table: MemoryTable
-    curves: Floats
-    rows: list[tuple[str, str | None, bool, int, bool, int, float, bool]]
-
-    @classmethod
-    def of(cls, context: Context, table: MemoryTable, seconds: list[float]) -> "_Work":
-        names = table.items.name.tolist(), context.labels(table.items).tolist()
-        stats = table.stats
-        flags = (stats[name].tolist() for name in ("seen", "reviews", "missed", "due_us"))
-        rows = list(zip(*names, *flags, seconds, is_leech(stats).tolist(), strict=True))
-        return cls(table, table.drawn_curves(), rows)
-
-
-class _Day(NamedTuple):
-    """The fields of `Queue` that follow its items."""
-
-    due_count: int
-    backlog_days: int
-    minutes_left_today: float | None
-    empty_reason: EmptyReason | None
-    next_at: int | None
-
-
 def queue(context: Context, query: QueueQuery) -> Queue:
-    at_us, due_us = context.at_us, context.learner.table.stats["due_us"]
-    # Before a deadline, an offer can begin at any moment.
-    moment = (
-        at_us
-        if context.deadlines_ahead()
-        else (at_us // RANKING_US, np.count_nonzero(due_us <= at_us))
-    )
-    asked = query.limit, query.minutes, query.ahead, tuple(query.tag), tuple(query.quiz_type)
-    key = moment, context.by_token, asked
-    work, day = context.view("queue", key, lambda: _ranked(context, query))
-    items = _entries(context, work, query)
-    if context.learner.user.arms and (items := _with_probes_first(context, items, query)):
-        day = day._replace(empty_reason=None, next_at=None)
-    return Queue(at_us, items, *day, context.learner.edition.version)
-
-
-def _ranked(context: Context, query: QueueQuery) -> tuple[_Work, _Day]:
+    context.require_time(query.limit > QUICK_PAGE)
     table, selection = context.to_study(query.tag, days=1)
     budgets = context.budgets(table, days=1)
     seconds = {
@@ -118,8 +75,11 @@ def _ranked(context: Context, query: QueueQuery) -> tuple[_Work, _Day]:
     chosen = allocation.now()[: query.limit]
     why, next_us = (None, None) if len(chosen) else allocation.why_empty()
     due = allocation.due_count, backlog_days(allocation.candidates, budgets)
-    work = _Work.of(context, table.take(chosen["row"]), chosen["seconds"].tolist())
-    return work, _Day(*due, minutes_left, why, next_us)
+    items = _entries(context, table.take(chosen["row"]), chosen["seconds"].tolist(), query)
+    if context.learner.arms and (items := _with_probes_first(context, items, query)):
+        why = next_us = None
+    version = context.learner.configuration.version
+    return Queue(context.at_us, items, *due, minutes_left, why, next_us, version)
 
 
 def _with_probes_first(
@@ -132,16 +92,20 @@ def _with_probes_first(
     seconds = [context.learner.pace.costs(usual.costs).pass_seconds] * len(table)
     probes = {
         entry.item: replace(entry, kind="probe", quiz_type=quiz_type)
-        for entry in _entries(context, _Work.of(context, table, seconds), query)
+        for entry in _entries(context, table, seconds, query)
     }
     return [*probes.values(), *(item for item in items if item.item not in probes)][: query.limit]
 
 
-def _entries(context: Context, work: _Work, query: QueueQuery) -> list[QueuedItem]:
-    if not work.rows:
+def _entries(
+    context: Context, table: MemoryTable, seconds: list[float], query: QueueQuery
+) -> list[QueuedItem]:
+    if not len(table):
         return []
-    at_us, table = context.at_us, work.table
-    curves = table.with_live_effects(work.curves)
+    at_us, stats, curves = context.at_us, table.stats, table.present_curves()
+    names = table.items.name.tolist(), context.labels(table.items).tolist()
+    flags = (stats[name].tolist() for name in ("seen", "reviews", "missed", "due_us"))
+    rows = zip(*names, *flags, seconds, is_leech(stats).tolist(), strict=True)
     chances = table.recall(curves, at_us).tolist()
     suggested = suggested_quiz_types(table, curves, at_us, query.quiz_type, context.learner.pace)
     return [
@@ -161,5 +125,5 @@ def _entries(context: Context, work: _Work, query: QueueQuery) -> list[QueuedIte
             seconds,
             leech,
         )
-        for row, (name, label, seen, tested, missed, due_us, seconds, leech) in enumerate(work.rows)
+        for row, (name, label, seen, tested, missed, due_us, seconds, leech) in enumerate(rows)
     ]

@@ -6,22 +6,20 @@ from typing import Annotated
 
 import numpy as np
 
-from app.errors import FieldRefusedError, NotFoundError
+from app.errors import FieldRefusedError
 from app.schedule.memories.memory_table import ItemColumns
 from app.schedule.plans.exam_score import ExamScore, mean_of
 from app.service.core import Service
-from app.service.ingest.upgrade import rebuilding_stale
-from app.service.planning.context import Context
+from app.service.planning.cohort import members_of
 from app.service.planning.exam import ReadinessQuery, exam_of
-from app.service.planning.load import Loader, read_learner
 from app.service.planning.prospect import Prospect, prospect_of
 from app.service.schemas import (
     Estimate,
     TimeOut,
     about,
 )
-from app.service.snapshot import present_us
-from app.store import cohorts, planning
+from app.service.state.context import Context
+from app.service.user_groups import learners_in_groups
 
 MOST_USERS = 1000
 MOST_PREDICTIONS = 2_000_000
@@ -66,28 +64,15 @@ def readiness(context: Context, query: ReadinessQuery) -> Readiness:
     return found
 
 
-@rebuilding_stale
-def cohort_readiness(service: Service, loader: Loader, query: ReadinessQuery) -> Readiness:
+def cohort_readiness(service: Service, query: ReadinessQuery) -> Readiness:
     """A cohort sits together, on its first member's date."""
-    with service.database.read() as connection:
-        names = cohorts.users_of(connection, query.cohort or "", MOST_USERS + 1)
-        revisions = planning.revisions(connection, names)
-    if not names:
-        raise NotFoundError("cohort: no user is in it")
-    if len(names) > MOST_USERS:
-        raise FieldRefusedError("cohort", f"must not have over {MOST_USERS:,} users")
-
-    def member(name: str, item_ids: list[int]) -> Context:
-        with service.database.snapshot(by_index=True) as connection:
-            learner = read_learner(service, connection, name, revisions[name], only=item_ids)
-        return Context(loader, learner, revisions[name], present_us(learner.user))
-
-    first = member(names[0], [])
+    names = members_of(service, query.cohort or "", MOST_USERS)
+    first = Context.now(service, service.learners.one(names[0][0]))
     items, at_us = exam_of(first, query)
     if len(names) * len(items.id) > MOST_PREDICTIONS:
         cause = f"its users times the items must not be over {MOST_PREDICTIONS:,}"
         raise FieldRefusedError("cohort", cause)
-    members = (member(name, items.id.tolist()) for name in names)
+    members = (Context.now(service, learner) for learner in learners_in_groups(service, names))
     prospects = [prospect_of(each, items, at_us, query, len(names)) for each in members]
     return _summary(first, items, at_us, prospects, query.weakest)
 

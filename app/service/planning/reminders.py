@@ -1,32 +1,34 @@
 """Who has reviews waiting."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from app.errors import UnavailableError
 from app.events.fields import MAX_NAME_LENGTH, Time
 from app.events.times import now_us
 from app.schedule.queue.queue import allocate_days
 from app.service.core import Service
-from app.service.edition import Edition
-from app.service.ingest.upgrade import rebuilding_stale
-from app.service.planning.context import Context
 from app.service.planning.days import DayBoundary
-from app.service.planning.load import Loader
 from app.service.schemas import (
     PlanTime,
     Strict,
     TimeOut,
     about,
 )
-from app.service.snapshot import as_learner, is_stale
-from app.store import planning
-from app.store.planning import DueCount
+from app.service.state.context import Context
+from app.service.state.due_hints import count_due, hint_of, still_true, store_hints
+from app.service.user_groups import learners_in_groups
+from app.store.derived.due_hints import users_with_hints
+from app.store.revisions import read_revisions
+from app.store.users.accounts import User
 
 MOST_USERS_CHECKED = 5000
-_MOST_QUEUES_BUILT = 200
+_MOST_QUEUES_BUILT = 500
 _USERS_READ_AT_ONCE = 200
 
 
@@ -63,44 +65,57 @@ class DueUsers:
     next_cursor: Annotated[str | None, about("Go on until it is null: a page may be short.")]
 
 
-@rebuilding_stale
-def users_with_due(service: Service, loader: Loader, query: DueQuery) -> DueUsers:
+def users_with_due(service: Service, query: DueQuery) -> DueUsers:
+    """A hint is used only while it is still true. Anyone else's queue is built."""
     at_us, since_us = now_us() if query.at is None else query.at, query.active_since
     found, after, queues_built = list[DueUser](), query.cursor, 0
     for _ in range(MOST_USERS_CHECKED // _USERS_READ_AT_ONCE):
         with service.database.read() as connection:
-            counts = planning.due_counts(connection, at_us, since_us, after, _USERS_READ_AT_ONCE)
-            editions = [service.edition(connection, each.user.edition) for each in counts]
-        for stored, edition in zip(counts, editions, strict=True):
-            user, offered, due = stored.user, stored.due, stored.due
-            if _may_differ(stored, edition, at_us):
-                if (queues_built := queues_built + 1) > _MOST_QUEUES_BUILT:
-                    return DueUsers(found, after.encode().hex())
-                [(learner, revision)] = loader.learners([user.name], quick=False).values()
-                offered, due = _offered_and_due(Context(loader, learner, revision, at_us).at(at_us))
-            if offered >= query.min_count:
+            revisions = read_revisions(connection)
+            key = service.shared.follow(connection, revisions).warm_key
+            page = users_with_hints(connection, key, since_us, after, _USERS_READ_AT_ONCE)
+            hints = still_true(connection, (hint for _, hint in page if hint), revisions.catalog)
+        counts = {
+            hint.user: (due, due, hint.last_event_us)
+            for hint in hints
+            if (due := count_due(hint, at_us)) is not None
+        }
+        unknown = [user for user, _ in page if user.name not in counts]
+        counts |= _from_queues(service, unknown, {hint.user for hint in hints}, at_us)
+        for user, _ in page:
+            offered, due, last_us = counts[user.name]
+            if (
+                offered >= query.min_count
+                and last_us is not None
+                and last_us >= (since_us or last_us)
+            ):
                 if len(found) == query.limit:
                     return DueUsers(found, after.encode().hex())
-                clock = DayBoundary.of(stored.profile)
-                found.append(DueUser(user.name, offered, due, *clock, user.last_event_us or 0))
+                found.append(
+                    DueUser(user.name, offered, due, *DayBoundary.of(user.profile), last_us)
+                )
             after = user.name
-        if len(counts) < _USERS_READ_AT_ONCE:
+        if len(page) < _USERS_READ_AT_ONCE:
             return DueUsers(found, None)
+        if (queues_built := queues_built + len(unknown)) >= _MOST_QUEUES_BUILT:
+            break
     return DueUsers(found, after.encode().hex())
 
 
-def _may_differ(stored: DueCount, edition: Edition, at_us: int) -> bool:
-    """Whether the queue could offer other reviews than those stored as due."""
-    user, policies = stored.user, edition.policies
-    if is_stale(user) or at_us < (user.last_event_us or 0) or stored.with_siblings:
-        return True
-    if stored.due and stored.profile.get("left_tags"):
-        return True
-    learner = as_learner(user)
-    return any(
-        policy.daily_minutes is not None and (stored.due or policy.deadline_after(at_us))
-        for policy in (policies.policy(learner, tag) for tag in (None, *policies.tags))
-    )
+def _from_queues(
+    service: Service, users: Sequence[User], hinted: set[str], at_us: int
+) -> dict[str, tuple[int, int, int | None]]:
+    """And leave a hint for next time, for those who have none."""
+    counts, hints = {}, []
+    learners = learners_in_groups(service, ((user.name, user.event_count) for user in users))
+    for user, learner in zip(users, learners, strict=True):
+        context = Context.now(service, learner).at(at_us)
+        counts[user.name] = *_offered_and_due(context), learner.last_event_us
+        hints += [] if user.name in hinted else [hint_of(learner)]
+    if hints:
+        with suppress(UnavailableError), service.database.write() as connection:
+            store_hints(connection, hints)
+    return counts
 
 
 def _offered_and_due(context: Context) -> tuple[int, int]:

@@ -1,8 +1,7 @@
 """One memory's recall over time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,17 +12,16 @@ from app.model.kernels.compiled import Record
 from app.model.log import MICROSECONDS_PER_DAY
 from app.model.predict import recall_at
 from app.schedule.intervals.due import dues_of
-from app.service.core import Service
-from app.service.ingest.replay import checkpoint_before
-from app.service.ingest.upgrade import rebuilding_stale
-from app.service.query.history import curves_as_of
+from app.service.query.history import readings_as_of
 from app.service.schemas import (
     Strict,
     TimeOut,
     about,
 )
-from app.service.snapshot import present_us, read_snapshots
-from app.store.events import events_on
+from app.service.state.context import Context
+from app.service.state.requests import memories_named
+from app.store.catalog.aliases import with_earlier_ids
+from app.store.log.events import events_on
 
 MOST_CHARTED_EVENTS = 1000
 _DAYS_SHOWN_AHEAD = 7
@@ -69,20 +67,14 @@ class Curve:
     model_version: int
 
 
-@rebuilding_stale
-def chart(service: Service, query: CurveQuery) -> Curve:
+def chart(context: Context, query: CurveQuery) -> Curve:
     """Each point is what `predict` gives for that time."""
-    user, item = query.user, query.item
-    with service.database.snapshot() as connection:
-        [((edition, [owner], table), _)] = read_snapshots(service, connection, [(user, [item])])
-        [due], [stats] = dues_of(table.stats), table.stats
-        from_us, to_us = _range(query, stats, due.due_us, present_us(owner))
-        rows: Sequence[Sequence[Any]] = []
-        if stats["has_events"]:
-            since_us = max(from_us, int(stats["created_us"]))
-            checkpoint = checkpoint_before(connection, owner, since_us)
-            after = checkpoint.after_arrival if checkpoint else 0
-            rows = events_on(connection, owner.name, int(table.items.id[0]), after)
+    table, owner = memories_named([(context, [query.item])]), context.learner
+    [due], [stats] = dues_of(table.stats), table.stats
+    from_us, to_us = _range(query, stats, due.due_us, context.at_us)
+    with context.service.database.read() as connection:
+        ids = with_earlier_ids(connection, table.items.id.tolist())
+        rows = events_on(connection, owner.user.name, ids)
     rows = [row for row in rows if from_us <= row[0] <= to_us][-MOST_CHARTED_EVENTS:]
     steps = range(query.points)
     even = {from_us + (to_us - from_us) * step // (query.points - 1) for step in steps}
@@ -91,8 +83,8 @@ def chart(service: Service, query: CurveQuery) -> Curve:
 
     curves, last_us = table.present_curves().repeat(len(times_us), axis=0), owner.last_event_us
     if past := 0 if last_us is None else int(np.searchsorted(times_us, last_us)):
-        asked = table.take(np.zeros(past, np.intp))
-        curves[:past] = curves_as_of(service, owner, asked, times_us[:past]).curves
+        asked = table.items.take(np.zeros(past, np.intp))
+        curves[:past] = readings_as_of(context, asked, times_us[:past], with_aims=False).curves
     quiz_type = query.quiz_type or table.quiz_types()[0]
     recall = recall_at(table.model, curves, times_us, quiz_type, query.choices or 0).tolist()
     by_time = dict(zip(times_us.tolist(), recall, strict=True))
@@ -100,7 +92,7 @@ def chart(service: Service, query: CurveQuery) -> Curve:
     marks = [
         CurveEvent(at, result, quiz, action, by_time[at - 1]) for at, result, quiz, action in rows
     ]
-    return Curve(points, marks, due.due_us, quiz_type, edition.version)
+    return Curve(points, marks, due.due_us, quiz_type, owner.configuration.version)
 
 
 def _range(query: CurveQuery, stats: Record, due_us: int | None, now_us: int) -> tuple[int, int]:

@@ -1,59 +1,66 @@
 """A learner's curves as they stood at earlier moments, found by replaying their events."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
-from app.model.log import Events, Log
-from app.model.replay import is_seen, new_memories, replay
-from app.pacing import may_pause
-from app.schedule.memories.memory_table import MemoryTable
-from app.service.core import Service
-from app.service.ingest.replay import checkpoint_before, history
-from app.store.users import User, find_users
+from app.model.predict import CURVE_SIZE
+from app.schedule.memories.apply import TableEvents, apply_events, reaches_redraw
+from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.service.state.context import Context
+from app.service.state.learner import with_rows
 
 
-class Past(NamedTuple):
+class Readings(NamedTuple):
+    """By row: all that a prediction is made from."""
+
     curves: Floats
     seen: NDArray[np.bool_]
+    aims: NDArray[Any]
+
+    @classmethod
+    def of(cls, table: MemoryTable) -> "Readings":
+        return cls(
+            table.present_curves(), table.stats["seen"], np.array(table.quiz_types(), object)
+        )
 
 
-def curves_as_of(
-    service: Service,
-    user: User,
-    asked: MemoryTable,
-    times_us: NDArray[np.int64],
-) -> Past:
-    """Each row of `asked` from the events at or before its own time. One pass serves all."""
-    with service.database.snapshot(by_index=True) as connection:
-        checkpoint, known = None, set(asked.items.id[asked.stats["has_events"]].tolist())
-        if [each.generation for each in find_users(connection, [user.name])] == [user.generation]:
-            checkpoint = checkpoint_before(connection, user, int(times_us.min()) + 1)
-        found = history(service, connection, user, checkpoint, int(times_us.max()), known)
-    table, new, events = found.start.table, found.events, found.events.events
-    states = np.concatenate([table.states, new_memories(1)])  # the last is for items never met
-    row_of = {item_id: row for row, item_id in enumerate(table.items.id.tolist())}
-    rows = np.array([row_of.get(item_id, -1) for item_id in asked.items.id.tolist()])
+def readings_as_of(
+    context: Context, asked: ItemColumns, times_us: NDArray[np.int64], with_aims: bool = True
+) -> Readings:
+    """Each item from the events at or before its own time. One pass serves all.
 
-    ends = np.searchsorted(events.time_us, times_us, side="right")
-    [learner], done, past = table.learners, 0, Past(asked.present_curves(), rows >= 0)
+    Without `with_aims` it skips redraws, which change only the quiz type that is aimed at.
+    """
+    [start], columns, quiz_types, items = context.history(int(times_us.min()))
+    ids, positions = np.unique(columns.events.item.astype(np.int64), return_inverse=True)
+    table, rows = with_rows(start.table, ids, items)
+    new, rows = TableEvents(columns.events, quiz_types, columns.due_us), rows[positions]
+    own_rows = table.items.id.searchsorted(asked.id)
+    unmet = np.flatnonzero(np.append(table.items.id, 0)[own_rows] != asked.id)
+    own_rows[unmet] = len(table) + np.arange(len(unmet))
+    # Joining copies it, so it can be changed in place.
+    table = table.joined(
+        MemoryTable.unseen(table.model, table.policies, table.learners, asked.take(unmet))
+    )
+
+    ends, done = columns.events.time_us.searchsorted(times_us, side="right"), 0
+    count = len(times_us)
+    past = Readings(np.empty((count, CURVE_SIZE)), np.empty(count, bool), np.empty(count, object))
     for end in np.unique(ends).tolist():
-        may_pause()
         if end > done:
-            piece = Events._make(column[done:end] for column in events)
-            touched, item = np.unique(piece.item.astype(np.intp), return_inverse=True)
-            piece, catalog = (
-                piece._replace(item=item.astype(np.int32)),
-                table.items.take(touched).catalog,
+            is_whole = with_aims and reaches_redraw(table.learners[0], end - done)
+            touched = np.arange(len(table)) if is_whole else np.unique(rows[done:end])
+            events, *rest = new.take(slice(done, end))
+            events = events._replace(item=touched.searchsorted(rows[done:end]).astype(np.int32))
+            table.put(
+                touched, apply_events(table.take(touched), TableEvents._make([events, *rest]))
             )
-            log = Log(piece, catalog, new.quiz_types, learner_count=1)
-            touched = touched[log.memories.item]
-            after = replay(table.model, log, [learner.state], states[touched])
-            learner, states[touched] = learner._replace(state=after.learners[0]), after.memories
+            table = replace(table, known_rules=None) if is_whole else table
         own, done = np.flatnonzero(ends == end), end
-        then = asked.take(own)
-        then.learners, then.states = [learner], states[rows[own]]
-        past.curves[own], past.seen[own] = then.present_curves(), is_seen(then.states)
+        for column, values in zip(past, Readings.of(table.take(own_rows[own])), strict=True):
+            column[own] = values
     return past

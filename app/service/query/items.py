@@ -12,14 +12,13 @@ from app.events.fields import Name, Tags
 from app.model.log import Catalog
 from app.model.summaries import difficulty
 from app.service.core import Service
-from app.service.ingest.retagging import follow_retagging
 from app.service.schemas import (
     MAX_BATCH,
     Estimate,
     Strict,
 )
-from app.store import items
-from app.store.suspects import find_suspects
+from app.store.catalog import items
+from app.store.catalog.suspects import find_suspects
 
 
 class ItemChanges(Strict):
@@ -77,10 +76,11 @@ def describe_item(service: Service, name: str) -> Item:
         item = items.find_items(connection, [name]).get(name)
         if item is None:
             raise NotFoundError("there is no such item")
-        edition, suspects = service.current_edition(connection), suspicions(connection, [item.id])
-    [estimate] = difficulty(edition.model, Catalog(np.array([item.id]), [item.first_tags]))
+        suspects = suspicions(connection, [item.id])
+    configuration = service.configuration()
+    [estimate] = difficulty(configuration.model, Catalog(np.array([item.id]), [item.first_tags]))
     settings = [*item.tags], item.group, item.label, item.retired, suspects.get(item.id)
-    return Item(item.name, Estimate(*estimate), *settings, edition.version)
+    return Item(item.name, Estimate(*estimate), *settings, configuration.version)
 
 
 def change_items(
@@ -88,6 +88,4 @@ def change_items(
 ) -> None:
     """Every change to an item's tags or group comes through here."""
     with service.writing_shared() as connection:
-        follow_retagging(
-            connection, items.change_items(connection, changes, listed=listed), changes
-        )
+        items.change_items(connection, changes, listed=listed)

@@ -1,6 +1,5 @@
 """When to review one item."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,13 +8,12 @@ import numpy as np
 from app.events.fields import Name
 from app.schedule.intervals.due import REASONS, dues_of, set_due_times
 from app.schedule.policies.policy import merged
-from app.service.core import Service
 from app.service.schemas import (
     PolicySettings,
     TimeOut,
     about,
 )
-from app.service.snapshot import read_snapshots
+from app.service.state.requests import Asked, memories_named
 
 
 class NextReviewQuery(PolicySettings):
@@ -32,21 +30,16 @@ class NextReview:
     model_version: int
 
 
-def next_reviews(
-    service: Service, asked: Sequence[NextReviewQuery], quick: bool = False
-) -> list[NextReview]:
-    """The stored due time, unless a question has policy settings of its own."""
-    with service.database.read() as connection:
-        snapshots = read_snapshots(service, connection, [(q.user, [q.item]) for q in asked])
-    found = {}
-    for (edition, _, table), positions in snapshots:
-        dues, aims = dues_of(table.stats), table.quiz_types()
-        for row, position in enumerate(positions):
-            if what_if := merged({}, asked[position].given()):
-                one = table.take(np.array([row]))
-                policies = [policy.overridden(what_if) for policy in one.rules.policies]
-                one.known_rules = one.rules._replace(policies=policies)
-                set_due_times(one.model, one.rules, one.states, one.stats)
-                [dues[row]], [aims[row]] = dues_of(one.stats), one.quiz_types()
-            found[position] = NextReview(*dues[row], aims[row], edition.version)
-    return [found[position] for position in range(len(asked))]
+def next_reviews(asked: Asked[NextReviewQuery]) -> list[NextReview]:
+    """Under the user's policy, unless a question has settings of its own."""
+    table = memories_named([(context, [query.item]) for context, query in asked])
+    dues, aims = dues_of(table.stats), table.quiz_types()
+    for row, (_, query) in enumerate(asked):
+        if what_if := merged({}, query.given()):
+            one = table.take(np.array([row]))
+            policies = [policy.overridden(what_if) for policy in one.rules.policies]
+            one.known_rules = one.rules._replace(policies=policies)
+            set_due_times(one.model, one.rules, one.states, one.stats)
+            [dues[row]], [aims[row]] = dues_of(one.stats), one.quiz_types()
+    version = asked[0][0].learner.configuration.version
+    return [NextReview(*due, aim, version) for due, aim in zip(dues, aims, strict=True)]

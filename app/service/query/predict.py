@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.model.kernels.compiled import Floats
-from app.model.predict import explain, recall_at
-from app.schedule.memories.memory_table import HALF, STRENGTH_RECALL, MemoryTable
-from app.service.core import Service
-from app.service.ingest.state import QUICK_REPLAY_EVENTS
-from app.service.query.history import curves_as_of
+from app.model.predict import days_until, explain, recall_at
+from app.schedule.memories.memory_table import HALF, LONGEST_DAYS, STRENGTH_RECALL, MemoryTable
+from app.service.query.history import Readings, readings_as_of
 from app.service.query.questions import Enquiry, Explanation, Prediction
-from app.service.snapshot import Snapshot, present_us, read_snapshots
+from app.service.state.context import Context
+from app.service.state.requests import Asked, memories_named
 
 
 class _Asked(NamedTuple):
@@ -26,48 +24,41 @@ class _Asked(NamedTuple):
     at_us: list[int]
 
 
-def predict(
-    service: Service, enquiries: Sequence[Enquiry], quick: bool = False
-) -> list[list[Prediction] | None]:
-    """With `quick`, None for each enquiry that needs a long history replayed."""
-    names = [[*dict.fromkeys(question.item for question in each.questions)] for each in enquiries]
-    wanted = [(each.user, items) for each, items in zip(enquiries, names, strict=True)]
-    found: dict[int, list[Prediction]] = {}
-    with service.database.read() as connection:
-        snapshots = read_snapshots(service, connection, wanted)
-    for snapshot, positions in snapshots:
-        table, version, present = snapshot.table, snapshot.edition.version, {}
-        bounds = pairwise(accumulate((len(names[n]) for n in positions), initial=0))
-        for n, user, own in zip(positions, snapshot.users, bounds, strict=True):
-            row_of, now_us = dict(zip(names[n], range(*own), strict=True)), present_us(user)
-            questions = enquiries[n].questions
-            at_us = [now_us if q.at_us is None else q.at_us for q in questions]
-            asked = _Asked(enquiries[n], [row_of[q.item] for q in questions], at_us)
-            if user.last_event_us is None or min(at_us) >= user.last_event_us:
-                present[n] = asked
-            elif not quick or user.event_count <= QUICK_REPLAY_EVENTS:
-                found[n] = _from_the_past(service, snapshot, asked)
-        seen, group = table.stats["seen"].tolist(), list(present.values())
-        answers = _read_together(version, table, table.present_curves(), seen, group)
-        found.update(zip(present, answers, strict=True))
-    return [found.get(position) for position in range(len(enquiries))]
+def predict(asked: Asked[Enquiry]) -> list[list[Prediction] | None]:
+    """None for a quick one that is about the past."""
+    names = [[*dict.fromkeys(question.item for question in each.questions)] for _, each in asked]
+    table = memories_named([(context, own) for (context, _), own in zip(asked, names, strict=True)])
+    found, present, bounds = {}, {}, pairwise(accumulate(map(len, names), initial=0))
+    for n, ((context, enquiry), own) in enumerate(zip(asked, bounds, strict=True)):
+        row_of, questions = dict(zip(names[n], range(*own), strict=True)), enquiry.questions
+        at_us = [context.at_us if q.at_us is None else q.at_us for q in questions]
+        placed = _Asked(enquiry, [row_of[q.item] for q in questions], at_us)
+        if not context.learner.is_after(min(at_us)):
+            present[n] = placed
+        elif not context.quick:
+            found[n] = _from_the_past(context, table, placed)
+    answers = _read_together(asked[0][0], Readings.of(table), [*present.values()])
+    found.update(zip(present, answers, strict=True))
+    return [found.get(position) for position in range(len(asked))]
 
 
-def _from_the_past(service: Service, snapshot: Snapshot, asked: _Asked) -> list[Prediction]:
-    table = snapshot.table.take(np.array(asked.rows))
-    user, table.learners = snapshot.users[table.owner[0]], [table.learners[table.owner[0]]]
-    table.owner = np.zeros_like(table.owner)
-    curves, seen = curves_as_of(service, user, table, np.array(asked.at_us))
-    group = [asked._replace(rows=range(len(table)))]
-    return next(_read_together(snapshot.edition.version, table, curves, seen.tolist(), group))
+def _from_the_past(context: Context, table: MemoryTable, asked: _Asked) -> list[Prediction]:
+    past = readings_as_of(context, table.items.take(np.array(asked.rows)), np.array(asked.at_us))
+    return next(_read_together(context, past, [asked._replace(rows=range(len(asked.rows)))]))
 
 
 def _read_together(
-    version: int, table: MemoryTable, curves: Floats, seen: list[bool], group: Sequence[_Asked]
+    context: Context, readings: Readings, group: Sequence[_Asked]
 ) -> Iterator[list[Prediction]]:
     """One call of the model serves all, which is most of what batching requests saves."""
-    strength, half_life = (table.days_until(curves, r).tolist() for r in (STRENGTH_RECALL, HALF))
-    rows, aims = [row for each in group for row in each.rows], table.quiz_types()
+    model, version = context.learner.table.model, context.learner.configuration.version
+    curves, seen, aims = readings.curves, readings.seen.tolist(), readings.aims.tolist()
+    days = np.empty((2, len(curves)))
+    for aim in set(aims):
+        alike = np.flatnonzero(readings.aims == aim)
+        days[:, alike] = [days_until(model, curves[alike], r, aim) for r in (STRENGTH_RECALL, HALF)]
+    strength, half_life = np.minimum(days, LONGEST_DAYS).tolist()
+    rows = [row for each in group for row in each.rows]
     questions = [question for each in group for question in each.enquiry.questions]
     quiz_types = [q.quiz_type or aims[row] for q, row in zip(questions, rows, strict=True)]
     by_quiz = defaultdict(list)
@@ -75,10 +66,12 @@ def _read_together(
         by_quiz[quiz_types[n], question.choices or 0].append(n)
     asked, times_us = curves[rows], np.array([at for each in group for at in each.at_us])
     recall, parts = np.empty(len(rows)), np.empty((len(rows), len(fields(Explanation))))
-    for quiz, alike in by_quiz.items():
-        recall[alike] = recall_at(table.model, asked[alike], times_us[alike], *quiz)
+    for quiz, own_rows in by_quiz.items():
+        recall[own_rows] = recall_at(model, asked[own_rows], times_us[own_rows], *quiz)
         if any(each.enquiry.explain for each in group):
-            parts[alike] = np.transpose(explain(table.model, asked[alike], times_us[alike], *quiz))
+            parts[own_rows] = np.transpose(
+                explain(model, asked[own_rows], times_us[own_rows], *quiz)
+            )
 
     predictions = [
         Prediction(q.item, at_us, quiz, chance, strength[row], half_life[row], seen[row], version)

@@ -1,13 +1,11 @@
 """What each answer to an item would bring: the write path's step, with nothing stored."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from sqlalchemy import Connection
 
 from app.errors import FieldRefusedError
 from app.events.event import DEFAULT_QUIZ_TYPE, STUDY, result_of
@@ -23,14 +21,12 @@ from app.model.predict import scheduled_curves
 from app.schedule.intervals.due import due_columns
 from app.schedule.memories.apply import TableEvents, apply_events
 from app.schedule.memories.memory_table import STRENGTH_RECALL
-from app.service.core import Service
-from app.service.ingest.replay import as_scheduled
 from app.service.schemas import (
     PlanTime,
     Strict,
     TimeOut,
 )
-from app.service.snapshot import Snapshot, present_us, read_snapshots
+from app.service.state.requests import Asked, memories_named
 
 _GRADES = range(1, len(GRADES) + 1)
 _RESULTS = [result_of(None, grade) or 0.0 for grade in _GRADES]
@@ -68,27 +64,13 @@ class Preview:
     model_version: int
 
 
-def previews(service: Service, asked: Sequence[PreviewQuery], quick: bool) -> list[Preview]:
-    found: dict[int, Preview] = {}
-    with service.database.read() as connection:
-        wanted = [(answer.user, [answer.item]) for answer in asked]
-        for snapshot, positions in read_snapshots(service, connection, wanted):
-            own = _previews(connection, snapshot, [asked[n] for n in positions])
-            found.update(zip(positions, own, strict=True))
-    return [found[position] for position in range(len(asked))]
-
-
-def _previews(
-    connection: Connection, start: Snapshot, answers: Sequence[PreviewQuery]
-) -> list[Preview]:
+def previews(asked: Asked[PreviewQuery]) -> list[Preview | FieldRefusedError]:
     """Each grade of each answer is given by a copy of its learner."""
-    times_us = []
-    for user, answer in zip(start.users, answers, strict=True):
-        times_us.append(at_us := present_us(user) if answer.at is None else answer.at)
-        if user.last_event_us is not None and at_us < user.last_event_us:
-            raise FieldRefusedError("at", "must not be before the user's last event")
+    learners, answers = [context.learner for context, _ in asked], [each for _, each in asked]
+    times_us = [context.at_us if answer.at is None else answer.at for context, answer in asked]
+    start = memories_named([(context, [answer.item]) for context, answer in asked])
     source, grade = np.indices((len(answers), len(GRADES))).reshape(2, -1)
-    table, rows = as_scheduled(connection, start).take(source), np.arange(len(source))
+    table, rows = start.take(source), np.arange(len(source))
     table = replace(table, learners=[table.learners[n] for n in source.tolist()], owner=rows)
     events = Events.of(
         learner=rows,
@@ -107,6 +89,8 @@ def _previews(
     dues, count = due_columns(table.stats), len(GRADES)
     possible = list(map(PossibleAnswer, cycle(GRADES), cycle(_RESULTS), *dues, strengths))
     return [
-        Preview(at_us, possible[count * n : count * (n + 1)], start.edition.version)
-        for n, at_us in enumerate(times_us)
+        FieldRefusedError("at", "must not be before the user's last event")
+        if learner.is_after(at_us)
+        else Preview(at_us, possible[count * n : count * (n + 1)], learner.configuration.version)
+        for n, (at_us, learner) in enumerate(zip(times_us, learners, strict=True))
     ]

@@ -24,7 +24,6 @@ class Question(NamedTuple):
 
 
 class Enquiry(NamedTuple):
-    user: str
     questions: Sequence[Question]
     explain: bool = False
 

@@ -12,9 +12,7 @@ from app.model.model import Model
 from app.model.summaries import ability, mastered, mastery
 from app.schedule.policies.policy import merged, merged_policy
 from app.service.core import Service
-from app.service.experiments.members import arm_names, follow_experiments
-from app.service.ingest.state import reschedule
-from app.service.ingest.upgrade import rebuilding_stale
+from app.service.experiments.members import join_experiments
 from app.service.planning.courses import with_courses_settled
 from app.service.planning.days import DayBoundary
 from app.service.query.warnings import Warnings
@@ -26,10 +24,8 @@ from app.service.schemas import (
     TimeOut,
     about,
 )
-from app.service.snapshot import as_learner, require_current
 from app.service.tokens import visible_tags
-from app.store import items, users
-from app.store.aliases import present_user
+from app.store.users import accounts
 
 
 class UserChanges(Strict):
@@ -79,44 +75,35 @@ class User:
     warnings: Warnings = field(default_factory=list)
 
 
-@rebuilding_stale
 def describe_user(service: Service, name: str) -> User:
-    with service.database.snapshot() as connection:
-        found = users.find_users(connection, [name := present_user(connection, name)])
-        if not found:
-            raise NotFoundError("there is no such user")
-        require_current(found)
-        [user] = found
-        edition = service.edition(connection, user.edition)
-        profile = users.read_profile(connection, name)
-        tags = visible_tags(connection, name)(items.tags_met_by(connection, name))
+    learner = service.learners.one(name)
+    if not learner.exists:
+        raise NotFoundError("there is no such user")
+    table, profile = learner.table, learner.profile
+    tags = visible_tags(profile, sorted(set[str]().union(*set(table.items.tags))))
     return User(
-        name,
-        Estimate(*ability(edition.model, user.learner)),
-        tag_mastery(edition.model, user.learner, tags),
-        user.event_count,
-        user.last_event_us,
-        PolicyView.model_validate(edition.policies.policy(as_learner(user))),
+        learner.user.name,
+        Estimate(*ability(table.model, learner.state)),
+        tag_mastery(table.model, learner.state, tags),
+        learner.event_count,
+        learner.last_event_us,
+        PolicyView.model_validate(table.policies.policy(table.learners[0])),
         *DayBoundary.of(profile),
         profile.get("cohorts", []),
         profile.get("enrolled_tags", []),
         profile.get("left_tags", []),
-        arm_names(user),
-        edition.version,
+        dict(learner.arms),
+        learner.configuration.version,
     )
 
 
 def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User:
-    """A new policy moves the user's due times before this returns."""
     profile_changes = dict(changes)
     policy_changes = profile_changes.pop("policy", {})
     with service.writing_to({name}) as (connection, [user]):
-        name = user.name
         policy = {} if policy_changes is None else merged_policy(user.policy, policy_changes)
-        profile = merged(users.read_profile(connection, name), profile_changes)
-        users.save_settings(connection, name, policy, with_courses_settled(profile, changes))
-        if policy != user.policy:
-            reschedule(service, connection, [user._replace(policy=policy)])
+        profile = with_courses_settled(merged(user.profile, profile_changes), changes)
+        accounts.save_settings(connection, user.name, policy, profile)
         if "cohorts" in changes:
-            follow_experiments(connection, [name])
-    return describe_user(service, name)
+            join_experiments(connection, [user.name])
+    return describe_user(service, user.name)

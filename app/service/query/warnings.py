@@ -10,7 +10,9 @@ from pydantic import Field
 from app.events.event import DEFAULT_QUIZ_TYPE
 from app.events.times import now_us
 from app.service.core import Service
-from app.store import cohorts, lists, tags
+from app.store import lists
+from app.store.catalog import tags
+from app.store.users import cohorts
 
 Warnings = Annotated[
     list[str], Field(description="Only after a change that may hold a mistake.", exclude_if=not_)
@@ -47,8 +49,8 @@ def about_policy(
 
 def _is_in_use(service: Service, quiz_type: str, user: str | None) -> bool:
     """A type that no fit has met is looked for among some users' latest events."""
+    known = DEFAULT_QUIZ_TYPE, *service.configuration().model.quizzes
     with service.database.read() as connection:
-        known = DEFAULT_QUIZ_TYPE, *service.current_edition(connection).model.quizzes
         return quiz_type in known or lists.was_lately_tested(connection, quiz_type, user)
 
 
@@ -56,7 +58,7 @@ def about_cohort(service: Service, cohort: str | None) -> list[str]:
     if cohort is None:
         return []
     with service.database.read() as connection:
-        is_empty = not cohorts.users_of(connection, cohort, 1)
+        is_empty = not cohorts.members_of(connection, cohort, 1)
     return [f"cohort: no user is in '{cohort}' yet"] if is_empty else []
 
 

@@ -11,7 +11,7 @@ from app.progress import Progress
 from app.service.core import Service
 from app.service.training.stored_log import read_stored_log
 from app.service.training.suspects import store_suspects
-from app.store import models
+from app.store.training import models
 
 MOST_FITTED_EVENTS = 3_000_000
 """A larger log is sampled, so that a fit's time and memory stop growing."""
@@ -27,8 +27,10 @@ def fit_new_model(service: Service, progress: Progress) -> list[Fitted]:
     """The fit is last. The shipped defaults come before it if they are to stand in for it."""
     log, _, received_us, event_count = read_stored_log(service, progress, MOST_FITTED_EVENTS)
     with service.database.read() as connection:
-        current = models.read_version(connection, models.current_edition(connection).model_version)
-        active = service.model(connection, current.version)
+        current = models.read_version(
+            connection, models.current_configuration(connection).model_version
+        )
+        active = service.shared.model(connection, current.version)
     store_suspects(service, log)
     outdated = current.format < FORMAT
     defaults = Fitted(default_model(), models.Version(0, now_us(), 0, 0, {}))

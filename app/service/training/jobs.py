@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 from app.errors import ConflictError, RecallError, UnavailableError
 from app.events.times import MICROSECONDS_PER_SECOND, now_us
 from app.progress import Progress, silent
+from app.service.background import seconds_to_load
 from app.service.core import Service
-from app.service.loading_ahead import seconds_to_load
 from app.service.training.versions import prune, switch
-from app.store import fits, models
-from app.store.fits import Fit, FitState
+from app.store.training import fits, models
+from app.store.training.fits import Fit, FitState
 
 LEASE_SECONDS = 10.0
 _MAX_ATTEMPTS = 3

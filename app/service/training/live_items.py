@@ -1,109 +1,109 @@
-"""Publishes live item effects, from the first answers that are stored with users' memories."""
+"""Publishes live item effects, from learners' first answers since the active version's fit."""
 
-import time
-from collections.abc import Collection, Sequence
-from itertools import chain, islice
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from sqlalchemy import Connection
 
 from app.events.times import MICROSECONDS_PER_SECOND, now_us
-from app.model.first_answers import MOST_ANSWERS, live_effects
+from app.model.first_answers import FIRST_ANSWER, MOST_ANSWERS, live_effects
 from app.model.kernels.compiled import width
 from app.model.live_effects import LIVE_EFFECT
-from app.schedule.memories.review_stats import REVIEW_STATS
-from app.service.core import Service, users_waiting
-from app.service.edition import STATE_FORMAT
-from app.store import live_items, models
-from app.store.live_items import Effect
+from app.service.core import Service
+from app.service.state.learner import LoadedLearner
+from app.service.user_groups import grouped
+from app.store.derived import first_answers
+from app.store.derived.first_answers import FirstAnswer
+from app.store.engine.database import lock_shared_state
+from app.store.training import live_items, models
+from app.store.training.live_items import Effect
+from app.store.users import accounts
 
 # An answer is stamped before its transaction commits, so each round looks back this far.
-_OVERLAP_US = 10 * MICROSECONDS_PER_SECOND
-_ITEMS_PER_ROUND, _ITEMS_PER_PAGE = 5_000, 500
-_SWEEP_TIME_SHARE = 0.02
+_OVERLAP_US = 2 * MICROSECONDS_PER_SECOND
+_MOST_USERS, _ITEMS_PER_ROUND, _ITEMS_PER_PAGE = 10_000, 5000, 500
 _NONE: Effect = (0.0,) * width(LIVE_EFFECT)
 
 
-def _work_out(connection: Connection, version: int, ids: Sequence[int]) -> dict[int, Effect]:
-    """These items' effects under a model version, from the stored first answers."""
-    found = live_items.latest_first_answers(connection, ids, MOST_ANSWERS, version, STATE_FORMAT)
+def _first_answers(learner: LoadedLearner, since_us: int) -> set[FirstAnswer]:
+    stats, name, version = learner.table.stats, learner.user.name, learner.configuration.version
+    rows = np.flatnonzero(stats["first_answer_us"] > since_us)
+    records = stats["first_answer"][rows].view(f"V{FIRST_ANSWER.itemsize}")
+    columns = learner.table.items.id[rows], stats["first_answer_us"][rows], records
+    return {
+        (name, n, version, us, record)
+        for n, us, record in zip(*(c.tolist() for c in columns), strict=True)
+    }
+
+
+def note_first_answers(
+    service: Service, learners: Sequence[LoadedLearner], since_us: int = 0
+) -> int:
+    """Store theirs that were received since then, in place of any. Returns how many changed."""
+    own = {each.user[:2]: _first_answers(each, since_us) for each in learners}
+
+    def changes(
+        connection: Connection, users: Sequence[tuple[str, int]]
+    ) -> tuple[set[FirstAnswer], ...]:
+        stored = first_answers.answers_of(connection, (name for name, _ in users))
+        wanted = set[FirstAnswer]().union(*(own[user] for user in users))
+        keys = {answer[:2] for answer in wanted}
+        gone = {each for each in stored - wanted if each[3] > since_us or each[:2] in keys}
+        return gone, wanted - stored
+
+    with service.database.read() as connection:
+        if not any(changes(connection, [user for user in own if own[user] or not since_us])):
+            return 0
+    with service.database.write() as connection:
+        present = [user[:2] for user in accounts.keep_users(connection, (name for name, _ in own))]
+        lock_shared_state(connection)
+        gone, new = changes(connection, [user for user in present if user in own])
+        first_answers.replace_answers(connection, gone, new)
+    return len(gone | new)
+
+
+def _behind(connection: Connection, version: int, ids: Sequence[int]) -> dict[int, Effect]:
+    """Those of these items' effects that differ from what is published."""
+    found = first_answers.latest_answers(connection, ids, MOST_ANSWERS, version)
     stored = [found.get(item_id, []) for item_id in ids]
-    stats = np.frombuffer(b"".join(chain.from_iterable(stored)), REVIEW_STATS)
+    answers = np.frombuffer(bytearray().join(chain.from_iterable(stored)), FIRST_ANSWER)
     bounds = np.cumsum([0, *map(len, stored)], dtype=np.int64)
-    effects = live_effects(stats["first_answer"].copy(), bounds[:-1], bounds[1:])
-    return dict(zip(ids, effects.tolist(), strict=True))
+    after = zip(ids, live_effects(answers, bounds[:-1], bounds[1:]).tolist(), strict=True)
+    before = live_items.published(connection, version, ids)
+    return {n: effect for n, effect in after if effect != before.get(n, _NONE)}
 
 
-def _behind(connection: Connection, ids: Sequence[int]) -> tuple[int, dict[int, Effect]]:
-    """The active version, and those of these items' effects that differ from what is published."""
-    version = models.current_edition(connection).model_version
-    before, after = (
-        live_items.published(connection, version, ids),
-        _work_out(connection, version, ids),
-    )
-    return version, {n: effect for n, effect in after.items() if effect != before.get(n, _NONE)}
-
-
-def publish(service: Service, item_ids: Collection[int]) -> int:
+def publish(service: Service, item_ids: Sequence[int]) -> int:
     """Bring these items' effects up to date. Returns how many changed."""
-    ids, changed = sorted(item_ids), 0
-    for start in range(0, len(ids), _ITEMS_PER_PAGE):
-        with service.database.snapshot(by_index=True) as connection:
-            version, changes = _behind(connection, ids[start : start + _ITEMS_PER_PAGE])
-        if changes:
-            with service.writing_shared() as connection:
+    changed = 0
+    for start in range(0, len(item_ids), _ITEMS_PER_PAGE):
+        ids = item_ids[start : start + _ITEMS_PER_PAGE]
+        with service.writing_shared() as connection:
+            version = models.current_configuration(connection).model_version
+            if changes := _behind(connection, version, ids):
                 live_items.save(connection, version, changes)
-            changed += len(changes)
+            first_answers.note_published(connection, ids)
+        changed += len(changes)
+        service.database.give_way()
     return changed
 
 
-def verify_published(service: Service, *, repair: bool) -> int:
-    """How many items' published effects are not what their stored first answers give."""
-    count, last = 0, 0
-    while True:
-        with service.database.snapshot(by_index=True) as connection:
-            if not (ids := live_items.items_after(connection, last, _ITEMS_PER_PAGE)):
-                return count
-            _, changes = _behind(connection, ids)
-        count, last = count + len(changes), ids[-1]
-        publish(service, changes if repair else ())
-
-
 class Publisher:
-    """The work of a round grows with recent traffic, and not with the size of the store."""
+    """Follows those who are in a sitting. Everyone else's answers are noted as they are warmed."""
 
     def __init__(self, service: Service) -> None:
-        self._service, self._since_us, self._swept_to = service, 0, 0
-        self._waiting: dict[int, None] = {}  # item ids, the latest answered last
-        self._rolled_out: int | None = None
-        self._next_sweep = 0.0
+        self._service, self._since_us = service, now_us()
 
     def round(self) -> int:
         """Returns how many effects changed."""
-        return self._publish_answered() + self._sweep()
-
-    def _publish_answered(self) -> int:
-        began_us = now_us()
-        with self._service.database.read() as connection:
-            version = models.current_edition(connection).model_version
-            if version != self._rolled_out and not users_waiting(connection):
-                self._rolled_out, self._since_us = version, 0  # every answer was predicted anew
-            for item_id in live_items.answered_since(connection, self._since_us):
-                self._waiting[item_id] = self._waiting.pop(item_id, None)
-        self._since_us = began_us - _OVERLAP_US
-        latest = list(islice(reversed(self._waiting), _ITEMS_PER_ROUND))
-        changed = publish(self._service, latest)
-        for item_id in latest:
-            del self._waiting[item_id]
-        return changed
-
-    def _sweep(self) -> int:
-        """A page of all items in turn, for what leaves no new answer behind, such as an undo."""
-        if (began := time.monotonic()) < self._next_sweep:
-            return 0
-        with self._service.database.read() as connection:
-            ids = live_items.items_after(connection, self._swept_to, _ITEMS_PER_PAGE)
-        changed = publish(self._service, ids)
-        self._swept_to = ids[-1] if len(ids) == _ITEMS_PER_PAGE else 0
-        self._next_sweep = began + (time.monotonic() - began) / _SWEEP_TIME_SHARE
-        return changed
+        service, since_us, self._since_us = self._service, self._since_us - _OVERLAP_US, now_us()
+        key = service.configuration().warm_key
+        with service.database.read() as connection:
+            sizes = accounts.not_warmed(connection, key, since_us, None, _MOST_USERS)
+        for group in grouped(sizes, lambda each: min(each[1], 200)):
+            learners = service.learners.load(dict(group))
+            note_first_answers(service, [*learners.values()], since_us)
+        with service.database.read() as connection:
+            waiting = first_answers.unpublished(connection, _ITEMS_PER_ROUND)
+        return publish(service, waiting)

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from app.errors import ConflictError
 from app.model.log import Events, Log
 from app.progress import Progress
-from app.service.columns import Columns, to_columns, to_log
 from app.service.core import Service
+from app.service.state.columns import Columns, to_columns, to_log
 from app.service.user_groups import around_failures, in_groups, user_sizes
-from app.store.event_columns import ALL_ARRIVALS, event_columns
-from app.store.items import all_tags
-from app.store.users import count_users
+from app.store.catalog.items import all_tags
+from app.store.log.columns import ALL_ARRIVALS, event_columns
+from app.store.users.accounts import count_users
 
 _FEWEST_USERS_SAMPLED = 4
 
@@ -68,7 +68,7 @@ def read_stored_log(
 
     def read(group: list[str]) -> Columns:
         with service.database.read() as connection:
-            live = event_columns(connection, group, last_arrival=most_each)
+            live = event_columns(connection, [(name, 0, most_each) for name in group])
         part = to_columns(live, {name: n for n, name in enumerate(group, len(names))}, quiz_types)
         names.extend(group)
         return part

@@ -1,9 +1,9 @@
 """Keeping the audit's suspect items up to date, for the API to list."""
 
+from app.evaluation.suspects import answers_of, audited_part, judged_items
 from app.model.log import Log
-from app.research.audit.suspects import answers_of, audited_part, judged_items
 from app.service.core import Service
-from app.store.suspects import Suspect, replace_suspects
+from app.store.catalog.suspects import Suspect, replace_suspects
 
 
 def store_suspects(service: Service, log: Log) -> None:

@@ -8,14 +8,14 @@ from app.progress import Progress
 from app.service.core import Service
 from app.service.training.stored_log import read_stored_log
 from app.service.training.versions import require_version
-from app.store.items import all_names, find_items
-from app.store.users import all_cohorts
+from app.store.catalog.items import all_names, find_items
+from app.store.users.accounts import all_cohorts
 
 
 def stored_model(service: Service, version: int) -> Model:
     with service.database.read() as connection:
         require_version(connection, version)
-        return service.model(connection, version)
+        return service.shared.model(connection, version)
 
 
 def stored_items(service: Service, names: Sequence[str]) -> dict[str, tuple[int, Tags]]:

@@ -1,4 +1,4 @@
-"""Which model version is active, and the service's policy. Each change makes a new edition."""
+"""Which model version is active, and the service's policy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,9 +10,10 @@ from app.errors import ConflictError, NotFoundError
 from app.events.times import format_time, now_us
 from app.schedule.policies.policy import Policy, merged_policy, own_fields
 from app.schedule.policies.rules import Learner
-from app.service.core import Service, users_waiting
+from app.service.core import Service
 from app.service.schemas import about
-from app.store import fits, models
+from app.store.training import fits, models
+from app.store.users.accounts import count_not_warmed
 
 MOST_TAG_POLICIES = 1000
 VERSIONS_KEPT = 20
@@ -53,19 +54,27 @@ class Overview:
 
     active_version: int
     rollback_holds: bool
-    users_waiting: int
+    users_waiting: Annotated[int, about("Whose first request may be slower: yet to be warmed.")]
     models: list[VersionView]
     fits: list[FitView]
 
 
+def users_waiting(service: Service) -> int:
+    """How many the worker has yet to warm since the last change of model, policy or release."""
+    key = service.configuration().warm_key
+    with service.database.read() as connection:
+        return count_not_warmed(connection, key, only_outdated=True)
+
+
 def overview(service: Service) -> Overview:
+    waiting = users_waiting(service)
     with service.database.snapshot() as connection:
-        active = models.current_edition(connection).model_version
+        active = models.current_configuration(connection).model_version
         ever_active = models.ever_active(connection)
         return Overview(
             active,
             models.is_held(connection),
-            users_waiting(connection),
+            waiting,
             [
                 VersionView(
                     v.version,
@@ -90,9 +99,9 @@ def require_version(connection: Connection, version: int) -> None:
 
 
 def prune(connection: Connection) -> None:
-    """Free the room of old versions, but for those in use and the one that a rollback needs."""
-    active = models.current_edition(connection).model_version
-    kept = {*models.versions_in_use(connection), models.active_before(connection, active)}
+    """Free the room of old versions, but for the active one and the one that a rollback needs."""
+    active = models.current_configuration(connection).model_version
+    kept = {active, models.active_before(connection, active)}
     # Format 1 was stored on the understanding that a version stays for good.
     older = [v for v in models.list_versions(connection)[:-VERSIONS_KEPT] if v.format > 1]
     models.prune(connection, [v.version for v in older if not v.pruned and v.version not in kept])
@@ -101,9 +110,9 @@ def prune(connection: Connection) -> None:
 def switch(connection: Connection, version: int) -> None:
     """Make a version active. Going back to an older one holds; going forward ends the hold."""
     require_version(connection, version)
-    current = models.current_edition(connection)
+    current = models.current_configuration(connection)
     if version != current.model_version:
-        models.add_next_edition(connection, current, model_version=version)
+        models.add_configuration(connection, current, model_version=version)
         models.set_hold(connection, now_us() if version < current.model_version else None)
 
 
@@ -114,7 +123,7 @@ def activate(service: Service, version: int) -> None:
 
 def roll_back(service: Service) -> None:
     with service.writing_shared() as connection:
-        active = models.current_edition(connection).model_version
+        active = models.current_configuration(connection).model_version
         earlier = models.active_before(connection, active)
         if earlier is None:
             raise ConflictError(f"no version was active before version {active}")
@@ -128,32 +137,31 @@ def release(service: Service) -> None:
 
 
 def service_policy(service: Service) -> Policy:
-    with service.database.read() as connection:
-        return service.current_edition(connection).policies.service
+    return service.configuration().policies.service
 
 
 def change_policy(service: Service, changes: Mapping[str, Any]) -> Policy:
     with service.writing_shared() as connection:
-        current = models.current_edition(connection)
+        current = models.current_configuration(connection)
         policy = merged_policy(current.policy, changes)
         if policy != current.policy:
-            models.add_next_edition(connection, current, policy=policy)
+            models.add_configuration(connection, current, policy=policy)
     return service_policy(service)
 
 
 def tag_policy(service: Service, tag: str) -> tuple[Policy, list[str]]:
     """The tag's settings over the service's, and the names of those that are its own."""
-    with service.database.read() as connection:
-        policies = service.current_edition(connection).policies
+    policies = service.configuration().policies
     return policies.policy(Learner(), tag), sorted(own_fields(policies.by_tag.get(tag, {})))
 
 
 def change_tag_policy(service: Service, tag: str, changes: Mapping[str, Any]) -> None:
     with service.writing_shared() as connection:
-        current = models.current_edition(connection)
+        current = models.current_configuration(connection)
         before = current.tag_policies.get(tag, {})
-        policies = current.tag_policies | {tag: merged_policy(before, changes)}
-        if sum(map(bool, policies.values())) > MOST_TAG_POLICIES:
+        after = merged_policy(before, changes)
+        policies = {name: own for name, own in (current.tag_policies | {tag: after}).items() if own}
+        if len(policies) > MOST_TAG_POLICIES:
             raise ConflictError(f"at most {MOST_TAG_POLICIES:,} tags can have a policy; clear one")
-        if policies[tag] != before:
-            models.add_next_edition(connection, current, tag_policies=policies)
+        if after != before:
+            models.add_configuration(connection, current, tag_policies=policies)

@@ -1,7 +1,9 @@
-"""The background worker: rolls out editions, refits, and publishes live item effects."""
+"""The background worker: refits, warms users, and publishes live item effects."""
 
 import logging
 import time
+from collections.abc import Callable
+from functools import partial
 from threading import Thread
 from typing import NoReturn
 
@@ -11,25 +13,26 @@ from app.events.times import now_us
 from app.model.first_answers import PUBLISH_SECONDS
 from app.model.model import FORMAT
 from app.service.core import Service
+from app.service.state.warming import warm_users
 from app.service.training.jobs import run_next_fit
 from app.service.training.live_items import Publisher
-from app.service.training.rollout import roll_out
-from app.store import fits, models, users
-from app.store.fits import FitState
+from app.store.training import fits, models
+from app.store.training.fits import FitState
+from app.store.users import accounts
 
 _IDLE_SECONDS = 0.5
+_SITTING_PAUSE_US = 60_000_000  # after which a user is warmed
 
 logger = logging.getLogger(__name__)
 
 
 def work(service: Service) -> NoReturn:
-    # On a thread of its own, since a fit or a roll-out can take many minutes.
-    Thread(target=_keep_publishing, args=[Publisher(service)], daemon=True).start()
+    # On threads of their own, since a fit or warming everyone can take many minutes.
+    for job in (Publisher(service).round, partial(_warm, service)):
+        Thread(target=_keep_doing, args=[job], daemon=True).start()
     next_check = time.monotonic()
     while True:
         try:
-            if moved := roll_out(service):
-                logger.info("Updated %d users", moved)
             if service.settings.auto_fit and time.monotonic() >= next_check:
                 next_check = time.monotonic() + CHECK_SECONDS
                 queue_refit_if_due(service)
@@ -43,21 +46,25 @@ def work(service: Service) -> NoReturn:
         time.sleep(_IDLE_SECONDS)
 
 
-def _keep_publishing(publisher: Publisher) -> NoReturn:
+def _warm(service: Service) -> None:
+    warm_users(service, until_us=now_us() - _SITTING_PAUSE_US)
+
+
+def _keep_doing(job: Callable[[], object]) -> NoReturn:
     while True:
         try:
-            publisher.round()
+            job()
         except UnavailableError:
             pass  # the main loop reports it
         except Exception:
-            logger.exception("Could not publish live item effects")
+            logger.exception("A background job failed")
         time.sleep(PUBLISH_SECONDS)
 
 
 def queue_refit_if_due(service: Service) -> bool:
     with service.database.read() as connection:
         newest = models.read_version(connection, models.newest_version(connection))
-        _, events = users.count_users(connection)
+        _, events = accounts.count_users(connection)
         latest = fits.latest_fits(connection, 1)
     last = LastFit(newest.event_count, newest.erased_events, outdated=newest.format < FORMAT)
     for fit in latest:

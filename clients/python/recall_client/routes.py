@@ -60,6 +60,55 @@ from recall_client.types import (
 
 
 class Routes:
+    @route("POST", "/v1/events", query=["next"], prepare=prepared_event)
+    def record_event(
+        self,
+        user: str | int,
+        item: str | int,
+        *,
+        next: int | None = None,
+        id: str | int | None = None,
+        timestamp: datetime | str | None = None,
+        quiz_type: str | int | None = None,
+        result: float | None = None,
+        grade: Literal["again", "hard", "good", "easy", 1, 2, 3, 4] | None = None,
+        duration_ms: float | None = None,
+        choices: int | None = None,
+        feedback: bool | None = None,
+        tags: Sequence[str | int] | None = None,
+        action: Literal["suspend", "resume", "reset", "reschedule"] | None = None,
+        due_at: datetime | str | None = None,
+        probe: bool | None = None,
+    ) -> Recorded:
+        """Store one event. It is on disk before the answer is sent."""
+
+    @route("GET", "/v1/events")
+    def list_events(
+        self,
+        user: str | int,
+        *,
+        cursor: str | None = None,
+        limit: int = 1000,
+        item: str | int | None = None,
+    ) -> History:
+        """A user's events in arrival order, undone ones included."""
+
+    @pages(list_events, "events")
+    def iter_events(
+        self, user: str | int, *, limit: int = 1000, item: str | int | None = None
+    ) -> StoredEvent:
+        """Every entry of `list_events`, a page of `limit` at a time."""
+
+    @route("DELETE", "/v1/events")
+    def undo_event(self, user: str | int, id: str | int) -> Undone:
+        """Make an event not count, even if it has yet to arrive. A retry does not bring it back."""
+
+    @route("POST", "/v1/events/batch", query=["partial"], prepare=prepared_batch)
+    def record_batch(
+        self, events: Sequence[Mapping[str, Any]], *, partial: bool = False
+    ) -> BatchRecorded:
+        """Store up to 10,000 events, in any order: all or nothing, unless `partial`."""
+
     @route("GET", "/v1/recall")
     def get_recall(
         self,
@@ -136,54 +185,6 @@ class Routes:
         quiz_type: str | int | None = None,
     ) -> Curve:
         """Recall over time, past and future, with a point on each side of every event."""
-
-    @route("POST", "/v1/events", prepare=prepared_event)
-    def record_event(
-        self,
-        user: str | int,
-        item: str | int,
-        *,
-        id: str | int | None = None,
-        timestamp: datetime | str | None = None,
-        quiz_type: str | int | None = None,
-        result: float | None = None,
-        grade: Literal["again", "hard", "good", "easy", 1, 2, 3, 4] | None = None,
-        duration_ms: float | None = None,
-        choices: int | None = None,
-        feedback: bool | None = None,
-        tags: Sequence[str | int] | None = None,
-        action: Literal["suspend", "resume", "reset", "reschedule"] | None = None,
-        due_at: datetime | str | None = None,
-        probe: bool | None = None,
-    ) -> Recorded:
-        """Store one event. It is on disk before the answer is sent."""
-
-    @route("GET", "/v1/events")
-    def list_events(
-        self,
-        user: str | int,
-        *,
-        cursor: str | None = None,
-        limit: int = 1000,
-        item: str | int | None = None,
-    ) -> History:
-        """A user's events in arrival order, undone ones included."""
-
-    @pages(list_events, "events")
-    def iter_events(
-        self, user: str | int, *, limit: int = 1000, item: str | int | None = None
-    ) -> StoredEvent:
-        """Every entry of `list_events`, a page of `limit` at a time."""
-
-    @route("DELETE", "/v1/events")
-    def undo_event(self, user: str | int, id: str | int) -> Undone:
-        """Make an event not count, even if it has yet to arrive. A retry does not bring it back."""
-
-    @route("POST", "/v1/events/batch", query=["partial"], prepare=prepared_batch)
-    def record_batch(
-        self, events: Sequence[Mapping[str, Any]], *, partial: bool = False
-    ) -> BatchRecorded:
-        """Store up to 10,000 events, in any order: all or nothing, unless `partial`."""
 
     @route("GET", "/v1/queue")
     def get_queue(
@@ -354,7 +355,7 @@ class Routes:
         enrolled_tags: Sequence[str | int] | None = None,
         left_tags: Sequence[str | int] | None = None,
     ) -> User:
-        """Make or change a user. A new policy moves their due times before this answers."""
+        """Make or change a user."""
 
     @route("DELETE", "/v1/users/{user}")
     def erase_user(self, user: str | int) -> None:
@@ -503,7 +504,7 @@ class Routes:
 
     @route("GET", "/readyz")
     def check_ready(self) -> Health:
-        """The database takes writes and the active model is loaded."""
+        """The database takes writes, its schema is known, and the active model is loaded."""
 
     @route("GET", "/metrics")
     def get_metrics(self) -> str:

@@ -13,6 +13,135 @@ class Fault(TypedDict):
     cause: str
 
 
+class EventBody(TypedDict):
+    user: str | int
+    item: str | int
+    id: NotRequired[str | int | None]
+    """Unique for the user. It makes a retry harmless."""
+    timestamp: NotRequired[datetime | str | None]
+    """Default: now."""
+    quiz_type: NotRequired[str | int | None]
+    """Default: `recall`. `study` has no test."""
+    result: NotRequired[float | None]
+    """1 is right; 0.5 is partly right."""
+    grade: NotRequired[Literal["again", "hard", "good", "easy", 1, 2, 3, 4] | None]
+    """Gives `result` if that is absent."""
+    duration_ms: NotRequired[float | None]
+    """Time taken to answer."""
+    choices: NotRequired[int | None]
+    """Options to guess among."""
+    feedback: NotRequired[bool | None]
+    """Was the answer shown? Default: true."""
+    tags: NotRequired[Sequence[str | int] | None]
+    """Set on the item's first use."""
+    action: NotRequired[Literal["suspend", "resume", "reset", "reschedule"] | None]
+    """Instead of an answer."""
+    due_at: NotRequired[datetime | str | None]
+    """With the action `reschedule`."""
+    probe: NotRequired[bool | None]
+    """Was it asked as an experiment's probe?"""
+
+
+class QueuedItem(TypedDict):
+    item: str
+    label: str | None
+    recall: float
+    due_at: str | None
+    kind: Literal["retry", "review", "new", "ahead", "probe"]
+    quiz_type: str
+    """The hardest that is likely to be passed; `study` if new."""
+    seconds: float
+    """Expected, a retry included."""
+    leech: bool
+    """It keeps being missed, so another kind of help may do more."""
+
+
+class Queue(TypedDict):
+    at: str
+    items: list[QueuedItem]
+    """Best first."""
+    due_count: int
+    """All that are due, listed or not."""
+    backlog_days: int
+    """The days of study that those should take this user."""
+    minutes_left_today: float | None
+    """Of the policy's `daily_minutes`."""
+    empty_reason: (
+        Literal["no_items", "nothing_due", "budget_spent", "siblings_wait", "new_limit"] | None
+    )
+    """Why there are no items, if so."""
+    next_at: str | None
+    """If there are none, when the next one comes."""
+    model_version: int
+
+
+class Recorded(TypedDict):
+    id: str
+    due_at: str | None
+    expected_recall: float | None
+    reason: str
+    strength_days: float
+    model_version: int
+    undone: bool
+    queue: Queue | None
+    """Only with `next`."""
+
+
+class StoredEvent(TypedDict):
+    """An undo that came before its event has only a user, an id and `undone`."""
+
+    user: str
+    id: str
+    item: str | None
+    timestamp: str | None
+    quiz_type: str | None
+    result: float | None
+    grade: int | None
+    duration_ms: int | None
+    choices: int | None
+    feedback: bool | None
+    action: str | None
+    due_at: str | None
+    probe: bool | None
+    undone: bool
+    tags: list[str]
+
+
+class History(TypedDict):
+    events: list[StoredEvent]
+    next_cursor: str | None
+
+
+class Undone(TypedDict):
+    id: str
+    undone: bool
+
+
+class BatchBody(TypedDict):
+    events: Sequence[Mapping[str, Any]]
+
+
+class EventStatus(TypedDict):
+    id: str | None
+    status: Literal["created", "duplicate", "conflict", "invalid"]
+    errors: list[Fault]
+
+
+class TouchedMemory(TypedDict):
+    user: str
+    item: str
+    due_at: str | None
+
+
+class BatchRecorded(TypedDict):
+    created: int
+    duplicates: int
+    rejected: int
+    results: list[EventStatus]
+    """One for each event, in order."""
+    memories: list[TouchedMemory]
+
+
 class Explanation(TypedDict):
     """recall = guessing_floor + (1 - guessing_floor) * sigmoid(the sum of the other parts)"""
 
@@ -117,133 +246,6 @@ class Curve(TypedDict):
     """Reviews, study and resets; the latest 1,000."""
     due_at: str | None
     quiz_type: str
-    model_version: int
-
-
-class EventBody(TypedDict):
-    user: str | int
-    item: str | int
-    id: NotRequired[str | int | None]
-    """Unique for the user. It makes a retry harmless."""
-    timestamp: NotRequired[datetime | str | None]
-    """Default: now."""
-    quiz_type: NotRequired[str | int | None]
-    """Default: `recall`. `study` has no test."""
-    result: NotRequired[float | None]
-    """1 is right; 0.5 is partly right."""
-    grade: NotRequired[Literal["again", "hard", "good", "easy", 1, 2, 3, 4] | None]
-    """Gives `result` if that is absent."""
-    duration_ms: NotRequired[float | None]
-    """Time taken to answer."""
-    choices: NotRequired[int | None]
-    """Options to guess among."""
-    feedback: NotRequired[bool | None]
-    """Was the answer shown? Default: true."""
-    tags: NotRequired[Sequence[str | int] | None]
-    """Set on the item's first use."""
-    action: NotRequired[Literal["suspend", "resume", "reset", "reschedule"] | None]
-    """Instead of an answer."""
-    due_at: NotRequired[datetime | str | None]
-    """With the action `reschedule`."""
-    probe: NotRequired[bool | None]
-    """Was it asked as an experiment's probe?"""
-
-
-class Recorded(TypedDict):
-    id: str
-    due_at: str | None
-    expected_recall: float | None
-    reason: str
-    strength_days: float
-    model_version: int
-    undone: bool
-
-
-class StoredEvent(TypedDict):
-    """An undo that came before its event has only a user, an id and `undone`."""
-
-    user: str
-    id: str
-    item: str | None
-    timestamp: str | None
-    quiz_type: str | None
-    result: float | None
-    grade: int | None
-    duration_ms: int | None
-    choices: int | None
-    feedback: bool | None
-    action: str | None
-    due_at: str | None
-    probe: bool | None
-    undone: bool
-    tags: list[str]
-
-
-class History(TypedDict):
-    events: list[StoredEvent]
-    next_cursor: str | None
-
-
-class Undone(TypedDict):
-    id: str
-    undone: bool
-
-
-class BatchBody(TypedDict):
-    events: Sequence[Mapping[str, Any]]
-
-
-class EventStatus(TypedDict):
-    id: str | None
-    status: Literal["created", "duplicate", "conflict", "invalid"]
-    errors: list[Fault]
-
-
-class TouchedMemory(TypedDict):
-    user: str
-    item: str
-    due_at: str | None
-
-
-class BatchRecorded(TypedDict):
-    created: int
-    duplicates: int
-    rejected: int
-    results: list[EventStatus]
-    """One for each event, in order."""
-    memories: list[TouchedMemory]
-
-
-class QueuedItem(TypedDict):
-    item: str
-    label: str | None
-    recall: float
-    due_at: str | None
-    kind: Literal["retry", "review", "new", "ahead", "probe"]
-    quiz_type: str
-    """The hardest that is likely to be passed; `study` if new."""
-    seconds: float
-    """Expected, a retry included."""
-    leech: bool
-    """It keeps being missed, so another kind of help may do more."""
-
-
-class Queue(TypedDict):
-    at: str
-    items: list[QueuedItem]
-    """Best first."""
-    due_count: int
-    """All that are due, listed or not."""
-    backlog_days: int
-    """The days of study that those should take this user."""
-    minutes_left_today: float | None
-    """Of the policy's `daily_minutes`."""
-    empty_reason: (
-        Literal["no_items", "nothing_due", "budget_spent", "siblings_wait", "new_limit"] | None
-    )
-    """Why there are no items, if so."""
-    next_at: str | None
-    """If there are none, when the next one comes."""
     model_version: int
 
 
@@ -930,6 +932,7 @@ class Overview(TypedDict):
     active_version: int
     rollback_holds: bool
     users_waiting: int
+    """Whose first request may be slower: yet to be warmed."""
     models: list[VersionView]
     fits: list[FitView]
 

@@ -1,0 +1,1 @@
+"""A simulated school, for trying Recall out."""

@@ -1,0 +1,1 @@
+"""Merging and renaming users and items."""

@@ -1,0 +1,61 @@
+"""A few bytes for each of a user's items, from which reminders can count without loading them."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.events.times import EARLIEST_US
+from app.schedule.memories.review_stats import NEVER_US
+from app.service.planning.courses import still_studied
+from app.service.state.learner import LoadedLearner
+from app.store.catalog.items import revisions_of
+from app.store.derived.due_hints import DueHint, save_hints
+from app.store.users.accounts import keep_users
+
+_DUE = np.dtype([("item_id", "<i4"), ("due_us", "<i8")])
+
+
+def hint_of(learner: LoadedLearner) -> DueHint:
+    table, due = learner.table, np.empty(len(learner.table), _DUE)
+    due["item_id"] = table.items.id
+    is_studied = still_studied(table.items, learner.profile)
+    due["due_us"] = np.where(is_studied, table.stats["due_us"], NEVER_US)
+    # Siblings and budgets hold back what is due. Before a deadline, a budget also adds early work.
+    policies = [table.policies.policy(table.learners[0], t) for t in (None, *table.policies.tags)]
+    budgeted = [policy for policy in policies if policy.daily_minutes is not None]
+    held = due["due_us"] if budgeted else due["due_us"][table.items.group.nonzero()]
+    is_early = any(policy.deadline_after(learner.last_event_us or 0) for policy in budgeted)
+    return DueHint(
+        *(learner.user.name, learner.user.generation, learner.event_count),
+        *(learner.configuration.warm_key, learner.catalog_revision, learner.last_event_us),
+        EARLIEST_US if is_early else int(held.min(initial=NEVER_US)),
+        due.tobytes(),
+    )
+
+
+def store_hints(connection: Connection, hints: Sequence[DueHint]) -> None:
+    present = {user[:2] for user in keep_users(connection, (hint.user for hint in hints))}
+    save_hints(connection, [hint for hint in hints if hint[:2] in present])
+
+
+def still_true(connection: Connection, hints: Iterable[DueHint], revision: int) -> list[DueHint]:
+    """Those none of whose items has changed, now that the catalogue has this revision."""
+    older = {h: np.frombuffer(h.due_times, _DUE)["item_id"] for h in hints}
+    true = [hint for hint in older if hint.catalog_revision >= revision or not hint.due_times]
+    if older := {h: ids for h, ids in older.items() if h.catalog_revision < revision and len(ids)}:
+        ids = np.unique(np.concatenate([*older.values()])).astype(np.int64)
+        latest = revisions_of(connection, ids)
+        true += [
+            h
+            for h, own in older.items()
+            if latest[ids.searchsorted(own)].max() <= h.catalog_revision
+        ]
+    return true
+
+
+def count_due(hint: DueHint, at_us: int) -> int | None:
+    """None if the queue may then offer more or fewer."""
+    if not (hint.last_event_us or EARLIEST_US) <= at_us < hint.plain_until_us:
+        return None
+    return int(np.count_nonzero(np.frombuffer(hint.due_times, _DUE)["due_us"] <= at_us))

@@ -1,0 +1,1 @@
+"""Items, which all users share."""

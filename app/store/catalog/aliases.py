@@ -1,0 +1,63 @@
+"""Queries on the names that items had before they were merged or renamed."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from app.store.engine.sql import Keyed
+from app.store.revisions import next_catalog_revision
+from app.store.tables import item_aliases, items
+
+c = item_aliases.c
+_NAMES = select(c.name, items.c.name).join(items, items.c.id == c.item_id)
+_by_alias = Keyed(lambda keys: _NAMES.join(keys, keys.c.name == c.name), name=c.name)
+_by_item = Keyed(lambda keys: _NAMES.join(keys, keys.c.name == items.c.name), name=c.name)
+_earlier_ids = Keyed(
+    lambda keys: (
+        select(c.earlier_id, c.item_id)
+        .join(keys, keys.c.id == c.item_id)
+        .where(c.earlier_id.is_not(None))
+    ),
+    id=c.item_id,
+)
+
+
+def canonical_items(connection: Connection, names: Iterable[str]) -> dict[str, str]:
+    """For those that are aliases, the name now."""
+    keys = [(name,) for name in names]
+    return dict(_by_alias(connection, keys)) if keys else {}
+
+
+def item_aliases_of(connection: Connection, names: Iterable[str]) -> list[tuple[str, str]]:
+    """Each alias of these items, with the name now."""
+    return _by_item(connection, [(name,) for name in names])
+
+
+def with_earlier_ids(connection: Connection, ids: Iterable[int]) -> dict[int, int]:
+    """Every id that these items' events may have, with the item's own."""
+    own = {item_id: item_id for item_id in ids}
+    return own | dict(_earlier_ids(connection, [(item_id,) for item_id in own]))
+
+
+def add_item_alias(connection: Connection, name: str, item_id: int) -> None:
+    connection.execute(insert(item_aliases).values(name=name, item_id=item_id))
+
+
+def rename_item(connection: Connection, item_id: int, name: str, new_name: str) -> None:
+    """The new name is free, or one of its aliases. The caller holds the shared lock."""
+    renamed = {"name": new_name, "revision": next_catalog_revision(connection, removal=True)}
+    connection.execute(update(items).where(items.c.id == item_id).values(renamed))
+    swapped = update(item_aliases).where(c.name == new_name).values(name=name)
+    if not connection.execute(swapped).rowcount:
+        add_item_alias(connection, name, item_id)
+
+
+def merge_item(connection: Connection, source: int, target: int) -> None:
+    """No event changes: the alias leads from its id. The caller holds the shared lock."""
+    revision = next_catalog_revision(connection, removal=True)
+    connection.execute(update(item_aliases).where(c.item_id == source).values(item_id=target))
+    gone = delete(items).where(items.c.id == source).returning(items.c.name, items.c.listed)
+    name, was_listed = connection.execute(gone).one()
+    joined = {"listed": items.c.listed | was_listed, "revision": revision}
+    connection.execute(update(items).where(items.c.id == target).values(joined))
+    connection.execute(insert(item_aliases).values(name=name, item_id=target, earlier_id=source))

@@ -1,0 +1,203 @@
+"""Queries on items, which all users share."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, select, true, update
+
+from app.errors import ConflictError
+from app.events.fields import TAG_SEPARATOR, split_tags
+from app.store.catalog.aliases import canonical_items
+from app.store.catalog.tags import add_tags, replace_tags
+from app.store.engine.database import beside_erasure, next_ids
+from app.store.engine.sql import Among, Keyed, Packed, Upsert, unpacked
+from app.store.revisions import next_catalog_revision
+from app.store.tables import items, tag_items
+
+ItemSettings = Mapping[str, Any]
+"""Any of `tags`, `group`, `label` and `retired`."""
+
+
+class Item(NamedTuple):
+    id: int
+    name: str
+    tags: tuple[str, ...]
+    first_tags: tuple[str, ...]
+    group: str | None = None
+    label: str | None = None
+    retired: bool = False
+    revision: int = 0  # the catalogue's, at its last change
+
+
+UNKNOWN_ITEM = -1
+_SETTINGS = ("tags", "group", "label", "retired")
+
+c = items.c
+ITEM_COLUMNS = [c.id, c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired, c.revision]
+_ITEMS = select(*ITEM_COLUMNS)
+_by_name = Keyed(lambda keys: _ITEMS.where(Among(c.name, keys.c.name)), True, name=c.name)
+_by_id = Keyed(lambda keys: _ITEMS.where(Among(c.id, keys.c.id)), True, id=c.id)
+_hold = Keyed(
+    lambda keys: (
+        select(c.id)
+        .join(keys, keys.c.id == c.id)
+        .order_by(c.id)
+        .with_for_update(read=True, key_share=True, of=items)
+    ),
+    id=c.id,
+)
+_awaiting_tags = Keyed(
+    lambda keys: (
+        select(c.id).join(keys, keys.c.id == c.id).where(c.made_by_token, ~c.listed, c.tags == "")
+    ),
+    id=c.id,
+)
+_revisions = Keyed(
+    lambda keys: select(Packed(c.id), Packed(c.revision)).where(Among(c.id, keys.c.id)), id=c.id
+)
+_first_tags = Keyed(lambda keys: select(c.id, c.first_tags).join(keys, keys.c.id == c.id), id=c.id)
+_create = Upsert([*ITEM_COLUMNS, c.listed, c.made_by_token])
+_change = Upsert(
+    [*ITEM_COLUMNS, c.listed],
+    key=["id"],
+    update=["tags", "group_name", "label", "retired", "revision"],
+)
+_list = Keyed(
+    lambda keys: update(items).where(c.id.in_(select(keys)), ~c.listed).values(listed=true()),
+    id=c.id,
+)
+
+
+def item_of(row: Sequence[Any]) -> Item:
+    item_id, name, tags, first_tags, *rest = row
+    return Item(item_id, name, split_tags(tags), split_tags(first_tags), *rest)
+
+
+def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
+    """By the name asked for, which may be one that the item had before a merge."""
+    keys = [(name,) for name in names]
+    found = {row[1]: item_of(row) for row in _by_name(connection, keys)}
+    if present := canonical_items(connection, (name for [name] in keys if name not in found)):
+        merged = find_items(connection, set(present.values()))
+        found |= {name: merged[now] for name, now in present.items() if now in merged}
+    return found
+
+
+def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
+    return {row[0]: item_of(row) for row in _by_id(connection, [(item_id,) for item_id in ids])}
+
+
+def items_with_tags(
+    connection: Connection, tag_sets: Iterable[Collection[str]], limit: int
+) -> list[Item]:
+    """The oldest of those not retired that have a tag from each set."""
+    query = _ITEMS.where(~c.retired)
+    for tags in tag_sets:
+        query = query.where(c.id.in_(select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))))
+    return list(map(item_of, connection.execute(query.order_by(c.id).limit(limit))))
+
+
+def ids_with_tags(connection: Connection, tags: Collection[str]) -> set[int]:
+    return set(connection.scalars(select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))))
+
+
+def awaiting_tags(connection: Connection, ids: Iterable[int]) -> set[int]:
+    return {row[0] for row in _awaiting_tags(connection, [(item_id,) for item_id in ids])}
+
+
+def changed_since(connection: Connection, revision: int, limit: int) -> list[Item]:
+    return list(map(item_of, connection.execute(_ITEMS.where(c.revision > revision).limit(limit))))
+
+
+def revisions_of(connection: Connection, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For ascending ids. An item that has gone has the highest possible."""
+    [packed] = _revisions(connection, ids[:, None].tolist())
+    found, revisions = (unpacked([each] if each else []) for each in packed)
+    latest = np.full(len(ids), np.iinfo(np.int64).max)
+    latest[ids.searchsorted(found)] = revisions
+    return latest
+
+
+def _changed(item: Item, settings: ItemSettings) -> Item:
+    item = item._replace(**{name: settings[name] for name in _SETTINGS if name in settings})
+    return item._replace(tags=tuple(item.tags or ()), retired=bool(item.retired))
+
+
+def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> None:
+    """Make those that do not exist. Ids follow the order given, which is the order of a course."""
+    revision = next_catalog_revision(connection)  # which keeps all other makers waiting
+    taken = find_items(connection, new)
+    rows, names = [], [name for name in new if name not in taken]
+    for name, item_id in zip(names, next_ids(connection, items, len(names)), strict=True):
+        given = new[name].get
+        tags, retired = TAG_SEPARATOR.join(given("tags") or ()), bool(given("retired"))
+        flags = retired, revision, False, bool(given("made_by_token"))
+        rows.append((item_id, name, tags, tags, given("group"), given("label"), *flags))
+    _create(connection, rows)
+    add_tags(connection, {row[0]: split_tags(row[2]) for row in rows})
+
+
+def find_or_create(
+    connection: Connection, wanted: Mapping[str, ItemSettings], found: dict[str, Item] | None = None
+) -> dict[str, Item]:
+    """The named items, which last until the write ends. New ones get the settings given."""
+    found = find_items(connection, wanted) if found is None else found
+    while True:
+        if missing := {name: each for name, each in wanted.items() if name not in found}:
+            create_items(connection, missing)
+            found |= find_items(connection, missing)
+        if beside_erasure(connection):
+            held = set(_hold(connection, [(item.id,) for item in found.values()]))
+            found = {name: item for name, item in found.items() if (item.id,) in held}
+        if len(found) == len(wanted):
+            return found
+
+
+def change_items(
+    connection: Connection, changes: Mapping[str, ItemSettings], *, listed: bool
+) -> None:
+    """Make or change items; a setting that is absent stays as it is.
+
+    The caller holds the shared lock. An item that stays the same is not written.
+    """
+    before = find_or_create(connection, changes)
+    stored = {item.id: item for item in before.values()}
+    after = dict(stored)
+    for name, item in _without_merged(before, changes).items():
+        after[item.id] = _changed(after[item.id], changes[name])
+    if changed := sorted(item for item in after.values() if item != stored[item.id]):
+        revision, join = next_catalog_revision(connection), TAG_SEPARATOR.join
+        rows = [
+            (item_id, name, join(tags), join(first_tags), *rest, revision, listed)
+            for item_id, name, tags, first_tags, *rest, _ in changed
+        ]
+        _change(connection, rows)
+        replace_tags(connection, {item.id: item.tags for item in changed})
+    if listed:
+        _list(connection, [(item_id,) for item_id in after])
+
+
+def _without_merged(found: dict[str, Item], changes: Mapping[str, ItemSettings]) -> dict[str, Item]:
+    """A catalogue may go on listing an item that was merged away, which must not harm the other."""
+    kept = {n: found[n] for n in changes if found[n].name == n or found[n].name not in changes}
+    for name, item in kept.items():
+        if item.name != name and changes[name].get("retired") and not item.retired:
+            raise ConflictError(f"item: '{name}' is now '{item.name}'; retire it by that name")
+    return kept
+
+
+def first_tags_of(connection: Connection, ids: Iterable[int]) -> dict[int, tuple[str, ...]]:
+    rows = _first_tags(connection, [(item_id,) for item_id in ids])
+    return {item_id: split_tags(tags) for item_id, tags in rows}
+
+
+def all_tags(connection: Connection) -> dict[int, tuple[str, ...]]:
+    """Every item's present tags, by id."""
+    rows = connection.execute(select(items.c.id, items.c.tags))
+    return {item_id: split_tags(tags) for item_id, tags in rows}
+
+
+def all_names(connection: Connection) -> dict[int, str]:
+    return {row.id: row.name for row in connection.execute(select(items.c.id, items.c.name))}

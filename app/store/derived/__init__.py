@@ -1,0 +1,1 @@
+"""What is worked out from the log, and may be thrown away at any time."""

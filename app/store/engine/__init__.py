@@ -1,0 +1,1 @@
+"""Connections, transactions and statements. Only this knows PostgreSQL from SQLite."""

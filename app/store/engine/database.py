@@ -1,0 +1,246 @@
+"""Connections and transactions, on PostgreSQL and on SQLite."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from sqlalchemy import Connection, Engine, Table, exc, func, select
+
+from app.errors import BusyError, ConflictError, RecallError, UnavailableError
+from app.store.engine import postgresql, sqlite
+
+CONNECTIONS = 12
+"""The most in each of a process's three pools, opened as they are needed."""
+
+_WAIT_SECONDS = 30
+PATIENCE_MS = 10_000
+_POOL = {"max_overflow": 0, "pool_timeout": _WAIT_SECONDS, "hide_parameters": True}
+_SHARED_STATE_LOCK = int.from_bytes(b"recall")
+_NEW_USERS_LOCK = _SHARED_STATE_LOCK + 1
+_ERASURE_LOCK = _SHARED_STATE_LOCK + 2
+_READ_ONLY = "SHOW transaction_read_only"
+DuplicateKeyError = errors.UniqueViolation
+
+
+class Database:
+    """Three ways in: single reads, a consistent snapshot, and a write transaction."""
+
+    def __init__(self, address: str, *, must_exist: bool = False) -> None:
+        self.is_sqlite = not postgresql.is_address(address)
+        if self.is_sqlite:
+            url = sqlite.parse(address, must_exist=must_exist)
+            self.location = url.set(query={}).render_as_string()
+            self._engines = [
+                sqlite.open_engine(url, busy_seconds=seconds, pool_size=size, **_POOL)
+                for seconds, size in [(_WAIT_SECONDS, CONNECTIONS)] * 2 + [(0, 1)]
+            ]
+        else:
+            options = postgresql.parse(address)
+            self.location = postgresql.location(options)
+            self._engines = [
+                postgresql.open_engine(options, by_index=by_index, pool_size=CONNECTIONS, **_POOL)
+                for by_index in (True, False, True)
+            ]
+        self._readers, self._snapshots, self._writers = self._engines
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Each statement sees everything committed before it."""
+        with self._connected(self._readers) as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self, *, by_index: bool = False) -> Iterator[Connection]:
+        """Every statement sees the same moment. With `by_index`, none reads a whole table."""
+        begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        if by_index and not self.is_sqlite:
+            begin += "; " + postgresql.BY_INDEX.replace("SET", "SET LOCAL")
+        with self._connected(self._snapshots) as connection:
+            if on_citus(connection):
+                # Each node fixes its view when it is first asked. Shared rows are then read through
+                # a connection of their own, so that they are no older than a user's rows before.
+                begin += "; SET LOCAL citus.enable_local_execution = off"
+            _run_all(connection, begin)
+            yield connection  # closing the connection rolls back
+
+    @contextmanager
+    def write(
+        self, *, erasing: bool = False, patience_ms: int = PATIENCE_MS
+    ) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends. On SQLite, no other runs beside it.
+
+        With `erasing` others go on, but each of them knows: see `beside_erasure`. A wait for a lock
+        that outlasts `patience_ms` is a `BusyError`.
+        """
+        with self._connected(self._writers) as connection:
+            session = driver(connection)
+            try:
+                if self.is_sqlite:
+                    sqlite.when_unlocked(session.execute, "BEGIN IMMEDIATE")
+                else:
+                    begun = _run_all(connection, _begin(erasing, patience_ms))
+                    connection.info["beside_erasure"] = begun.fetchone()[0] is False
+                yield connection
+                session.commit()
+            except BaseException:
+                with suppress(psycopg.Error, sqlite3.Error):  # the first error is the one to tell
+                    session.rollback()
+                raise
+
+    @contextmanager
+    def _connected(self, engine: Engine) -> Iterator[Connection]:
+        is_lost = False
+        try:
+            with engine.connect() as connection:
+                session = driver(connection)
+                try:
+                    yield connection
+                finally:
+                    if is_lost := getattr(session, "broken", False):
+                        connection.invalidate()
+        except (exc.DBAPIError, exc.TimeoutError, psycopg.Error, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            # After a failover, every pooled connection is dead or leads to the former primary.
+            if is_lost or isinstance(cause, errors.ReadOnlySqlTransaction):
+                self.close()
+            if explained := _explained(cause, is_lost):
+                raise explained from error
+            raise
+
+    def check_writable(self) -> None:
+        """Raises `UnavailableError` if the database is down or takes no writes. It never waits."""
+        with self.read() as connection:
+            query = "SELECT 'off' FROM sqlite_master" if self.is_sqlite else _READ_ONLY
+            if driver(connection).execute(query).fetchone() == ("on",):
+                connection.invalidate()
+                self.close()
+                raise UnavailableError("the database is read-only; use the primary server")
+
+    def give_way(self) -> None:
+        """Called between a long job's transactions: SQLite keeps no queue of waiting writers."""
+        if self.is_sqlite:
+            time.sleep(0.005)
+
+    def wipe_deleted(self) -> None:
+        """SQLite zeroes what is deleted, but not earlier copies in its file or its `-wal` file."""
+        if not self.is_sqlite:
+            return
+        with self._connected(self._writers) as connection:
+            sqlite.rewrite_if_small(driver(connection))
+        deadline = time.monotonic() + sqlite.LOCKED_FILE_SECONDS
+        while True:
+            with self._connected(self._writers) as connection:
+                if sqlite.try_to_empty_log(driver(connection)):
+                    return
+            if time.monotonic() > deadline:
+                raise UnavailableError("a long read keeps deleted rows in the -wal file")
+            time.sleep(0.1)
+
+    def free_old_rows(self, *tables: Table) -> None:
+        """Let PostgreSQL use the room of rewritten rows again. Nobody waits for this."""
+        if not self.is_sqlite:
+            names = ", ".join(table.name for table in tables)
+            with self._connected(self._snapshots) as connection:
+                driver(connection).execute(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {names}")
+
+    def close(self) -> None:
+        """Close idle connections. The database can still be used afterwards."""
+        for engine in self._engines:
+            engine.dispose()
+
+
+def _run_all(connection: Connection, script: str) -> Any:
+    """In one round trip. Citus, to pass a SET on to its workers, would send them all of it."""
+    for statements in script.split(";") if on_citus(connection) else [script]:
+        cursor = driver(connection).execute(statements)
+    return cursor if on_sqlite(connection) else cursor.set_result(-1)
+
+
+def _begin(erasing: bool, patience_ms: int) -> str:
+    # The try fails as soon as an erasure asks for the lock, so no writer ever queues behind one.
+    erasure = "pg_advisory_xact_lock" if erasing else "pg_try_advisory_xact_lock_shared"
+    return (
+        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {patience_ms};"
+        f" SELECT {erasure}({_ERASURE_LOCK})"
+    )
+
+
+def _explained(error: BaseException, is_lost: bool) -> RecallError | None:
+    """None for a fault of Recall's own."""
+    reason = str(error).partition("\n")[0]
+    outages = (exc.TimeoutError, psycopg.OperationalError, sqlite3.OperationalError)
+    if isinstance(error, errors.LockNotAvailable):
+        return BusyError(f"the database is busy: {reason}")
+    if isinstance(error, errors.ReadOnlySqlTransaction):
+        return UnavailableError("the database is read-only; use the primary server")
+    if isinstance(error, errors.InsufficientPrivilege | errors.InvalidSchemaName):
+        advice = "its role must own Recall's tables, and have CREATE on a schema to make them"
+        return UnavailableError(f"the database refused: {reason}; {advice}")
+    if isinstance(error, errors.SequenceGeneratorLimitExceeded):
+        return ConflictError(f"the database has no ids left: {reason}")
+    # SQLite raises the base class itself for a file that is damaged or not a database.
+    if is_lost or isinstance(error, outages) or type(error) is sqlite3.DatabaseError:
+        return UnavailableError(f"the database is unavailable: {reason}")
+    return None
+
+
+def driver(connection: Connection) -> Any:
+    """The psycopg or sqlite3 connection underneath."""
+    return connection.connection.dbapi_connection
+
+
+def on_sqlite(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"
+
+
+def on_citus(connection: Connection) -> bool:
+    return bool(connection.info.get("has_citus"))
+
+
+def beside_erasure(connection: Connection) -> bool:
+    """Whether items could be removed while this write runs, unless it locks those that it uses."""
+    return bool(connection.info.get("beside_erasure"))
+
+
+def lock_shared_state(connection: Connection) -> None:
+    """Until this transaction ends, keep others from changing the schema, models or fits."""
+    if not on_sqlite(connection):  # there, any write transaction already excludes all others
+        connection.execute(select(func.pg_advisory_xact_lock(_SHARED_STATE_LOCK)))
+
+
+def lock_new_users(connection: Connection, *, alone: bool) -> None:
+    """Those who put users in experiments share this, and a change to experiments holds it alone."""
+    if not on_sqlite(connection):
+        lock = func.pg_advisory_xact_lock if alone else func.pg_advisory_xact_lock_shared
+        connection.execute(select(lock(_NEW_USERS_LOCK)))
+
+
+def last_id(connection: Connection, table: Table) -> int:
+    """The highest that the table has ever given out."""
+    if on_sqlite(connection):
+        query = f"SELECT seq FROM sqlite_sequence WHERE name = '{table.name}'"
+    else:
+        query = f"SELECT pg_sequence_last_value(pg_get_serial_sequence('{table.name}', 'id'))"
+    return connection.exec_driver_sql(query).scalar() or 0
+
+
+def next_ids(connection: Connection, table: Table, count: int) -> Sequence[int]:
+    """Ascending, for rows that this write is about to add."""
+    if on_sqlite(connection):
+        first = last_id(connection, table) + 1
+        return range(first, first + count)
+    sequence = f"pg_get_serial_sequence('{table.name}', 'id')::regclass"
+    query = f"SELECT nextval((SELECT {sequence})) FROM generate_series(1, {count:d})"
+    return sorted(connection.exec_driver_sql(query).scalars())
+
+
+def set_last_id(connection: Connection, table: Table, last: int) -> None:
+    if on_sqlite(connection):
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+        connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (table.name, last))
+    elif last:
+        connection.execute(select(func.setval(func.pg_get_serial_sequence(table.name, "id"), last)))

@@ -1,0 +1,1 @@
+"""Model versions, fits and live item effects."""
