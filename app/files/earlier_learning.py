@@ -30,11 +30,6 @@ def implied_reschedules(firsts: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     seconds = pl.when(is_known).then(INTERVAL_S).otherwise(ASSUMED_INTERVAL_DAYS * 86_400)
     learnt_us = pl.col("time_us") - seconds.cast(pl.Int64) * MICROSECONDS_PER_SECOND
     kept = ("user", "item", "undone", *ITEM_SETTINGS)
-    reschedules = firsts.select(
-        *kept,
-        -pl.col(LINE),
-        time_us=learnt_us.clip(lower_bound=EARLIEST_US),
-        action=pl.lit("reschedule"),
-        due_us="time_us",
-    )
-    return pl.concat([firsts.clear().drop(INTERVAL_S), reschedules], how="diagonal")
+    learnt_us, action = learnt_us.clip(lower_bound=EARLIEST_US), pl.lit("reschedule")
+    added = firsts.select(*kept, -pl.col(LINE), time_us=learnt_us, action=action, due_us="time_us")
+    return pl.concat([firsts.clear().drop(INTERVAL_S), added], how="diagonal")

@@ -54,10 +54,8 @@ class Table:
 
 
 def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
-    return cells.with_columns(
-        pl.int_range(first_line, first_line + len(cells), eager=True).alias(LINE),
-        pl.lit(None, pl.String).alias(FAULT),
-    )
+    lines = first_line + pl.int_range(pl.len())
+    return cells.with_columns(lines.alias(LINE), pl.lit(None, pl.String).alias(FAULT))
 
 
 def batched(values: Iterable[_T], size: int) -> Iterator[list[_T]]:

@@ -46,13 +46,9 @@ def _read(collection: sqlite3.Connection, path: Path, reading: Reading) -> Chunk
     started_s, changed_ms = collection.execute("SELECT crt, mod FROM col").fetchone()
     settings, decks = _settings_and_decks(collection)
     # A card in a filtered deck keeps its own deck and due value in `odid` and `odue`.
-    cards = {
-        row[0]: Card._make(row[1:])
-        for row in collection.execute(
-            "SELECT id, nid, iif(odid, odid, did), mod, type, queue,"
-            " iif(odid AND odue, odue, due), ivl FROM cards"
-        )
-    }
+    columns = "id, nid, iif(odid, odid, did), mod, type, queue, iif(odid AND odue, odue, due), ivl"
+    found = collection.execute(f"SELECT {columns} FROM cards")
+    cards = {row[0]: Card._make(row[1:]) for row in found}
     first_scheduler = _is_first_scheduler(collection, path, settings)
     if first_scheduler:
         settings.pop("rollover", None)
@@ -68,10 +64,9 @@ def _read(collection: sqlite3.Connection, path: Path, reading: Reading) -> Chunk
         line = entries[-1].line + 1 if entries else 1
         entries += card_entries(cards, latest_ms, learnt, calendar, line, reading)
     listed = [entry for entry in entries if entry.line > 0]
-    answers = sum(entry.action is None for entry in listed)
-    reading.note(
-        f"Anki: {answers:,} answers; {len(listed) - answers:,} resets, suspensions or due dates."
-    )
+    actions = sum(entry.action is not None for entry in listed)
+    others = f"{actions:,} resets, suspensions or due dates"
+    reading.note(f"Anki: {len(listed) - actions:,} answers; {others}.")
     entries += _deletions(cards, latest_ms, changed_ms, reading)
     if not reading.options.for_storing:
         entries = listed
@@ -95,10 +90,8 @@ def _settings_and_decks(collection: sqlite3.Connection) -> tuple[dict[str, Any],
         names = {int(key): deck["name"] for key, deck in json.loads(decks).items()}
         return json.loads(settings), names
     stored = collection.execute("SELECT key, val FROM config")
-    return (
-        {key: json.loads(value) for key, value in stored if key in _SETTINGS},
-        dict(collection.execute("SELECT id, replace(name, char(31), '::') FROM decks")),
-    )
+    names = dict(collection.execute("SELECT id, replace(name, char(31), '::') FROM decks"))
+    return {key: json.loads(value) for key, value in stored if key in _SETTINGS}, names
 
 
 def _is_first_scheduler(

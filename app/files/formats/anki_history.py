@@ -73,9 +73,8 @@ def as_rows(entries: Sequence[Entry], **more: Sequence[Any]) -> pl.DataFrame:
 def read_revlog_table(table: Table, reading: Reading) -> Chunks:
     user = told_columns(table.names, reading, {"user": "user"}).get("user")
     numbers = pl.col(SIGNATURE).str.strip_suffix(".0").cast(pl.Int64, strict=False)
-    rows = pl.concat(table.chunks()).select(
-        LINE, FAULT, numbers, user=table.column(user) if user else None
-    )
+    whose = table.column(user) if user else None
+    rows = pl.concat(table.chunks()).select(LINE, FAULT, numbers, user=whose)
     is_bad = pl.any_horizontal(pl.col(SIGNATURE).is_null()) | pl.col(FAULT).is_not_null()
     is_bad |= ~pl.col("id").is_between(10**12, 10**13)
     cause = f"needs whole numbers for {', '.join(SIGNATURE)}, with id in milliseconds since 1970"
@@ -84,7 +83,5 @@ def read_revlog_table(table: Table, reading: Reading) -> Chunks:
         revlog = zip(own[LINE], own.select(SIGNATURE).iter_rows(), strict=True)
         entries = list(history(revlog, set(), three_buttons=False))
         parts.append(as_rows(entries, **({"user": [name] * len(entries)} if user else {})))
-    reading.note(
-        "Read as Anki's review log, with four buttons throughout. Manual entries are not answers."
-    )
+    reading.note("Read as Anki's review log, with four buttons. Manual entries are not answers.")
     return in_chunks(pl.concat([as_rows([]), *parts], how="diagonal").sort(LINE))

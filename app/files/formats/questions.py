@@ -98,11 +98,10 @@ def _matches(name: str, pattern: str) -> bool:
 def _with_own_maximum(name: str, in_row: str | None, reading: Reading) -> Question:
     in_name = _MAXIMUM_IN_NAME.fullmatch(name)
     from_row = pl.select(to_number(pl.lit(in_row, pl.String))).item()
-    if not in_name:
-        return Question(name, name, in_row if from_row else None)
-    if in_row and from_row != float(in_name["most"].replace(",", ".")):
+    if in_name and in_row and from_row != float(in_name["most"].replace(",", ".")):
         raise reading.refusal(f"column {name!r} has another maximum, {in_row}, in a row below")
-    return Question(in_name["name"], name, in_name["most"])
+    item, most = in_name.group("name", "most") if in_name else (name, in_row if from_row else None)
+    return Question(item, name, most)
 
 
 def _with_maximum_columns(names: Sequence[str]) -> dict[str, Question]:

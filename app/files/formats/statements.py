@@ -18,10 +18,8 @@ from app.files.table import FAULT, LINE, Chunks, batched
 
 _CHUNK_STATEMENTS = 20_000
 _FIELDS = ("user", "id", "item", "quiz_type", "result", "duration_ms", "choices")
-_SCHEMA: dict[str, Any] = {
-    **dict.fromkeys((*_FIELDS, "timestamp", "tags", "undone", FAULT), pl.String),
-    LINE: pl.Int64,
-}
+_TEXTS = (*_FIELDS, "timestamp", "tags", "undone", FAULT)
+_SCHEMA: dict[str, Any] = {**dict.fromkeys(_TEXTS, pl.String), LINE: pl.Int64}
 
 
 def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
