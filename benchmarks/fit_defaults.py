@@ -30,13 +30,22 @@ from app.model.replay import predict_log
 FLASHCARD_QUIZ_TYPE = "self_graded"
 EVENTS_EACH, FLASHCARD_EVENTS_EACH = 5_000, 20_000
 SAMPLE_SIZE = 100_000
-ROUNDS = (0, 0, 6, 10, 15, 15)
+ROUNDS = (0, 0, 6, 10, 20, 30)
 # Schedulers review the easy cards late, so their logs hide forgetting. The defaults keep the decay
 # that they start with, which is about that of experiments with assigned gaps, and leave it to an
 # install's own log to argue for a flatter one.
 HELD = (
-    *("weight.decay", "late_decay", "log_late_stabilities"),
-    *("weight.slow_decay", "log_slow_days", "slow_span", "far_decay", "log_far_days"),
+    *("weight.decay", "weight.late_decay", "weight.slow_decay", "weight.far_decay"),
+    *("log_late_stabilities", "log_slow_days", "slow_span", "log_far_days", "far_span"),
+)
+# These logs are of people who mostly knew the subject, and their item effects take up differences
+# that an empty install must learn. So what bears on tags is not fitted to them, but set afterwards.
+SET = (
+    *("transfer", "tag_variance", "tag_pass_gain", "tag_miss_gain", "tag_miss_loss"),
+    *("log_tag_days", "tag_growth", "tag_pass_growth", "weight.away"),
+    "weakest_pull",
+    # They also have too few learners with reviews to show how unlike people can be.
+    *("spread.seen", "spread.age", "spread.same_day", "drift.age"),
 )
 HELD_FAST = 1e6
 # Judgements about a new learner, which the logs leave loose: the days of one item's reviews, their
@@ -44,14 +53,16 @@ HELD_FAST = 1e6
 JUDGEMENTS = (
     # Were an unseen item at over a half, their first item would have no half-life.
     ([0], [1], 0.43),
-    # In experiments, half of a lesson is gone in two weeks, or in a month once it is relearnt.
-    ([0, 0.002, 14], [0, 1, 1], 0.47),
-    ([0, 0.002, 7, 7.002, 37], [0, 1, 0, 1, 1], 0.47),
+    # In experiments, a third of a lesson is left after two weeks, and more once it is relearnt.
+    ([0, 0.002, 14], [0, 1, 1], 0.31),
+    ([0, 0.002, 7, 7.002, 37], [0, 1, 0, 1, 1], 0.41),
     # A first pass lasts a few days, intervals grow about threefold, and a lapse sets them back.
     ([0, 2.5], [1, 1], 0.9),
+    ([0, 2.5, 13], [1, 1, 1], 0.9),
     ([0, 2.5, 13, 50], [1, 1, 1, 1], 0.9),
     ([0, 2.5, 13, 50, 160, 460], [1, 1, 1, 1, 1, 1], 0.9),
     ([0, 2.5, 13, 50, 160, 160.01, 175], [1, 1, 1, 1, 0, 1, 1], 0.9),
+    ([0, 0.007, 0.6, 2.6, 8, 23, 60], [0, 1, 1, 1, 1, 1, 1], 0.9),
 )
 JUDGEMENT_PRECISION = 1e4  # in log-odds
 START = Model({name: bounds.start for name, bounds in RANGES.items()})
@@ -70,6 +81,9 @@ class Member:
         self.places = np.concatenate([np.arange(len(RANGES)), offset + np.arange(extra)])
         self.items = ItemEffects(log)
 
+    def parameters(self, point: Floats) -> dict[str, float]:
+        return self.space.named(point[self.places])[0] | {name: RANGES[name].start for name in SET}
+
     def refresh(self, point: Floats) -> None:
         self.items.refresh(*self.space.records(point[self.places]))
         self.objective = Objective(self.space, self.items)
@@ -87,7 +101,7 @@ def judgement_penalty(member: Member, point: Floats) -> Evaluation:
     log = Log(events, Catalog(np.zeros(1, np.int64), [()]), [FLASHCARD_QUIZ_TYPE], len(days))
 
     def excess(at: Floats) -> Floats:
-        predicted = predict_log(Model(member.space.named(at[member.places])[0]), log)[0]
+        predicted = predict_log(Model(member.parameters(at)), log)[0]
         return np.asarray(logit(predicted[np.cumsum(lengths) - 1]) - logit(recalls))
 
     here, slopes = excess(point), approx_fprime(point, excess, 1e-6)
@@ -121,7 +135,7 @@ def fit_together(logs: Sequence[Log]) -> Model:
             descent.descend(joint, passes)
         for member in members:
             member.refresh(descent.point)
-    parameters, _ = members[0].space.named(descent.point[members[0].places])
+    parameters = members[0].parameters(descent.point)
     return Model({name: float(f"{value:.5g}") for name, value in parameters.items()})
 
 

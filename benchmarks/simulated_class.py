@@ -15,7 +15,8 @@ class SimulatedClass(NamedTuple):
     log: Log
     recall: Floats  # by event
     ability: Floats  # by learner
-    mastery: Floats  # by learner and tag
+    retention: Floats
+    mastery: Floats  # of a fresh question, by learner and tag
     difficulty: Floats  # by item
     tags: list[str]
 
@@ -67,12 +68,13 @@ def simulate(
         feedback=np.ones(count),
     )
     catalog = Catalog(np.arange(items), [(tags[tag],) for tag in tag_of])
-    reference = level + _memory(passes=1, last_result=1.0, days=1.0)
+    fresh = level[:, None] + skill
     return SimulatedClass(
         Log(events, catalog, ["recall"], learners),
         recall.ravel(),
-        _sigmoid(reference + skill.mean(axis=1)),
-        _sigmoid(reference[:, None] + skill),
+        _sigmoid(fresh).mean(axis=1),
+        _sigmoid(fresh + _memory(passes=1, last_result=1.0, days=7.0)).mean(axis=1),
+        _sigmoid(fresh),
         1 - _sigmoid(easiness),
         tags,
     )

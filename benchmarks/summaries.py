@@ -17,16 +17,19 @@ from app.model.log import Log
 from app.model.model import Model
 from app.model.predict import days_until, scheduled_curves
 from app.model.replay import replay
-from app.model.summaries import Estimate, ability, difficulty, mastery
+from app.model.summaries import Estimate, ability, difficulty, retention, skill_mastery
 
 SEEDS = range(5)
 
 
 def summarise(model: Model, log: Log, tags: Sequence[str]) -> dict[str, list[Estimate]]:
-    learners = replay(model, log).learners
+    learners, end_us = replay(model, log).learners, int(log.events.time_us.max())
     return {
         "ability": [ability(model, learner) for learner in learners],
-        "mastery": [tag for learner in learners for tag in mastery(model, learner, tags)],
+        "retention": [retention(model, learner) for learner in learners],
+        "mastery": [
+            tag for own in learners for tag in skill_mastery(model, own, tags, frozenset(), end_us)
+        ],
         "difficulty": difficulty(model, log.catalog),
     }
 

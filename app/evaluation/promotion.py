@@ -10,7 +10,7 @@ from app.evaluation.scores import review_losses
 from app.model.fit.weights import learner_weights
 from app.model.histories import gap_days
 from app.model.kernels.compiled import Floats
-from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
+from app.model.log import MICROSECONDS_PER_DAY, Log
 from app.model.model import Model
 from app.model.replay import predict_log
 
@@ -68,7 +68,7 @@ def hold_contest(
     candidate: Model, active: Model, log: Log, held_out: NDArray[np.bool_]
 ) -> tuple[Contest, Accuracy | None]:
     """With the candidate's accuracy by itself, in which every review counts alike."""
-    scored, parts = held_out & (log.events.kind == Kind.REVIEW), []
+    scored, parts = held_out & log.events.tested(), []
     weights = learner_weights(log)
     for run in log.runs(_PART_EVENTS):
         part, rows = log.part(*run), scored[slice(*run)]

@@ -9,22 +9,26 @@ from numpy.typing import NDArray
 
 from app.evaluation.accuracy import Accuracy
 from app.evaluation.promotion import FEWEST_REVIEWS, Comparison, Contest, hold_contest
-from app.evaluation.shift import REFERENCE_ANSWERS, interval_days, reference_days, shift
+from app.evaluation.shift import interval_days, reference_days, shift
 from app.evaluation.split import latest_part
 from app.model.fit.fitter import fit
-from app.model.fit.gradient import AHEAD_DAYS
 from app.model.fit.pieces import sample_learners
 from app.model.fit.weights import fit_weights
-from app.model.histories import gap_days
+from app.model.histories import SPACED_DAYS, gap_days
 from app.model.kernels.compiled import Floats
-from app.model.log import Kind, Log
+from app.model.log import Log
 from app.model.model import Model, default_model
 from app.model.quiz_tally import usual_quiz_types
 from app.progress import Progress, silent
 
 FAR = 2.0  # the factor by which an interval may move with no evidence
 _SLACK_DAYS = 2.0  # early curves are so flat that a point of recall can double an interval
-_FINAL_FITS = {1.0: "Fitting on all events", 20.0: "Fitting again, held more firmly"}
+# The last holds intervals where the defaults have them, and takes only the rest from the log.
+_FINAL_FITS = {
+    1.0: "Fitting on all events",
+    20.0: "Fitting again, held more firmly",
+    1000.0: "Fitting all but the intervals",
+}
 _TARGET_RECALL = 0.9
 _SHIFT_SAMPLE_EVENTS = 200_000
 # So that one person cannot stop all fits by answering oddly under a quiz type of their own.
@@ -41,7 +45,6 @@ class Refit(NamedTuple):
 
 
 class Move(NamedTuple):
-    what: str
     default_days: float
     old_days: float
     new_days: float
@@ -55,7 +58,7 @@ class Move(NamedTuple):
 
 def refit(log: Log, unseen: NDArray[np.bool_], active: Model, progress: Progress = silent) -> Refit:
     """`unseen` marks the events that `active` was not fitted to. The log must not be empty."""
-    latest, is_review = latest_part(log), log.events.kind == Kind.REVIEW
+    latest, is_review = latest_part(log), log.events.tested()
     against_defaults = np.count_nonzero(latest & unseen & is_review) < FEWEST_REVIEWS
     held_out, rival = (latest, default_model()) if against_defaults else (latest & unseen, active)
 
@@ -67,7 +70,7 @@ def refit(log: Log, unseen: NDArray[np.bool_], active: Model, progress: Progress
         # If a fit goes too far, one that is held more firmly can still take what the log does show.
         for hold, stage in _FINAL_FITS.items():
             model = fit(log, partial(progress, stage), hold=hold)
-            if not (objection := _unproven(before.moves(model), contest)):
+            if all(_is_proven(move, contest) for move in before.moves(model) if move.is_far):
                 break
     checks = contest.compare(), before.shift(model), objection, accuracy
     return Refit(model, bool(against_defaults), *checks)
@@ -92,7 +95,7 @@ class _Before:
     def _learners_move(self, model: Model) -> list[Move]:
         """Each learner has one vote, if they have ever come back to an item on another day."""
         log, owner = self._log, self._log.memories.learner
-        voters = np.unique(log.events.learner[gap_days(log) > AHEAD_DAYS])
+        voters = np.unique(log.events.learner[gap_days(log) > SPACED_DAYS])
         if not (rows := np.isin(owner, voters) & ~np.isnan(self._days[0])).any():
             return []
         shares = 1 / np.bincount(owner[rows])[owner[rows]]
@@ -100,19 +103,13 @@ class _Before:
             float(np.quantile(days[rows], 0.5, weights=shares, method="inverted_cdf"))
             for days in (*self._days, interval_days(model, log, _TARGET_RECALL))
         )
-        return [Move("the learners' median interval", *medians)]
+        return [Move(*medians)]
 
     def _reference_moves(self, model: Model) -> list[Move]:
         """All at one pace, or a proven change to an early interval would count again later."""
-        pace, names = self._reference(default_model()), list(REFERENCE_ANSWERS)
-        days = [self._reference(each, pace) for each in (*self._models, model)]
-        return [
-            Move(
-                f"interval {n + 1} of a new card that is {names[history]}",
-                *(float(table[history, n]) for table in days),
-            )
-            for history, n in np.ndindex(pace.shape)
-        ]
+        pace = self._reference(default_model())
+        days = (self._reference(each, pace).ravel().tolist() for each in (*self._models, model))
+        return list(map(Move, *days))
 
     def _reference(self, model: Model, pace: Floats | None = None) -> Floats:
         return reference_days(model, self._quiz_type, _TARGET_RECALL, pace)
@@ -131,17 +128,7 @@ def _worse(contest: Contest, log: Log, rival: str) -> str | None:
     return None
 
 
-def _unproven(moves: list[Move], contest: Contest) -> str | None:
+def _is_proven(move: Move, contest: Contest) -> bool:
     """A far move needs held-out reviews at such gaps, and must predict them better."""
-    for move in moves:
-        if not move.is_far:
-            continue
-        shortest_days = min(move.old_days, move.new_days) / 2
-        found = contest.compare(contest.gap_days >= shortest_days)
-        if found is None or found.log_loss >= found.active_log_loss:
-            evidence = "do not favour that" if found else "are too few to tell if that is right"
-            return (
-                f"it moves {move.what} from {move.old_days:,.1f} days to {move.new_days:,.1f}, and "
-                f"held-out reviews after {shortest_days:,.1f} days or more {evidence}"
-            )
-    return None
+    found = contest.compare(contest.gap_days >= min(move.old_days, move.new_days) / 2)
+    return found is not None and found.log_loss < found.active_log_loss

@@ -1,6 +1,7 @@
 """How far a new model moves intervals: those of real learners, and of reference histories.
 
-An interval here is the model's own, before a policy's limits, which would hide part of a move.
+An interval here is what practice alone earns. A policy's limits would hide part of a move, and what
+is known without practice is shown by first sights, which any log has.
 """
 
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.events.event import DEFAULT_QUIZ_TYPE
+from app.model.curve import IMPOSSIBLE
 from app.model.histories import reviews_of
 from app.model.items import ItemTable
 from app.model.kernels.compiled import Floats
@@ -15,17 +17,14 @@ from app.model.log import Log
 from app.model.model import Model
 from app.model.predict import days_until, scheduled_curves
 from app.model.quiz_tally import usual_quiz_types
-from app.model.replay import is_seen, replay
+from app.model.records import CURVE, Part
+from app.model.replay import as_records, is_seen, replay
 
 # Differences below a day, or beyond ten years, are not ones that a learner meets.
 _SHORTEST_DAYS, _LONGEST_DAYS = 1.0, 3650.0
 _RETRY_DAYS = 0.01
-# A new learner's first card, answered on time.
-REFERENCE_ANSWERS = {
-    "always passed": (1, 1, 1, 1, 1),
-    "missed at first": (0, 1, 1, 1, 1),
-    "missed once": (1, 1, 0, 1, 1),
-}
+# A new learner's first card, answered on time: always passed, missed at first, and missed once.
+_REFERENCE_ANSWERS = (1, 1, 1, 1, 1), (0, 1, 1, 1, 1), (1, 1, 0, 1, 1)
 
 
 def interval_days(model: Model, log: Log, target: float) -> Floats:
@@ -42,12 +41,12 @@ def interval_days(model: Model, log: Log, target: float) -> Floats:
 def reference_days(
     model: Model, quiz_type: str, target: float, pace: Floats | None = None
 ) -> Floats:
-    """The interval after each of `REFERENCE_ANSWERS`.
+    """The interval after each of `_REFERENCE_ANSWERS`.
 
     They come at those intervals, or with `pace` at the ones that another model gave.
     """
     model = replace(model, items=ItemTable.empty())
-    answers = np.array(list(REFERENCE_ANSWERS.values()))
+    answers = np.array(_REFERENCE_ANSWERS)
     card, (days, gaps) = np.indices(answers.shape)[0], np.zeros((2, *answers.shape))
     for n in range(answers.shape[1]):
         days[:, n] = (gaps if pace is None else pace)[:, :n].sum(axis=1)
@@ -74,5 +73,8 @@ def shift(before: Floats, after: Floats, reference: Floats) -> dict[str, float] 
 
 
 def _days(model: Model, memories: Floats, quiz_type: str, target: float) -> Floats:
-    days = days_until(model, scheduled_curves(memories), target, quiz_type)
+    curves = scheduled_curves(memories)
+    line = as_records(curves, CURVE)["line"]
+    line[:, Part.UNPRACTISED] = line[:, Part.LEAST] = IMPOSSIBLE
+    days = days_until(model, curves, target, quiz_type)
     return np.clip(days, _SHORTEST_DAYS, _LONGEST_DAYS)

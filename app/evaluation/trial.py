@@ -68,7 +68,9 @@ class Trial(NamedTuple):
 
 def without_unused_items(log: Log) -> Log:
     used, item = np.unique(log.events.item, return_inverse=True)
-    catalog = Catalog(log.catalog.ids[used], [log.catalog.tags[n] for n in used])
+    catalog = Catalog(
+        log.catalog.ids[used], [log.catalog.tags[n] for n in used], log.catalog.skills
+    )
     return replace(log, catalog=catalog, events=log.events._replace(item=item.astype(np.int32)))
 
 

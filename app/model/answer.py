@@ -13,10 +13,11 @@ SHORTEST_MS, LONGEST_MS = 300.0, 120_000.0
 
 
 class Answer(NamedTuple):
-    """A review or a study event. Study counts as a weak pass that tells nothing of the learner."""
+    """A test or a study event. Study counts as a weak pass that tells nothing of the learner."""
 
     time_us: int
     tested: bool
+    practises: bool
     result: float
     grade: int
     log_duration: float  # NaN if not known
@@ -25,12 +26,18 @@ class Answer(NamedTuple):
 
 
 @inner
+def is_answer(kind: int) -> bool:
+    return kind <= Kind.STUDY or kind == Kind.PLACEMENT
+
+
+@inner
 def read_answer(events: Events, row: int) -> Answer:
-    tested, duration_ms = events.kind[row] == Kind.REVIEW, float(events.duration_ms[row])
+    tested, duration_ms = events.kind[row] != Kind.STUDY, float(events.duration_ms[row])
     timed = tested and duration_ms > 0
     return Answer(
         events.time_us[row],
         tested,
+        events.kind[row] != Kind.PLACEMENT,
         np.float64(events.result[row]) if tested else 1.0,
         events.grade[row],
         math.log(min(max(duration_ms, SHORTEST_MS), LONGEST_MS)) if timed else math.nan,

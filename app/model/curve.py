@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 from app.model.kernels.compiled import Floats, Record, inner
 from app.model.log import MICROSECONDS_PER_DAY
-from app.model.records import LASTING, RECENT, Part
+from app.model.records import Part
 
-# A sitting lasts this long after the learner's latest answer. Nothing reads that gap more finely,
-# since in logs stamped at the answer it gives away a slow, and so probably wrong, answer.
+# A sitting lasts this long after the learner's latest answer. Form does not read that gap more
+# finely, since in logs stamped at the answer it gives away a slow, and so probably wrong, answer.
 SITTING_DAYS = 30 / 1440
-RECENT_HALF_LIFE_DAYS = 0.1
-# What a learner knows without practice fades too, while they are away from the subject.
-UNPRACTISED_DECAY, UNPRACTISED_DAYS = 1.5, 180.0
+FORM_HALF_LIFE_DAYS = 0.1
 # Keeps recall strictly between 0 and 1.
 LOG_ODDS_LIMIT = 30.0
 IMPOSSIBLE = -1e6  # log-odds
@@ -29,7 +27,7 @@ def has_been_seen(memory: Record) -> bool:
 
 
 @inner
-def days_since(record: Record, time_us: int) -> float:
+def days_since(record: Record, time_us: float) -> float:
     return float(max(time_us - record.time_us, 0.0) / MICROSECONDS_PER_DAY)
 
 
@@ -43,7 +41,8 @@ def slow_days(shared: Record, curve: Record) -> float:
 class Decays(NamedTuple):
     """The ways in which time acts on a memory. All are 0 if it is unseen."""
 
-    fast: float  # what is left of a trace that runs out within hours
+    fast: float  # what is left of a trace that runs out within minutes
+    same_day: float  # of one that runs out within hours
     fresh: float  # and of one that runs out at the stability
     early: float  # the rest are logs of time; this one stops growing where the next starts
     late: float
@@ -58,80 +57,87 @@ def late_days(shared: Record, curve: Record) -> float:
 
 
 @inner
+def far_days(shared: Record, curve: Record) -> float:
+    return float(math.exp(shared.log_far_days) + shared.far_span * curve.span_days)
+
+
+@inner
 def decays(shared: Record, curve: Record, days: float) -> Decays:
     if curve.stability_days == 0:
-        return Decays(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        return Decays(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     late = math.log(1 + days / late_days(shared, curve))
     return Decays(
         1 / (1 + days / math.exp(shared.log_fast_days)),
+        1 / (1 + days / math.exp(shared.log_same_day_days)),
         1 / (1 + days / curve.stability_days),
         math.log(1 + days / curve.stability_days) - late,
         late,
         math.log(1 + days / slow_days(shared, curve)),
-        math.log(1 + (days / math.exp(shared.log_far_days)) ** 2),
+        math.log(1 + (days / far_days(shared, curve)) ** 2),
     )
 
 
 @inner
-def practised(shared: Record, line: Floats, decayed: Decays) -> float:
-    traces = line[Part.FAST_TRACE] * decayed.fast + line[Part.FRESH_TRACE] * decayed.fresh
-    own = line[Part.DECAY] * decayed.early + line[Part.SLOW_DECAY] * decayed.slow
-    common = shared.late_decay * decayed.late + shared.far_decay * decayed.far
-    return float(line[Part.PRACTISED] + traces + own - common)
+def practised(line: Floats, decayed: Decays) -> float:
+    traces = line[Part.FAST_TRACE] * decayed.fast + line[Part.DAY_TRACE] * decayed.same_day
+    traces += line[Part.FRESH_TRACE] * decayed.fresh
+    near = line[Part.DECAY] * decayed.early + line[Part.LATE_DECAY] * decayed.late
+    far = line[Part.SLOW_DECAY] * decayed.slow + line[Part.FAR_DECAY] * decayed.far
+    return float(line[Part.PRACTISED] + traces + near + far)
 
 
 @inner
-def unpractised(line: Floats, pause_days: float) -> float:
-    lost = UNPRACTISED_DECAY * math.log(1 + pause_days / UNPRACTISED_DAYS) if pause_days else 0.0
-    return float(max(line[Part.UNPRACTISED] - lost, line[Part.LEAST]))
+def strength_left(stabilities: float) -> float:
+    """The share of a tag's strength that is left after so many of its stabilities."""
+    return 1 / math.sqrt(1 + stabilities)
 
 
 @inner
-def quiz_part(quiz: Record) -> int:
-    return Part.EASIER_QUIZ.value if quiz.offset > 0 else Part.HARDER_QUIZ.value
+def unpractised(curve: Record, days: float) -> float:
+    line, idle_days = curve.line, max(days - curve.tag_days, 0.0)
+    trace = line[Part.TAG_TRACE] * strength_left(-line[Part.TAG_FADING] * idle_days)
+    away = line[Part.AWAY] * math.log(1 + idle_days / max(line[Part.AWAY_DAYS], 1.0))
+    return float(max(line[Part.UNPRACTISED] + trace + away, line[Part.LEAST]))
 
 
 @inner
-def pause_after(curve: Record, days: float) -> float:
-    return float(max(days - curve.sitting_days, 0.0))
+def quiz_log_odds(curve: Record, quiz: Record) -> float:
+    part = Part.EASIER_QUIZ.value if quiz.offset > 0 else Part.HARDER_QUIZ.value
+    return float(curve.line[part] * abs(quiz.offset))
 
 
 @inner
-def read_lines(shared: Record, curve: Record, days: float, quiz: Record) -> tuple[float, float]:
-    """The recent and the lasting log-odds. Practice cannot leave either below no practice."""
-    decayed, pause_days = decays(shared, curve, days), pause_after(curve, days)
-    return (
-        _read_line(shared, curve.lines[RECENT], decayed, pause_days, quiz),
-        _read_line(shared, curve.lines[LASTING], decayed, pause_days, quiz),
-    )
+def lasting_log_odds(shared: Record, curve: Record, days: float) -> float:
+    """In the learner's usual form. Practice does not leave it below what no practice gives."""
+    return max(practised(curve.line, decays(shared, curve, days)), unpractised(curve, days))
 
 
 @inner
-def _read_line(
-    shared: Record, line: Floats, decayed: Decays, pause_days: float, quiz: Record
-) -> float:
-    known = max(practised(shared, line, decayed), unpractised(line, pause_days))
-    return float(known + line[quiz_part(quiz)] * abs(quiz.offset))
-
-
-@inner
-def recent_left(pause_days: float) -> float:
-    return 1 / (1 + pause_days / RECENT_HALF_LIFE_DAYS)
+def form_left(pause_days: float) -> float:
+    return 1 / (1 + pause_days / FORM_HALF_LIFE_DAYS)
 
 
 @inner
 def log_odds(shared: Record, curve: Record, days: float, quiz: Record) -> float:
-    """The recent line during the sitting, and then the lasting one. It never rises.
+    """The same with the latest sitting's form. It never rises.
 
-    A good sitting wears off within hours. After a bad one, recall stays where the sitting left it
-    until the lasting line has fallen that far.
+    Good form wears off within hours. After a bad sitting, recall stays where the sitting left it
+    until it would have fallen that far anyway.
     """
-    recent, lasting = read_lines(shared, curve, days, quiz)
-    pause_days = pause_after(curve, days)
-    if pause_days == 0:
-        return recent
-    after_sitting = read_lines(shared, curve, curve.sitting_days, quiz)[RECENT]
-    return min(after_sitting, lasting + recent_left(pause_days) * max(recent - lasting, 0.0))
+    line, end = curve.line, curve.sitting_days
+    left = form_left(max(days - end, 0.0))
+    first, form = unpractised(curve, days), line[Part.FIRST_SIGHT_FORM]
+    if form >= 0 or days <= end:
+        first += left * form
+    else:
+        first = min(first, unpractised(curve, end) + form)
+
+    repeat, form = practised(line, decays(shared, curve, days)), line[Part.REPEAT_FORM]
+    if form >= 0 or days <= max(end, SITTING_DAYS):
+        repeat += min(left * form, form)
+    else:
+        repeat = min(repeat, practised(line, decays(shared, curve, max(end, SITTING_DAYS))) + form)
+    return max(first, repeat) + quiz_log_odds(curve, quiz)
 
 
 @inner

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from app.model.curve import sigmoid, with_guessing
 from app.model.kernels.compiled import Floats, Records, kernel
 from app.model.live_effects import LIVE_EFFECT
-from app.model.log import Catalog, Kind, Log
+from app.model.log import Catalog, Log
 from app.model.model import Model
 
 PUBLISH_SECONDS = 2
@@ -34,7 +34,7 @@ _SUREST = 1e-6
 def opening_reviews(log: Log) -> NDArray[np.bool_]:
     """Those that are a memory's first event in the log. So a learner has one say on each item."""
     opens = np.diff(np.maximum.accumulate(log.memories.of_event), prepend=-1) > 0
-    return np.asarray(opens & (log.events.kind == Kind.REVIEW))
+    return np.asarray(opens & log.events.tested())
 
 
 def first_answers(

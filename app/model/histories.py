@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 from app.model.kernels.compiled import Floats, kernel
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
 
+SPACED_DAYS = 0.5  # a longer gap is one that a schedule might set
+
 
 def reviews_of(
     learner: ArrayLike, item: ArrayLike, days: ArrayLike, result: ArrayLike, *, quiz_type: str

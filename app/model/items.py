@@ -27,6 +27,7 @@ class Items(NamedTuple):
     effects: Records
     tag_start: NDArray[np.int64]
     tag_keys: NDArray[np.int64]
+    skill_keys: NDArray[np.int64] = np.empty(0, np.int64)  # ascending
 
 
 @lru_cache(maxsize=1 << 16)
@@ -41,6 +42,11 @@ def _tag_keys(names: tuple[str, ...]) -> list[int]:
     return sorted({tag_key(name) for name in names})
 
 
+@lru_cache(maxsize=8)
+def _skill_keys(skills: frozenset[str]) -> NDArray[np.int64]:
+    return np.sort(np.fromiter(map(tag_key, skills), np.int64, len(skills)))
+
+
 def _with_tags(effects: Records, tags: Iterable[tuple[str, ...]]) -> Items:
     keys = list(map(_tag_keys, tags))
     start = np.array([0, *accumulate(map(len, keys))], np.int64)
@@ -53,10 +59,10 @@ def _distinct(tags: Sequence[tuple[str, ...]]) -> tuple[list[tuple[str, ...]], N
     return list(rows), np.fromiter(map(rows.__getitem__, tags), np.int64, len(tags))
 
 
-def pack_items(effects: Records, tags: Sequence[tuple[str, ...]]) -> Items:
-    distinct, rows = _distinct(tags)
+def pack_items(effects: Records, catalog: Catalog) -> Items:
+    distinct, rows = _distinct(catalog.tags)
     sets = _with_tags(np.zeros(len(distinct), ITEM), distinct)
-    return _gather(rows, sets, sets)._replace(effects=effects)
+    return _gather(rows, sets, sets, _skill_keys(catalog.skills))._replace(effects=effects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +81,13 @@ class ItemTable:
         """Known ids as they were fitted; others from their tags."""
         rows, unknown = _find(self.ids, np.ascontiguousarray(catalog.ids, np.int64))
         if not len(unknown):
-            return _gather(rows, self._packed, self._packed)
+            return _gather(rows, self._packed, self._packed, _skill_keys(catalog.skills))
         distinct, own = _distinct(list(map(catalog.tags.__getitem__, unknown.tolist())))
         rows[unknown] = -1 - own
         effects = np.array(list(map(self._remembered_effects, distinct)), ITEM)
-        return _gather(rows, self._packed, _with_tags(effects, distinct))
+        return _gather(
+            rows, self._packed, _with_tags(effects, distinct), _skill_keys(catalog.skills)
+        )
 
     @cached_property
     def _remembered_effects(self) -> Callable[[tuple[str, ...]], tuple[float, ...]]:
@@ -90,7 +98,7 @@ class ItemTable:
 
     @cached_property
     def _packed(self) -> Items:
-        return pack_items(self.effects, self.tags)
+        return pack_items(self.effects, Catalog(self.ids, self.tags))
 
     def _effects_of_new_item(self, tags: tuple[str, ...]) -> tuple[float, ...]:
         if not tags:
@@ -164,7 +172,7 @@ def _find(
 
 
 @kernel
-def _gather(rows: NDArray[np.int64], known: Items, new: Items) -> Items:
+def _gather(rows: NDArray[np.int64], known: Items, new: Items, skills: NDArray[np.int64]) -> Items:
     effects, start = np.empty(len(rows), ITEM), np.zeros(len(rows) + 1, np.int64)
     for position, row in enumerate(rows):
         source, at = (known, row) if row >= 0 else (new, -1 - row)
@@ -175,4 +183,4 @@ def _gather(rows: NDArray[np.int64], known: Items, new: Items) -> Items:
         source, at = (known, row) if row >= 0 else (new, -1 - row)
         for tag in range(start[position + 1] - start[position]):
             keys[start[position] + tag] = source.tag_keys[source.tag_start[at] + tag]
-    return Items(effects, start, keys)
+    return Items(effects, start, keys, skills)

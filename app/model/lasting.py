@@ -1,14 +1,24 @@
-"""What lasts of a learner: weights and skills that follow the recent ones, but only so far a day.
+"""What lasts of a learner: values that follow the present ones, but only so far in a day.
 
-Due times and predictions beyond the sitting rest on these, so no one sitting can move them far.
-The constants are not fitted, since they are a promise of steadiness and no fit may trade it away.
+Due times and reviews beyond the sitting rest on these, so no one sitting can move them far. They
+bear only on curves, so a fit neither sees them nor can trade their steadiness away.
 """
 
 import math
 
-from app.model.curve import has_been_seen, recent_left
+from app.model.curve import (
+    decays,
+    form_left,
+    has_been_seen,
+    practised,
+    quiz_log_odds,
+    sigmoid,
+    unpractised,
+    with_guessing,
+)
 from app.model.kernels.compiled import Record, inner
 from app.model.log import MICROSECONDS_PER_DAY
+from app.model.records import LASTING_TERMS, TERMS, Term
 
 # Answers count as one day's until this long after the first of them.
 DAY_US = MICROSECONDS_PER_DAY / 2
@@ -16,53 +26,67 @@ DAY_US = MICROSECONDS_PER_DAY / 2
 HALF_DAY_ANSWERS = 30.0
 # A repeat after this long counts as half an answer, so cramming earns next to nothing.
 MASSED_DAYS = 30 / 1440
-# The share of the way to the recent values that a full day covers, once the learner is well known.
+# The share of the way to the present values that a full day covers, once the learner is well known.
 DAILY_RATE = 0.2
-# Until about this many full days, the rate is far higher.
-EARLY_DAYS = 4.5
+# Until about this many full days of reviews, the rate is far higher.
+EARLY_DAYS = 2.2
 # In log-odds. Beyond this, a sitting that is further from the usual moves the learner no further.
 USUAL_LEAD = 0.3
-# Until about this many answers on a tag, its skill lasts at once.
-EARLY_TAG_ANSWERS = 15.0
+# The next sitting undoes up to this share of an odd one, or it would last after all.
+PULL_BACK, ODD_LEAD = 0.8, 0.6
+# Both limits give way to a lead that goes on from day to day. The trend counts such days, and
+# fades at this rate. By about this count it matters.
+TREND_FADING, TREND_DAYS = 0.3, 1.8
+
+# `unkept` sums the passes by which reviews fell short of first sights, less this slack for each.
+_SLACK = 0.03
+# Up to the first, that could be luck. Each pass beyond it counts for one in log-odds.
+UNKEPT_BY_LUCK, _MOST_UNKEPT = 2.5, 12.0
 
 
 @inner
-def count_of(trace: Record) -> float:
-    spaced = trace.days**2 / (trace.days**2 + MASSED_DAYS**2)
-    return float(spaced if has_been_seen(trace.memory) else 1.0)
+def follow(learner: Record, trace: Record) -> None:
+    """After an answer has moved the weights."""
+    lasting, repeat, lead = learner.lasting, has_been_seen(trace.memory), 0.0
+    for term in range(TERMS):
+        usual = lasting.weights[term] if term < LASTING_TERMS else 0.0
+        lead += (learner.weights[term] - usual) * trace.terms[term]
+    if learner.time_us - lasting.day_start_us >= DAY_US:
+        lasting.day_start_us, lasting.day_answers = learner.time_us, 0.0
+    count = trace.days**2 / (trace.days**2 + MASSED_DAYS**2) if repeat else 1.0
+    share = count * HALF_DAY_ANSWERS / (HALF_DAY_ANSWERS + lasting.day_answers) ** 2
+    lasting.day_answers += count
+    if repeat:
+        unusual = math.copysign(min(max(abs(lead) / USUAL_LEAD - 1, 0.0), 1.0), lead)
+        lasting.review_days += share
+        lasting.trend += share * (unusual - TREND_FADING * lasting.trend)
+
+    evidence = 1 + (EARLY_DAYS / max(lasting.review_days, 0.1)) ** 4
+    evidence += (lasting.trend / TREND_DAYS) ** 4
+    rate = min(evidence * share * DAILY_RATE / math.sqrt(1 + (lead / USUAL_LEAD) ** 2), count)
+    oddness = repeat * lead**4 / (ODD_LEAD**4 + lead**4)
+    pull = PULL_BACK * oddness * (1 - form_left(trace.pause_days)) / evidence
+    for term in range(LASTING_TERMS):
+        lasting.weights[term] += rate * (learner.weights[term] - lasting.weights[term])
+        if term >= Term.SEEN.value:
+            learner.weights[term] += pull * (lasting.weights[term] - learner.weights[term])
+    lasting.unkept += rate * (learner.unkept - lasting.unkept)
+    learner.unkept += pull * (lasting.unkept - learner.unkept)
 
 
 @inner
-def count_answer(learner: Record, time_us: int, trace: Record) -> float:
-    """Add an answer to the learner's day. Returns its rate in a usual sitting."""
-    if time_us - learner.day_start_us >= DAY_US:
-        learner.day_start_us, learner.day_answers = time_us, 0.0
-    count = count_of(trace)
-    share = count * HALF_DAY_ANSWERS / (HALF_DAY_ANSWERS + learner.day_answers) ** 2
-    rate = share * DAILY_RATE * (1 + (EARLY_DAYS / (1 + learner.full_days)) ** 3)
-    learner.day_answers += count
-    learner.full_days += share
-    return float(min(rate, count))
+def given_way(learner: Record) -> float:
+    """By how much practice may leave an item below what is known of it without any."""
+    return float(max(min(learner.lasting.unkept, learner.unkept) - UNKEPT_BY_LUCK, 0.0))
 
 
 @inner
-def steadied_rate(trace: Record) -> float:
-    return float(trace.lasting_rate / math.sqrt(1 + (trace.recent_lead / USUAL_LEAD) ** 2))
-
-
-@inner
-def early_share(skill: Record, trace: Record) -> float:
-    return float(count_of(trace) / (1 + (skill.answers / EARLY_TAG_ANSWERS) ** 3))
-
-
-@inner
-def skill_rate(skill: Record, trace: Record) -> float:
-    early = early_share(skill, trace)
-    return early + (1 - early) * steadied_rate(trace)
-
-
-@inner
-def pull_back(shared: Record, trace: Record) -> float:
-    """The share of an unusual sitting that is forgotten by the next, or it would last after all."""
-    unusual = trace.recent_lead**2 / (1 + trace.recent_lead**2)
-    return float(shared.pull_back * unusual * (1 - recent_left(trace.pause_days)))
+def count_unkept(
+    shared: Record, learner: Record, curve: Record, quiz: Record, trace: Record, result: float
+) -> None:
+    """Page's cumulative sum, over the reviews for which a first sight promised more."""
+    promised = unpractised(curve, trace.days) + given_way(learner)
+    if promised > practised(curve.line, decays(shared, curve, trace.days)):
+        known = sigmoid(promised + quiz_log_odds(curve, quiz))
+        shortfall = with_guessing(known, trace.guessing_floor) - result - _SLACK
+        learner.unkept = min(max(learner.unkept + shortfall, 0.0), _MOST_UNKEPT)

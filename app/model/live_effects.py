@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Records, floats, kernel
-from app.model.records import LASTING, RECENT, Part
+from app.model.records import Part
 
 # Two in log-odds, and what doubt is left about the first. All zeros is no effect.
 LIVE_EFFECT = np.dtype(floats("first_sight", "repeat", "variance"))
@@ -46,14 +46,13 @@ class LiveEffects:
 def shift_curves(curves: Records, effects: Records) -> None:
     """Move what is known without practice, and a seen memory's recall within a sitting.
 
-    The lasting line of a seen memory stays, since its due time rests on that.
+    What lasts of a seen memory stays, since its due time rests on that.
     """
     for row in range(len(curves)):
         curve, effect = curves[row], effects[row]
-        for line in (RECENT, LASTING):
-            curve.lines[line, Part.UNPRACTISED] += effect.first_sight
-            curve.lines[line, Part.LEAST] += effect.first_sight
+        curve.line[Part.UNPRACTISED] += effect.first_sight
+        curve.line[Part.LEAST] += effect.first_sight
         if curve.stability_days > 0:
-            curve.lines[RECENT, Part.PRACTISED] += effect.repeat
+            curve.line[Part.REPEAT_FORM] += effect.repeat
         else:
             curve.item += effect.first_sight

@@ -18,7 +18,7 @@ PASS_MARK = 0.5  # a result of this or more is a pass
 
 
 class Kind(IntEnum):
-    """What an event is. Only the first three change recall; the rest steer the schedule."""
+    """What an event is."""
 
     REVIEW = 0
     STUDY = 1
@@ -26,6 +26,7 @@ class Kind(IntEnum):
     SUSPEND = 3
     RESUME = 4
     RESCHEDULE = 5
+    PLACEMENT = 6  # an answer that is only evidence: it practises nothing
 
 
 class Events(NamedTuple):
@@ -36,7 +37,7 @@ class Events(NamedTuple):
     time_us: NDArray[np.int64]  # microseconds since 1970
     kind: NDArray[np.int8]
     quiz: NDArray[np.int32]  # position in the log's quiz types
-    result: NDArray[np.float32]  # 0 to 1; NaN unless a review
+    result: NDArray[np.float32]  # 0 to 1; NaN unless tested
     grade: NDArray[np.int8]  # 1 (again) to 4 (easy); 0 if not given
     duration_ms: NDArray[np.float32]  # of a review, or until a reschedule's due time; else NaN
     choices: NDArray[np.int16]  # 0 if not given
@@ -51,6 +52,9 @@ class Events(NamedTuple):
             getattr(events, name)[:] = values.get(name, 0)
         return events
 
+    def tested(self) -> NDArray[np.bool_]:
+        return np.asarray((self.kind == Kind.REVIEW) | (self.kind == Kind.PLACEMENT))
+
 
 _COLUMN_TYPES = tuple(map(np.dtype, ("i4", "i4", "i8", "i1", "i4", "f4", "i1", "f4", "i2", "?")))
 
@@ -61,6 +65,7 @@ class Catalog:
 
     ids: NDArray[np.int64]  # unique, in any order
     tags: Sequence[tuple[str, ...]]
+    skills: frozenset[str] = frozenset()  # the tags whose items are interchangeable questions
 
 
 class Memories(NamedTuple):

@@ -4,23 +4,34 @@ import math
 
 from app.model.answer import Answer
 from app.model.curve import has_been_seen, sigmoid
-from app.model.draw import EventRecords
 from app.model.kernels.compiled import Record, inner
 from app.model.log import EASY, HARD, MICROSECONDS_PER_DAY, PASS_MARK
+from app.model.terms import EventRecords
 
 LOWEST_LOG_STABILITY, HIGHEST_LOG_STABILITY = -9.0, 12.0
+# Log-odds. A miss shows that the item was not one of those known without practice, and a pass in a
+# placement test that it was.
+SHOWN_BY_ANSWER = 3.0
 # For an item learnt elsewhere whose interval there is not known.
 USUAL_EARLIER_GAP_DAYS = 7.0
-# The ease of such an item after one review. Later ones add less, as they do here.
-EARLIER_EASE = 0.55
+# These make such an item about what a card is here, once passes on time have earned that interval.
+EARLIER_EASE, EARLIER_ANSWER, EARLIER_STABILITY, EARLIER_GROWTH = 0.2, 0.8, 0.7, 0.65
 
 
 @inner
-def note_reschedule(memory: Record, gap_ms: float) -> None:
+def learn_elsewhere(memory: Record, time_us: int, gap_ms: float) -> None:
     """An unseen item that is given a due time was learnt elsewhere, to last until then."""
-    if not has_been_seen(memory):
-        gap_days = gap_ms * 1000 / MICROSECONDS_PER_DAY
-        memory.earlier_gap_days = gap_days if gap_days > 0 else USUAL_EARLIER_GAP_DAYS
+    gap_days, memory.curve.time_us = gap_ms * 1000 / MICROSECONDS_PER_DAY, time_us
+    if not gap_days > 0:
+        gap_days = USUAL_EARLIER_GAP_DAYS
+        memory.curve.time_us -= gap_days * MICROSECONDS_PER_DAY
+    # Intervals grow about threefold, so their log counts the reviews that led to this one.
+    memory.reviews = max(math.log(gap_days / 2), 0.0)
+    memory.passes, memory.ease = 1 + memory.reviews, EARLIER_EASE * math.sqrt(memory.reviews)
+    memory.last_answer = EARLIER_ANSWER
+    memory.age_days = memory.curve.span_days = gap_days / 3
+    memory.log_stability = EARLIER_STABILITY + EARLIER_GROWTH * math.log(max(gap_days, 1e-6))
+    memory.curve.stability_days = math.exp(memory.log_stability)
 
 
 @inner
@@ -79,6 +90,7 @@ def update_memory(shared: Record, records: EventRecords, answer: Answer, trace: 
         rise = credit * spaced * (shared.ease_pass + shared.ease_surprise * (1 - trace.recall))
         fall = missed * trace.recall * (shared.ease_miss + shared.ease_spaced_miss * spaced)
         memory.ease += (rise - fall) / (1 + shared.ease_settling * memory.reviews)
+        memory.age_days += trace.days
         memory.reviews += answer.tested * spaced
         memory.passes += answer.tested * passed * spaced
     else:
@@ -86,19 +98,13 @@ def update_memory(shared: Record, records: EventRecords, answer: Answer, trace: 
         memory.ease = shared.ease_first * (credit * (1 - trace.recall) - missed * trace.recall)
         memory.ease += shared.ease_first_study * (not answer.tested)
         memory.passes = answer.tested * passed
-        if memory.earlier_gap_days:
-            stability += passed * max(math.log(memory.earlier_gap_days) - stability, 0.0)
-            # Intervals grow about threefold, so their log counts the reviews that led to this one.
-            memory.reviews = math.log(1 + memory.earlier_gap_days)
-            memory.passes += memory.reviews
-            memory.ease += EARLIER_EASE * math.sqrt(memory.reviews)
-            memory.curve.span_days, memory.earlier_gap_days = passed * memory.earlier_gap_days, 0
 
     after_pass = max(memory.last_answer, convincing(shared, answer, quality))
     memory.last_answer = passed * after_pass + missed * shared.answer_miss_keep * memory.last_answer
     memory.ease -= shared.ease_no_feedback * missed * (not answer.feedback)
     memory.log_stability = min(max(stability, LOWEST_LOG_STABILITY), HIGHEST_LOG_STABILITY)
     memory.lapses += missed
+    memory.shown -= SHOWN_BY_ANSWER * missed
     memory.curve.stability_days = math.exp(memory.log_stability)
     memory.curve.time_us = answer.time_us
 

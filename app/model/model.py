@@ -15,12 +15,11 @@ import numpy as np
 from app.model.items import ItemTable
 from app.model.kernels.compiled import Records
 from app.model.live_effects import LiveEffects
-from app.model.packing import packed
 from app.model.params import RANGES, SCALARS, SHARED
-from app.model.records import LEARNER, QUIZ
+from app.model.records import LASTING_TERMS, LEARNER, QUIZ
 
 # Of the stored form. Names may come and go within one format: see `upgraded`.
-FORMAT = 2
+FORMAT = 3
 
 
 class Quiz(NamedTuple):
@@ -65,7 +64,7 @@ class Model:
 
     @cached_property
     def new_learner(self) -> bytes:
-        return packed(new_learners(self.shared, 1))[0]
+        return new_learners(self.shared, 1).tobytes()
 
     def quiz_records(self, quiz_types: Sequence[str]) -> Records:
         return np.array([self.quizzes.get(name, Quiz()) for name in quiz_types], QUIZ)
@@ -94,6 +93,8 @@ class Model:
             items, parameters = ItemTable.from_data(data["items"]), data["parameters"]
             if data["format"] == 1:
                 parameters, quizzes = _from_format_1(parameters, quizzes)
+            if data["format"] <= 2:
+                parameters = _from_format_2(parameters)
             return cls(upgraded(parameters), quizzes, items, data["quiz_type"])
         except (zlib.error, KeyError, TypeError) as error:
             raise ValueError(f"not a stored model: {error!r}") from error
@@ -117,7 +118,7 @@ def _from_format_1(
 ) -> tuple[dict[str, float], dict[str, Quiz]]:
     """Format 1 kept a constant in form, and counted the chance of a guess in a type's quality."""
     level = stored["weight.level"] + stored["weight.form"] * stored["form_start"]
-    changed = {"weight.level": level, "late_decay": stored["weight.decay"]}
+    changed = {"weight.level": level, "late_decay": min(stored["weight.decay"], 0.4)}
     restated = {
         name: quiz._replace(quality=quiz.quality - math.log(1 - quiz.guessing_floor))
         for name, quiz in quizzes.items()
@@ -125,11 +126,32 @@ def _from_format_1(
     return {**stored, **changed}, QUIZ_PRIORS | restated
 
 
+def _from_format_2(stored: Mapping[str, float]) -> dict[str, float]:
+    """Format 2 had one level for first sights and repeats, and another way of following a learner.
+
+    Its curve is kept. How learners, their form and their tags move is taken from the defaults.
+    """
+    shipped, level = default_model().parameters, stored["weight.level"]
+    moving = ("spread.", "drift", "form_", "repeat_form_", "weight.practice")
+    kept = {name: value for name, value in stored.items() if not name.startswith(moving)}
+    half_strength = shipped["weight.tag_strength"] / 2
+    return {
+        **shipped,
+        **kept,
+        "weight.first_sight": stored["weight.first_sight"] + level - half_strength,
+        "weight.seen": stored["weight.seen"] + level,
+        "weight.age": 0.0,
+        "weight.same_day": 0.0,
+        "weight.late_decay": stored["late_decay"],
+        "weight.far_decay": stored.get("far_decay", shipped["weight.far_decay"]),
+    }
+
+
 def new_learners(shared: Records, count: int) -> Records:
     learners = np.zeros(count, LEARNER)
     learners["time_us"] = np.inf  # so that their first sitting begins whenever they do
-    learners["day_start_us"] = -np.inf
-    learners["weights"] = learners["lasting_weights"] = shared["weight"]
+    learners["lasting"]["day_start_us"] = -np.inf
+    learners["weights"][:, :LASTING_TERMS] = learners["lasting"]["weights"] = shared["weight"]
     learners["covariance"] = np.diag(shared["spread"][0] ** 2)
     return learners
 

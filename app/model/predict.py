@@ -12,20 +12,21 @@ from app.model.curve import (
     chance_known,
     days_since,
     guessing_floor,
+    lasting_log_odds,
     log_odds,
-    quiz_part,
-    read_lines,
+    quiz_log_odds,
     with_guessing,
 )
-from app.model.draw import EventRecords, present_curve
+from app.model.draw import present_curve
 from app.model.items import Items
 from app.model.kernels.compiled import Floats, Record, Records, inner, kernel, width
 from app.model.kernels.forward import State
-from app.model.kernels.skill_slots import SkillSlots, assign_skill_slots
+from app.model.kernels.tag_slots import TagSlots, assign_tag_slots
 from app.model.log import Catalog, Memories
 from app.model.model import Model
-from app.model.records import CURVE, LASTING, MEMORY, QUESTION, QUIZ, RECENT, TOPIC
+from app.model.records import CURVE, MEMORY, QUIZ, SKETCH, Part
 from app.model.replay import as_records, is_seen, unpack_learners
+from app.model.terms import EventRecords
 
 CURVE_SIZE = width(CURVE)
 # The range of the search for a due time, in log days, and its precision.
@@ -64,17 +65,37 @@ def present_curves_of(
     memories: Floats,
 ) -> Floats:
     """The same for several learners. `owner` ascends, and says whose each memory is."""
-    count = len(catalog.ids)
+    return draw_curves(model, states, owner, model.items.look_up(catalog), memories)
+
+
+def draw_curves(
+    model: Model,
+    states: Sequence[bytes | None],
+    owner: NDArray[np.int32],
+    items: Items,
+    memories: Floats,
+) -> Floats:
+    state, tag_slots = question_records(model, states, owner, items, memories)
+    curves = np.empty((len(memories), CURVE_SIZE))
+    _draw_curves(as_records(curves, CURVE), model.shared, state, owner, items, tag_slots)
+    return curves
+
+
+def question_records(
+    model: Model,
+    states: Sequence[bytes | None],
+    owner: NDArray[np.int32],
+    items: Items,
+    memories: Floats,
+) -> tuple[State, TagSlots]:
+    count = len(items.effects)
     if len(memories) != count or (len(states) > 1 and (owner[1:] < owner[:-1]).any()):
         raise ValueError("there must be one memory for each item of the catalog, in owners' order")
-    items, positions = model.items.look_up(catalog), np.arange(count, dtype=np.int32)
     learners, stored, stored_start = unpack_learners(model, states)
+    positions = np.arange(count, dtype=np.int32)
     owned = Memories(positions, owner, positions)
-    skill_slots, skills, _ = assign_skill_slots(owned, items, stored, stored_start, asking=True)
-    curves = np.empty((count, CURVE_SIZE))
-    state = State(learners, as_records(memories, MEMORY), skills)
-    _draw_curves(as_records(curves, CURVE), model.shared, state, owner, items, skill_slots)
-    return curves
+    tag_slots, tags, _ = assign_tag_slots(owned, items, stored, stored_start, asking=True)
+    return State(learners, as_records(memories, MEMORY), tags), tag_slots
 
 
 def lasting_curves(
@@ -88,8 +109,8 @@ def lasting_curves(
     curves = present_curves(model, learner, catalog, memories)
     answers = unpack_learners(model, [learner])[0]["answers"]
     older = as_records(memories, MEMORY)["learner_answers"] < answers
-    lines = as_records(curves, CURVE)["lines"]
-    lines[older, RECENT] = lines[older, LASTING]
+    line = as_records(curves, CURVE)["line"]
+    line[older, Part.FIRST_SIGHT_FORM] = line[older, Part.REPEAT_FORM] = 0
     return curves
 
 
@@ -133,10 +154,10 @@ def _draw_curves(
     state: State,
     owner: NDArray[np.int32],
     items: Items,
-    skill_slots: SkillSlots,
+    tag_slots: TagSlots,
 ) -> None:
-    starts, slots = skill_slots
-    questions, topics, quizzes = np.empty(1, QUESTION), np.empty(1, TOPIC), np.zeros(1, QUIZ)
+    starts, slots = tag_slots
+    sketches, quizzes = np.empty(1, SKETCH), np.zeros(1, QUIZ)
     for row in range(len(curves)):
         memory, item, own = (
             state.memories[row],
@@ -144,9 +165,9 @@ def _draw_curves(
             slots[starts[row] : starts[row + 1]],
         )
         records = EventRecords(
-            state.learners[owner[row]], memory, item, quizzes[0], state.skills, own
+            state.learners[owner[row]], memory, item, quizzes[0], state.tags, own
         )
-        present_curve(curves[row], topics[0], questions[0], shared[0], records)
+        present_curve(curves[row], sketches[0], shared[0], records)
 
 
 @kernel
@@ -170,11 +191,10 @@ def _explain(
     for row in range(len(curves)):
         curve = curves[row]
         days = days_since(curve, time_us[row])
-        at_first = read_lines(shared[0], curve, 0.0, quiz)[LASTING]
-        lasting = read_lines(shared[0], curve, days, quiz)[LASTING]
-        asked = curve.lines[LASTING, quiz_part(quiz)] * abs(quiz.offset)
-        memory = at_first - curve.learner - curve.item - asked
-        learner = curve.learner + log_odds(shared[0], curve, days, quiz) - lasting
+        at_first, asked = lasting_log_odds(shared[0], curve, 0.0), quiz_log_odds(curve, quiz)
+        lasting = lasting_log_odds(shared[0], curve, days)
+        memory = at_first - curve.learner - curve.item
+        learner = curve.learner + log_odds(shared[0], curve, days, quiz) - lasting - asked
         parts = (memory, lasting - at_first, learner, curve.item, asked, floor)
         for part, value in enumerate(parts):
             table[part, row] = value

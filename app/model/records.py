@@ -10,68 +10,83 @@ from app.model.kernels.compiled import floats
 class Term(IntEnum):
     """Log-odds of recall are a weighted sum of these, and every learner has their own weights."""
 
+    # What they know without having practised the item.
     FIRST_SIGHT = 0
-    # The memory.
-    SEEN = 1
-    EASE = 2
-    LAST_ANSWER = 3
-    STABILITY = 4
-    PASSES = 5
-    LAPSES = 6
-    # Time since its last event, from minutes to months.
-    FAST_DECAY = 7
-    FRESHNESS = 8
-    DECAY = 9
-    SLOW_DECAY = 10
-    # The learner, overall and on the item's tags.
-    LEVEL = 11
-    EXPERIENCE = 12
-    SKILL = 13
-    PRACTICE = 14  # this and the next count only at first sight
-    NEW_TAG = 15
-    FORM = 16
+    EXPERIENCE = 1
+    PRACTICE = 2  # on the item's tags, as is the next
+    TAG_STRENGTH = 3
+    AWAY = 4
+    # How well they keep what they have practised.
+    SEEN = 5
+    EASE = 6
+    LAST_ANSWER = 7
+    STABILITY = 8
+    PASSES = 9
+    LAPSES = 10
+    AGE = 11
+    # Time since the memory's last event, from minutes to years.
+    FAST_DECAY = 12
+    SAME_DAY = 13
+    FRESHNESS = 14
+    DECAY = 15
+    LATE_DECAY = 16
+    SLOW_DECAY = 17
+    FAR_DECAY = 18
     # The question.
-    ITEM = 17
-    EFFORT = 18
-    QUIZ = 19
+    EFFORT = 19
+    QUIZ = 20
+    # How this sitting is going. These weights start at 0, and go back to it when the sitting ends.
+    FORM = 21
+    FIRST_SIGHT_FORM = 22
+    REPEAT_FORM = 23
 
 
 TERMS = len(Term)
+LASTING_TERMS = Term.FORM.value
+FORMS = TERMS - LASTING_TERMS
 
 
 class Part(IntEnum):
-    """The coefficients of a line: log-odds over time, under one set of weights.
+    """The coefficients of a curve's line: its log-odds over time.
 
     Raising any of them can only raise recall, so the greater of each gives a line above two others.
     """
 
-    PRACTISED = 0  # log-odds from practice, before the next four are added
+    PRACTISED = 0  # log-odds from practice, before the next eight are added
     FAST_TRACE = 1
-    FRESH_TRACE = 2
-    DECAY = 3  # this and the next are negative
-    SLOW_DECAY = 4
-    UNPRACTISED = 5  # log-odds had the item never been practised
-    LEAST = 6  # what is left of those however long the learner is away
-    EASIER_QUIZ = 7  # for each unit of a quiz type's offset above zero
-    HARDER_QUIZ = 8  # and below zero
+    DAY_TRACE = 2
+    FRESH_TRACE = 3
+    DECAY = 4  # the four decays are negative
+    LATE_DECAY = 5
+    SLOW_DECAY = 6
+    FAR_DECAY = 7
+    REPEAT_FORM = 8
+    UNPRACTISED = 9  # log-odds had the item never been practised, before the next five
+    TAG_TRACE = 10
+    TAG_FADING = 11  # negative: how fast that trace fades, by the day
+    AWAY = 12  # negative
+    AWAY_DAYS = 13
+    FIRST_SIGHT_FORM = 14
+    LEAST = 15  # what is left of those however long the learner is away
+    EASIER_QUIZ = 16  # for each unit of a quiz type's offset above zero
+    HARDER_QUIZ = 17  # and below zero
 
 
 PARTS = len(Part)
-# A curve's two lines: from the learner as they are in this sitting, and from what lasts of them.
-RECENT, LASTING = 0, 1
 
 # All that is needed to give recall at any later time.
 CURVE = np.dtype(
     [
         *floats(
-            "time_us",  # of the memory's last event; of the learner's last answer if it is unseen
+            "time_us",  # of the memory's last event; of the last answer on its tags if it is unseen
+            "tag_days",  # from time_us to the last answer on its tags
             "sitting_days",  # from time_us to the end of the learner's latest sitting
             "stability_days",  # 0 if unseen
             "span_days",  # the gaps that it has outlasted, less what misses have cut
-            "learner",  # these two shares of the lasting line are only for explanations
+            "learner",  # these two shares of the line are only for explanations
             "item",
         ),
-        ("lines", "<f8", (2, PARTS)),
+        ("line", "<f8", (PARTS,)),
     ]
 )
 
@@ -85,47 +100,57 @@ MEMORY = np.dtype(
             "reviews",  # repeats only; each counts for less the sooner it follows the last
             "passes",  # likewise, but with the first
             "lapses",
-            "earlier_gap_days",  # if it is unseen but was learnt elsewhere, its interval there
+            "age_days",  # from its first event to its last
+            "shown",  # log-odds: what its answers say of whether it is known without practice
             "learner_answers",  # the learner's count just after the last event
         ),
         ("curve", CURVE),  # as it stood just after the last event, or when it was last redrawn
     ]
 )
 
-FORM = np.dtype(floats("overall", "first_sight", "repeat"))
-
-LEARNER = np.dtype(
+# See `lasting.py`.
+LASTING = np.dtype(
     [
-        *floats("time_us", "answers", "timed_answers", "usual_log_duration", "usual_weight"),
-        *floats("day_start_us", "day_answers", "full_days"),  # see `lasting.py`
-        ("usual_terms", "<f8", (TERMS,)),  # the mean of recent questions; only summaries read it
-        ("form", FORM),
-        ("weights", "<f8", (TERMS,)),
-        ("lasting_weights", "<f8", (TERMS,)),
-        ("covariance", "<f8", (TERMS, TERMS)),  # last, and symmetric to the last bit
+        *floats("day_start_us", "day_answers", "review_days", "trend", "unkept"),
+        ("weights", "<f8", (LASTING_TERMS,)),
     ]
 )
 
-# One learner's advantage on one tag. All zeros but the key is a tag not yet met.
-SKILL = np.dtype(
+LEARNER = np.dtype(
+    [
+        *floats("time_us", "answers", "first_sights", "timed_answers", "usual_log_duration"),
+        *floats("unkept"),
+        ("lasting", LASTING),
+        ("weights", "<f8", (TERMS,)),
+        ("covariance", "<f8", (TERMS, TERMS)),
+    ]
+)
+
+# One learner's memory of one tag. A tag not yet met has zeros from `level` on.
+TAG = np.dtype(
     [
         ("key", "<i8"),
         *floats(
-            "level",
-            "lasting_level",
+            "is_skill",
+            "level",  # log-odds at first sight; see `topic.py`
             "certainty",  # the share of the prior variance that evidence has removed
             "answers",
-            "form",
-            "mastery_points",  # see `mastery.py`; no prediction reads it
+            "time_us",  # of the last of them
+            "practice",  # answers again, with repeats counting for less and placement for nothing
+            "strength",  # 0 to 1 at `time_us`: what practice has given that time can take
+            "span_days",  # what spacing has added to its stability
         ),
     ]
 )
 
-# The mean of those over one item's tags.
-TOPIC = np.dtype(floats("share", "level", "lasting_level", "certainty", "answers", "form"))
-
-# What a curve is drawn from. `x` has the terms of a repeat wherever a first sight's differ.
-QUESTION = np.dtype([("x", "<f8", (TERMS,)), *floats("first_sight_form", "lasting_skill")])
+# One item's tags together. All but the first two are means, in which the weakest counts most.
+TOPIC = np.dtype(
+    floats(
+        *("time_us", "total_pull"),
+        *("is_skill", "level", "certainty", "practice", "strength", "fading"),
+        *("idle_days", "variance"),
+    )
+)
 
 ITEM = np.dtype(
     floats(
@@ -145,27 +170,24 @@ QUIZ = np.dtype(
     )
 )
 
-# What one step saw and worked out: its answer, and the tape for the reverse pass.
+# What one step saw and worked out: the tape for the reverse pass.
 TRACE = np.dtype(
     [
-        *floats("days", "pause_days", "age", "guessing_floor", "known", "recall", "slowness"),
-        *floats("score", "information", "surprise", "spread", "damping"),
-        *floats("informative", "current", "unpractised"),  # each 0 or 1
-        *floats("recent_lead", "lasting_rate", "pull_back"),
+        *floats("days", "pause_days", "age", "guessing_floor", "slowness"),
+        *floats("known", "recall", "advantage", "score", "information", "spread", "damping"),
+        *floats("load", "transfer"),
         ("memory", MEMORY),
-        ("curve", CURVE),
-        ("curve_before_learning", CURVE),  # of the new memory, under the learner as they were
-        ("form", FORM),
         ("topic", TOPIC),
-        ("topic_after", TOPIC),
-        ("question", QUESTION),
-        ("question_before_learning", QUESTION),
-        ("question_after", QUESTION),
         ("weights", "<f8", (TERMS,)),
-        ("lasting_weights", "<f8", (TERMS,)),
         ("terms", "<f8", (TERMS,)),  # at the moment of the answer
+        ("form_kept", "<f8", (FORMS,)),
+        ("form_covariance", "<f8", (FORMS, TERMS)),
         ("drifted", "<f8", (TERMS,)),  # 1 for each weight whose variance had room to grow
+        ("pushed", "<f8", (TERMS,)),  # how hard each weight was pushed back to its bound
         ("direction", "<f8", (TERMS,)),
         ("shrinkage", "<f8", (TERMS,)),  # the covariance loses its outer product with itself
     ]
 )
+
+# Room to draw curves in.
+SKETCH = np.dtype([("topic", TOPIC), ("terms", "<f8", (TERMS,)), ("old", CURVE), ("new", CURVE)])

@@ -10,18 +10,17 @@ from numpy.typing import NDArray
 from app.model.kernels.compiled import Floats, Records, in_parallel, width
 from app.model.kernels.early import walk_asking_early
 from app.model.kernels.forward import PREDICTION, Inputs, Outputs, State, walk
-from app.model.kernels.skill_slots import assign_skill_slots
+from app.model.kernels.tag_slots import assign_tag_slots
 from app.model.log import MICROSECONDS_PER_DAY, Log
 from app.model.model import Model
-from app.model.packing import PACKED_BYTES, packed, unpacked
-from app.model.records import MEMORY, SKILL, TRACE
+from app.model.records import LEARNER, MEMORY, TAG
 
 MEMORY_SIZE = width(MEMORY)
 _ROWS_PER_TASK = 20_000
 
 
 class Replay(NamedTuple):
-    learners: list[bytes]  # a packed `LEARNER` record followed by its `SKILL` records
+    learners: list[bytes]  # a `LEARNER` record followed by its `TAG` records
     memories: Floats  # in the order of `log.memories`
 
 
@@ -46,14 +45,14 @@ def is_seen(memories: Floats) -> NDArray[np.bool_]:
 def unpack_learners(
     model: Model, learners: Sequence[bytes | None]
 ) -> tuple[Records, Records, NDArray[np.int64]]:
-    """Writable copies of the learners and their skills, and where each one's skills start."""
-    blobs, size = [blob or model.new_learner for blob in learners], PACKED_BYTES
-    if any(len(blob) < size or (len(blob) - size) % SKILL.itemsize for blob in blobs):
+    """Writable copies of the learners and their tags, and where each one's tags start."""
+    blobs, size = [blob or model.new_learner for blob in learners], LEARNER.itemsize
+    if any(len(blob) < size or (len(blob) - size) % TAG.itemsize for blob in blobs):
         raise ValueError("a learner's stored state has the wrong length")
-    counts = [(len(blob) - size) // SKILL.itemsize for blob in blobs]
+    counts = [(len(blob) - size) // TAG.itemsize for blob in blobs]
     return (
-        unpacked(b"".join([blob[:size] for blob in blobs])),
-        np.frombuffer(bytearray().join([blob[size:] for blob in blobs]), SKILL),
+        np.frombuffer(bytearray().join([blob[:size] for blob in blobs]), LEARNER),
+        np.frombuffer(bytearray().join([memoryview(blob)[size:] for blob in blobs]), TAG),
         np.array([0, *accumulate(counts)], np.int64),
     )
 
@@ -70,20 +69,20 @@ def replay(
     """Continue from the given states, or from nothing. The arguments are left unchanged.
 
     With `hold_learner`, as for imagined answers, every event meets the learner as they were given,
-    and only memories move. `outputs` may ask for each row's prediction or curve.
+    and only memories and skills' practice move. `outputs` asks for predictions or curves.
     """
     count = len(log.memories.item)
     memories = new_memories(count) if memories is None else np.array(memories, float, order="C")
-    inputs, state, skill_start = _prepare(model, log, learners, memories)
+    inputs, state, tag_start = prepare(model, log, learners, memories)
     _walk_all(log, inputs._replace(hold_learner=hold_learner), state, outputs or Outputs())
-    if hold_learner:
+    if hold_learner and not log.catalog.skills:
         given = learners or [None] * log.learner_count
         return Replay([blob or model.new_learner for blob in given], memories)
 
-    skills, bounds = state.skills.tobytes(), pairwise((skill_start * SKILL.itemsize).tolist())
+    tags, bounds = state.tags.view(np.uint8).data, pairwise((tag_start * TAG.itemsize).tolist())
     blobs = [
-        head + skills[start:stop]
-        for head, (start, stop) in zip(packed(state.learners), bounds, strict=True)
+        learner.tobytes() + tags[start:stop]
+        for learner, (start, stop) in zip(state.learners, bounds, strict=True)
     ]
     return Replay(blobs, memories)
 
@@ -114,20 +113,11 @@ def _parts(model: Model, log: Log) -> Iterator[tuple[slice, Log, Inputs, State]]
     """For a walk from nothing. The states of a large log take more room than its predictions."""
     for run in log.runs(max(1_000_000, 10 * len(log.catalog.ids))):
         part = log.part(*run)
-        inputs, state, _ = _prepare(model, part, None, new_memories(len(part.memories.item)))
+        inputs, state, _ = prepare(model, part, None, new_memories(len(part.memories.item)))
         yield slice(*run), part, inputs, state
 
 
-def trace_log(model: Model, log: Log) -> Records:
-    """The `TRACE` of each event. At two kilobytes each, this is for short logs."""
-    tag_counts = np.diff(model.items.look_up(log.catalog).tag_start)[log.events.item]
-    outputs = Outputs(traces=np.zeros(len(log), TRACE), skills=np.empty(tag_counts.sum(), SKILL))
-    inputs, state, _ = _prepare(model, log, None, new_memories(len(log.memories.item)))
-    walk(inputs, state, outputs, 0, len(log))
-    return outputs.traces
-
-
-def _prepare(
+def prepare(
     model: Model, log: Log, learners: Sequence[bytes | None] | None, memories: Floats
 ) -> tuple[Inputs, State, NDArray[np.int64]]:
     learners = [None] * log.learner_count if learners is None else learners
@@ -135,7 +125,7 @@ def _prepare(
         raise ValueError("there must be one start state for each learner and memory of the log")
     items, events = model.items.look_up(log.catalog), log.events
     records, stored, stored_start = unpack_learners(model, learners)
-    skill_slots, skills, skill_start = assign_skill_slots(log.memories, items, stored, stored_start)
+    tag_slots, tags, tag_start = assign_tag_slots(log.memories, items, stored, stored_start)
     quizzes = model.quiz_records(log.quiz_types)
     inputs = Inputs(
         model.shared,
@@ -144,9 +134,9 @@ def _prepare(
         log.memories.of_event,
         items.effects,
         events.item,
-        skill_slots,
+        tag_slots,
     )
-    return inputs, State(records, as_records(memories, MEMORY), skills), skill_start
+    return inputs, State(records, as_records(memories, MEMORY), tags), tag_start
 
 
 def _walk_all(log: Log, inputs: Inputs, state: State, outputs: Outputs) -> None:

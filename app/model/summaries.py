@@ -1,32 +1,32 @@
-"""Ability, mastery and difficulty. Each is a prediction, so it keeps its meaning from fit to fit.
-
-The reference learner is a new one, the reference item has no effects of its own, and the reference
-history is one pass, a day ago. Questions are of the model's commonest quiz type, and the learner is
-in their usual form.
-"""
+"""Mastery, ability, retention and difficulty. Each is a chance, whatever the fit."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.model.items import tag_key
-from app.model.kernels.compiled import Floats, Record, Records
+from app.model.doubt import Doubt
+from app.model.histories import reviews_of
+from app.model.items import Items
+from app.model.kernels.compiled import Floats
 from app.model.live_effects import shift_curves
-from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
-from app.model.mastery import is_mastered
+from app.model.log import MICROSECONDS_PER_DAY, Catalog
 from app.model.model import Model
-from app.model.predict import explain, present_curves
-from app.model.records import CURVE, SKILL, Term
-from app.model.replay import as_records, new_memories, trace_log, unpack_learners
+from app.model.predict import draw_curves, explain, present_curves, recall_at
+from app.model.records import CURVE, ITEM, LEARNER, MEMORY, Part
+from app.model.replay import as_records, new_memories, replay, unpack_learners
+from app.model.tags import fresh_questions, tag_curves
 
-_LEARNER_TERMS = [Term.SKILL, Term.EXPERIENCE, Term.FORM]
-_QUESTION_TERMS = [term for term in Term if term not in _LEARNER_TERMS]
+MASTERY_RECALL = 0.85
+# So that a few lucky answers, or a good name earned on other tags, are not enough.
+MASTERY_LOW = 0.65
+RETENTION_DAYS = 7
 # An allowance, in log-odds, for error in the shared parameters and in the model's own shape.
 _MISFIT = 0.1
 _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
+_MOST_TAGS_IN_A_MIX = 200
 
 
 class Estimate(NamedTuple):
@@ -37,37 +37,84 @@ class Estimate(NamedTuple):
     high: float
 
 
+def is_mastered(mastery: Estimate) -> Any:
+    """Its fields may be arrays."""
+    return (mastery.value >= MASTERY_RECALL) & (mastery.low >= MASTERY_LOW)
+
+
+def mean_recalls(doubt: Doubt, recall: Floats, groups: Sequence[Sequence[int]]) -> list[Estimate]:
+    """The chance of answering an item drawn from each group of rows. None may be empty."""
+    sizes = np.array([len(rows) for rows in groups])
+    means = np.array([recall.take(rows).sum() for rows in groups]) / sizes
+    variance = doubt.of_sums(recall * (1 - recall), groups) / (sizes * means * (1 - means)) ** 2
+    return _listed(estimates(means, variance))
+
+
+def skill_mastery(
+    model: Model,
+    learner: bytes | None,
+    tags: Sequence[str],
+    skills: frozenset[str],
+    at_us: int,
+    quiz_type: str | None = None,
+) -> list[Estimate]:
+    """The chance of answering a fresh question on each tag."""
+    curves, times_us = tag_curves(model, learner, tags, skills), np.full(len(tags), at_us)
+    recall = recall_at(model, curves, times_us, quiz_type or model.quiz_type)
+    doubt = Doubt.of(model, learner, fresh_questions(tags, skills), new_memories(len(tags)), at_us)
+    return _listed(estimates(recall, doubt.variance))
+
+
+def steady_now_us(model: Model, learner: bytes | None, now_us: int) -> int:
+    """Now, to a thousandth of the time since their last answer, so that asking twice agrees."""
+    last_us = np.frombuffer(learner or model.new_learner, LEARNER, 1)["time_us"][0]
+    if last_us == np.inf:
+        return now_us
+    idle_us = max(now_us - int(last_us), 0)
+    return int(last_us) + idle_us - idle_us % (1 << max(idle_us.bit_length() - 10, 0))
+
+
 def ability(model: Model, learner: bytes | None) -> Estimate:
-    """This learner's recall of the reference item after the reference history.
-
-    The item's tags are the mix that they have practised. With no tags, ability would be whatever
-    was left once skills had taken their share, which the answers do not settle.
-    """
-    learners, skills, _ = unpack_learners(model, [learner])
-    shares = skills["answers"] / max(skills["answers"].sum(), learners["answers"][0], 1)
-    return _learner_estimates(model, learners[0], shares[None] @ skills["level"], np.zeros(1))[0]
+    """The chance of answering an average item that they have not seen."""
+    return _on_their_tags(model, learner, new_memories(1), 0)
 
 
-def mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[Estimate]:
-    """The same as ability, had the reference item just one of these tags."""
-    record, skills = _skills_on(model, learner, tags)
-    doubt = model.parameters["skill_variance"] * (1 - skills["certainty"])
-    return _learner_estimates(model, record, skills["level"], doubt)
+def retention(model: Model, learner: bytes | None) -> Estimate:
+    """The chance of recalling an average item a week after passing it at first sight."""
+    return _on_their_tags(model, learner, _passed_once(model), RETENTION_DAYS)
 
 
-def mastered(model: Model, learner: bytes | None, tags: Sequence[str]) -> list[bool]:
-    return list(is_mastered(_skills_on(model, learner, tags)[1]["mastery_points"]).tolist())
+@lru_cache(maxsize=4)
+def _passed_once(model: Model) -> Floats:
+    log = reviews_of([0], 0, 0, 1, quiz_type=model.quiz_type)
+    memories = replay(Model(model.parameters, model.quizzes), log).memories
+    as_records(memories, MEMORY)["learner_answers"] = -1  # so that its curve is drawn afresh
+    return memories
 
 
-def _skills_on(model: Model, learner: bytes | None, tags: Sequence[str]) -> tuple[Record, Records]:
-    learners, stored, _ = unpack_learners(model, [learner])
-    rows = {key: row for row, key in enumerate(stored["key"].tolist())}
-    with_blank = np.concatenate([stored, np.zeros(1, SKILL)])
-    return learners[0], with_blank[[rows.get(tag_key(tag), -1) for tag in tags]]
+def _on_their_tags(model: Model, learner: bytes | None, memory: Floats, days: int) -> Estimate:
+    """At their last answer, in their usual form, over the mix of tags that they have answered."""
+    learners, tags, _ = unpack_learners(model, [learner])
+    answers, now_us = learners["answers"][0], int(np.nan_to_num(learners["time_us"][0], posinf=0))
+    untagged = max(answers - tags["answers"].sum(), not answers)
+    tags = tags[np.argsort(-tags["answers"], kind="stable")[:_MOST_TAGS_IN_A_MIX]]
+    shares = np.append(untagged, tags["answers"]) / (untagged + tags["answers"].sum())
+
+    items = Items(np.zeros(len(shares), ITEM), np.append(0, range(len(shares))), tags["key"].copy())
+    memories = memory.repeat(len(shares), axis=0)
+    as_records(memories, MEMORY)["curve"]["time_us"] = now_us - days * MICROSECONDS_PER_DAY
+    curves = draw_curves(model, [learner], np.zeros(len(shares), np.int32), items, memories)
+    line = as_records(curves, CURVE)["line"]
+    line[:, Part.FIRST_SIGHT_FORM] = line[:, Part.REPEAT_FORM] = 0
+    recall = recall_at(model, curves, np.full(len(shares), now_us), model.quiz_type)
+
+    doubt, mean = Doubt.of_items(model, learner, items, memories, now_us), shares @ recall
+    slopes = shares * recall * (1 - recall) / (mean * (1 - mean))
+    return _listed(estimates(mean[None], doubt.of_sums(slopes, [range(len(shares))])))[0]
 
 
 def first_sight_log_odds(model: Model, catalog: Catalog) -> Floats:
-    """The reference learner's. Difficulty falls as it rises."""
+    """A new learner's. Difficulty falls as it rises."""
     count = len(catalog.ids)
     curves = present_curves(model, None, catalog, new_memories(count))
     shift_curves(as_records(curves, CURVE), model.live.of(catalog.ids))
@@ -76,47 +123,20 @@ def first_sight_log_odds(model: Model, catalog: Catalog) -> Floats:
 
 
 def difficulty(model: Model, catalog: Catalog) -> list[Estimate]:
-    """One minus the reference learner's recall of each item at first sight."""
+    """A new learner's chance of missing each item at first sight."""
     variance, live = model.items.look_up(catalog).effects["variance"], model.live.of(catalog.ids)
     variance = np.where(live["variance"] > 0, live["variance"], variance)
-    recalls = _estimates(model, first_sight_log_odds(model, catalog), variance)
-    return [Estimate(1 - value, 1 - high, 1 - low) for value, low, high in recalls]
+    unknown = (1 - np.tanh(first_sight_log_odds(model, catalog) / 2)) / 2
+    not_guessed = 1 - model.quiz_records([model.quiz_type])["guessing_floor"]
+    return _listed(not_guessed * estimates(unknown, variance))
 
 
-@lru_cache(maxsize=4)
-def _reference_terms(model: Model) -> Floats:
-    """The terms at a review one day after a first sight that was passed."""
-    passes = {"kind": Kind.REVIEW, "result": 1, "duration_ms": np.nan, "feedback": True}
-    events = Events._make(np.full(2, passes.get(name, 0)) for name in Events._fields)
-    events = events._replace(time_us=np.array([0, MICROSECONDS_PER_DAY]))
-    log = Log(events, Catalog(np.zeros(1, np.int64), [()]), [model.quiz_type], learner_count=1)
-    terms: Floats = trace_log(Model(model.parameters, model.quizzes), log)["terms"][1]
-    return terms
+def estimates(chance: Floats, variance: Floats) -> Floats:
+    """A row for each field of `Estimate`, from chances and the variances of their log-odds."""
+    factor = np.exp(_NINETY_PERCENT * np.sqrt(np.clip(variance, 0, 100) + _MISFIT**2))
+    bounds = (chance / (chance + (1 - chance) * odds) for odds in (factor, 1 / factor))
+    return np.array([chance, *bounds])
 
 
-def _learner_estimates(
-    model: Model, learner: Record, skill: Floats, skill_variance: Floats
-) -> list[Estimate]:
-    """One for each of `skill`.
-
-    A learner's weights are well known only on the kind of question they usually meet. So predict
-    that question, then move to the reference by as much as the reference learner would move.
-    """
-    reference = _reference_terms(model)
-    usual = learner["usual_terms"] if learner["usual_weight"] else reference
-    to_reference = (reference - usual)[_QUESTION_TERMS]
-    shift = model.shared["weight"][0, _QUESTION_TERMS] @ to_reference
-
-    terms = np.tile(usual, (len(skill), 1))
-    terms[:, Term.SKILL] = skill
-    terms[:, Term.EXPERIENCE] = np.log(1 + learner["answers"])
-    variance = np.sum(terms @ learner["covariance"] * terms, axis=1) + skill_variance
-    return _estimates(model, terms @ learner["weights"] + shift, variance)
-
-
-def _estimates(model: Model, log_odds: Floats, variance: Floats) -> list[Estimate]:
-    floor = model.quiz_records([model.quiz_type])["guessing_floor"]
-    margin = _NINETY_PERCENT * np.sqrt(np.maximum(variance, 0) + _MISFIT**2)
-    points = np.column_stack([log_odds, log_odds - margin, log_odds + margin])
-    recalls = floor + (1 - floor) * (1 + np.tanh(points / 2)) / 2
-    return list(map(Estimate._make, recalls.tolist()))
+def _listed(table: Floats) -> list[Estimate]:
+    return list(map(Estimate._make, table.T.tolist()))

@@ -91,17 +91,15 @@ def test_a_tag_is_mastered_by_separate_answers_and_one_slip_does_not_lose_it(api
         return api.read(f"/v1/users/{user}")["mastery"]["t"]["mastered"]
 
     assert not mastered_after([1] * 12, item="drilled")
-    assert not mastered_after([1] * 7)
-    assert mastered_after([1])
-    assert mastered_after([0, 0])
-    assert not mastered_after([0])
-    assert not mastered_after([1] * 8)
+    assert mastered_after([1] * 20)
+    assert mastered_after([0])
+    assert not mastered_after([0] * 3)
 
 
 def test_a_class_shows_who_is_at_risk_and_why(fresh_api):
     api, chance = fresh_api, random.Random(0)
 
-    def work(user, count=40, days_ago=1.0, good=(0.8, 0.8)):
+    def work(user, count=40, days_ago=1.0, good=(0.9, 0.9)):
         return [
             answer(user, f"q{n}", days_ago - n / 1e3, int(chance.random() < good[n % 2]))
             | {"tags": [["sums", "fractions"][n % 2]]}
@@ -112,7 +110,7 @@ def test_a_class_shows_who_is_at_risk_and_why(fresh_api):
     events += (
         work("away", days_ago=8, good=(1, 1)) + work("slow", 10) + work("weak", good=(0.9, 0.1))
     )
-    events += work("backlog", days_ago=90) + work("backlog", 1)
+    events += work("backlog", days_ago=90, good=(1, 1)) + work("backlog", 2, good=(1, 1))
     api.record_all(events)
     for user in {event["user"] for event in events} | {"absent"}:
         api.change(f"/v1/users/{user}", cohorts=["7/b"])

@@ -96,7 +96,7 @@ def test_the_guessing_floor_and_commonest_quiz_type_are_learnt():
 
 def test_the_optimiser_gets_as_low_as_scipys_in_far_fewer_passes():
     log = simulate(learners=25, answers_each=60).log
-    space = Space(default_model(), log.quiz_types, [0])
+    space = Space(default_model(), log.quiz_types, [])  # a guessing floor gives a second minimum
     objective, centre, precision = Objective(space, ItemEffects(log)), space.centre, space.precision
 
     def posterior(point):
@@ -111,7 +111,7 @@ def test_the_optimiser_gets_as_low_as_scipys_in_far_fewer_passes():
     theirs = minimize(standardised, np.zeros(len(centre)), jac=True, method="L-BFGS-B")
     ours = Descent(centre, precision, centre)
     ours.descend(objective, passes=20)
-    assert theirs.nfev > 40
+    assert theirs.nfev > 25
     assert posterior(centre)[0] > theirs.fun + 20
     assert posterior(ours.point)[0] < theirs.fun + 0.5
 

@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
 
-from app.model.fit.gradient import AHEAD_DAYS, AHEAD_WEIGHT
 from app.model.fit.item_effects import ItemEffects
 from app.model.fit.objective import Objective, Space
 from app.model.fit.optimise import Descent, Evaluation
-from app.model.log import MICROSECONDS_PER_DAY, Kind
 from app.model.model import Model, default_model
 from app.model.params import RANGES
 from app.model.replay import predict_log
@@ -31,22 +29,19 @@ def test_the_reverse_pass_agrees_with_finite_differences_in_every_parameter():
     assert np.any(gradients, axis=0)[: len(RANGES)].all()
 
 
-def test_the_loss_is_that_of_the_served_predictions():
-    log = messy_log(0)
-    log = log.take(log.events.kind != Kind.RESCHEDULE)  # the answer after one may not be scored
-    events, space = log.events, Space(default_model(), log.quiz_types, [0, 1])
-    recall, ahead = predict_log(Model(*space.named(space.centre)), log)
+def test_the_fit_scores_what_is_served_except_where_a_guarantee_steps_in():
+    log = messy_log(0, size=1500, learners=30, items=60)
+    space, items = Space(default_model(), log.quiz_types, [0, 1]), ItemEffects(log)
+    expected = np.concatenate(
+        [p.predictions(*space.records(space.centre), items.left_out(p)) for p in items.pieces]
+    )["recall"][tested := log.events.tested()]
+    served = predict_log(Model(*space.named(space.centre)), log)[0][tested]
+    in_sitting = (np.diff(log.events.time_us, prepend=0) < 10**8)[tested]
+    assert np.quantile(np.abs(served - expected)[in_sitting], 0.8) < 1e-3
 
-    last_us, spaced = {}, np.zeros(len(log), bool)
-    for row in np.flatnonzero(events.kind < Kind.RESET):
-        memory, now = log.memories.of_event[row], events.time_us[row]
-        spaced[row] = now - last_us.get(memory, now) > AHEAD_DAYS * MICROSECONDS_PER_DAY
-        last_us[memory] = now
-    losses = [
-        -events.result * np.log(p) - (1 - events.result) * np.log(1 - p) for p in (recall, ahead)
-    ]
-    expected = np.nansum(losses[0]) + AHEAD_WEIGHT * np.nansum(losses[1][spaced])
-    assert Objective(space, ItemEffects(log))(space.centre).loss == pytest.approx(expected)
+    result = log.events.result[tested]
+    loss = -np.sum(result * np.log(expected) + (1 - result) * np.log(1 - expected))
+    assert Objective(space, items)(space.centre).loss == pytest.approx(loss)
 
 
 def test_descent_finds_a_known_optimum_from_a_poor_guess_at_the_curvature():

@@ -82,22 +82,31 @@ def test_other_parameters_are_matched_by_name_and_kept_within_bounds(fitted):
     assert edited(fitted, from_another_release).parameters == fitted.parameters | changed
 
 
-def test_a_model_of_format_1_keeps_what_its_level_and_quiz_types_meant():
-    def as_format_1(data):
-        for name in (
-            "late_decay",
-            "log_late_stabilities",
-            "slow_span",
-            "far_decay",
-            "log_far_days",
-        ):
-            del data["parameters"][name]
-        data["format"] = 1
-        data["parameters"]["form_start"] = 0.5
-        data["parameters"]["weight.level"] -= 0.5 * data["parameters"]["weight.form"]
-        data["quizzes"] = {"recognition": {"guessing_floor": 0.25, "quality": np.log(0.75)}}
+def as_format_2(data):
+    """The defaults' curve, with part of both intercepts in one level."""
+    stored, data["format"] = data["parameters"], 2
+    for name in ("late_decay", "far_decay"):
+        stored[name] = stored.pop(f"weight.{name}")
+    stored["weight.first_sight"] += stored.pop("weight.tag_strength") / 2 - 0.5
+    stored["weight.seen"] -= 0.5
+    stored |= {"weight.level": 0.5, "weight.form": 0.7, "spread.seen": 0.1, "spread.level": 0.8}
+    for name in ("weight.age", "weight.same_day", "transfer", "tag_variance"):
+        del stored[name]
 
-    read, shipped = edited(default_model(), as_format_1), default_model()
-    assert read.parameters == pytest.approx(shipped.parameters | {"late_decay": 0.4})
+
+def as_format_1(data):
+    as_format_2(data)
+    stored, data["format"] = data["parameters"], 1
+    for name in ("late_decay", "log_late_stabilities", "slow_span", "far_decay", "log_far_days"):
+        del stored[name]
+    stored |= {"form_start": 0.5, "weight.level": 0.5 - 0.5 * stored["weight.form"]}
+    data["quizzes"] = {"recognition": {"guessing_floor": 0.25, "quality": np.log(0.75)}}
+
+
+@pytest.mark.parametrize(("edit", "late_decay"), [(as_format_1, 0.4), (as_format_2, 0.35)])
+def test_an_earlier_format_keeps_what_its_level_and_quiz_types_meant(edit, late_decay):
+    read, shipped = edited(default_model(), edit), default_model()
+    changed = {"weight.late_decay": late_decay, "weight.age": 0, "weight.same_day": 0}
+    assert read.parameters == pytest.approx(shipped.parameters | changed)
     assert read.quizzes["recognition"] == pytest.approx(shipped.quizzes["recognition"])
     assert read.quizzes.keys() == shipped.quizzes.keys()

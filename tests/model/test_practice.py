@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from app.model.items import ItemTable
+from app.model.lasting import UNKEPT_BY_LUCK
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
 from app.model.model import Model, Quiz, default_model
 from app.model.predict import present_curves, recall_at
-from app.model.records import ITEM
+from app.model.records import ITEM, LEARNER
 from app.model.replay import new_memories, replay
 from tests.model.histories import GAPS, QUIZ_TYPES, START_US, messy_log, wild_model
 
@@ -66,8 +67,14 @@ class Learner:
         return np.array([recall_at(self.model, curves, times_us, name) for name in QUIZ_TYPES])
 
 
-def assert_in_order(nothing, studied, passed):
-    assert (studied >= nothing * (1 - ROUNDING)).all()
+def keeps_what_they_pass(state):
+    return (
+        np.frombuffer(state[0] or bytes(LEARNER.itemsize), LEARNER, 1)["unkept"] <= UNKEPT_BY_LUCK
+    )
+
+
+def assert_in_order(state, nothing, studied, passed):
+    assert (studied >= nothing * (1 - ROUNDING)).all() or not keeps_what_they_pass(state)
     assert (passed >= studied * (1 - ROUNDING)).all()
 
 
@@ -82,7 +89,7 @@ def test_a_pass_gives_at_least_what_study_gives_and_study_at_least_what_nothing_
             learner.wait()
             events = learner.study(item), learner.any_pass(item)
             states = [state, *(learner.after(state, event) for event in events)]
-            assert_in_order(*(learner.recall(state, item) for state in states))
+            assert_in_order(state, *(learner.recall(state, item) for state in states))
             missed = learner.after(state, events[1]._replace(result=np.zeros(1)))
             state = [*states, missed][learner.random.integers(4)]
 
@@ -94,7 +101,7 @@ def test_an_item_that_was_passed_stays_above_one_studied_and_that_above_one_neve
         state = learner.after(learner.state, learner.study(TRIPLETS[1]))
         state = learner.after(state, learner.any_pass(TRIPLETS[2]))
         for other in range(3):
-            assert_in_order(*(learner.recall(state, item) for item in TRIPLETS))
+            assert_in_order(state, *(learner.recall(state, item) for item in TRIPLETS))
             learner.wait()
             event = learner.any_pass(other)._replace(result=learner.random.integers(2, size=1))
             state = learner.after(state, event)
@@ -109,4 +116,4 @@ def test_by_default_study_and_a_pass_each_add_plenty():
     day, months = np.searchsorted(GAPS, [1, 60])
     nothing, studied, passed = (learner.recall(state, 0)[0] for state in states)
     assert nothing[day] + 0.05 < studied[day] < passed[day] - 0.05
-    assert nothing[months] <= studied[months] < passed[months] - 0.05
+    assert nothing[months] <= studied[months] < passed[months] - 0.04

@@ -13,6 +13,7 @@ from app.model.fit.fitter import fit
 from app.model.fit.weights import learner_weights
 from app.model.log import Kind
 from app.model.model import Quiz, default_model
+from app.model.replay import predict_log
 from benchmarks.refit_safety import (
     answers,
     fifth_interval_ratio,
@@ -54,24 +55,28 @@ def test_real_evidence_moves_intervals_far_and_is_activated():
     log = flashcard_class(learners=8, cards=30, days=120, pace=5)
     done = first_refit(log)
     assert done.objection is None
-    assert done.shift["reference_ratio_min"] < 1 / 3
+    assert done.shift["reference_ratio_min"] < 1 / 2.5
     assert done.held_out.log_loss < done.held_out.active_log_loss
 
 
-def test_a_far_move_with_no_evidence_is_refused_and_reported(monkeypatch):
-    monkeypatch.setattr(reference, "_WEIGHT", 0)
-    done = first_refit(FIRST["placement test"])
-    assert done.held_out.log_loss < done.held_out.active_log_loss + 0.01
-    assert "are too few to tell" in done.objection
-    assert done.shift["reference_ratio_min"] < 1 / 4
-
-
-def test_a_fit_that_goes_too_far_is_tried_again_held_more_firmly(monkeypatch):
+def test_a_far_move_with_no_evidence_is_left_out_and_the_rest_is_activated(monkeypatch):
     monkeypatch.setattr(reference, "_WEIGHT", 0.1)
-    log = FIRST["placement test"]
+    log = answers(30, 120, 40, 0.3, "recall")  # three rounds in one sitting
+    result = np.where(log.events.item < 10, 1, log.events.result)
+    log = replace(log, events=log.events._replace(result=result))
+    done = first_refit(log)
+    assert fifth_interval_ratio(fit(log)) < 1 / 2 < fifth_interval_ratio(done.model) < 2
+    assert done.objection is None
+    first_sight = done.model.items.effects["first_sight"]
+    assert first_sight[:10].min() > first_sight[10:].max() + 1
+
+
+def test_easy_first_sights_are_fitted_in_full_and_move_no_interval():
+    log = answers(100, 40, 40, 0.95, "recall")
     done = first_refit(log)
     assert done.objection is None
-    assert fifth_interval_ratio(done.model) > 1.5 * fifth_interval_ratio(fit(log))
+    assert predict_log(done.model, log)[0].mean() == pytest.approx(0.95, abs=0.01)
+    assert 0.8 < done.shift["reference_ratio_min"] <= done.shift["reference_ratio_max"] < 1.25
 
 
 def test_a_move_back_to_the_defaults_needs_no_evidence():

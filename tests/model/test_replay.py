@@ -3,12 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.model.kernels.skill_slots import MOST_SKILLS
+from app.model.kernels.tag_slots import MOST_TAGS
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Kind, Log
 from app.model.model import default_model
-from app.model.packing import PACKED_BYTES, unpacked
 from app.model.predict import present_curves, recall_at, scheduled_curves
-from app.model.records import SKILL
+from app.model.records import LEARNER, TAG
 from app.model.replay import is_seen, new_memories, predict_early, predict_log, replay
 from tests.model.histories import history, messy_log
 
@@ -18,7 +17,9 @@ def alone(log, rows):
     events = Events._make(column[rows] for column in log.events)
     items = np.unique(events.item)[::-1]
     position = np.argmax(events.item[:, None] == items, axis=1)
-    catalog = Catalog(log.catalog.ids[items], [log.catalog.tags[item][::-1] for item in items])
+    catalog = Catalog(
+        log.catalog.ids[items], [log.catalog.tags[item][::-1] for item in items], log.catalog.skills
+    )
     events = events._replace(learner=np.zeros(len(rows)), item=position)
     return Log(events, catalog, log.quiz_types, 1), items
 
@@ -57,7 +58,7 @@ def test_predictions_are_what_serving_gives_before_each_event(fitted):
         part, item = alone(log, [row])
         events, memory = part.events, memories[item]
         question = events.time_us, log.quiz_types[events.quiz[0]], events.choices[0]
-        if events.kind[0] == Kind.REVIEW:
+        if events.tested()[0]:
             present = present_curves(fitted, blob, part.catalog, memory)
             assert recall_at(fitted, present, *question) == recall[row]
             ahead = recall_at(fitted, scheduled_curves(memory), *question)[0]
@@ -130,15 +131,15 @@ def test_a_held_learner_is_left_alone_and_meets_each_item_the_same():
     assert not np.array_equal(first, missed)
 
 
-def test_a_learner_keeps_skills_on_only_so_many_tags_however_their_history_is_cut():
-    model, turns = default_model(), np.arange(MOST_SKILLS + 50)
+def test_a_learner_remembers_only_so_many_tags_however_their_history_is_cut():
+    model, turns = default_model(), np.arange(MOST_TAGS + 50)
     log = history(turns, turns % 2, item=turns)
     log = replace(log, catalog=Catalog(turns, [("all", str(n)) for n in turns]))
     whole, blob = replay(model, log).learners[0], None
-    for rows in np.split(turns, [MOST_SKILLS - 10, MOST_SKILLS + 10]):
+    for rows in np.split(turns, [MOST_TAGS - 10, MOST_TAGS + 10]):
         blob = replay(model, alone(log, rows)[0], [blob]).learners[0]
     assert blob == whole
-    assert len(whole) == PACKED_BYTES + MOST_SKILLS * SKILL.itemsize
+    assert len(whole) == LEARNER.itemsize + MOST_TAGS * TAG.itemsize
 
 
 def test_an_early_prediction_is_what_serving_gave_that_long_before(fitted):
@@ -149,6 +150,8 @@ def test_an_early_prediction_is_what_serving_gave_that_long_before(fitted):
         then_us = events.time_us[row] - days_before[column] * MICROSECONDS_PER_DAY
         earlier = (events.learner == events.learner[row]) & (np.arange(len(log)) < row)
         own = earlier & (events.item == events.item[row]) & (events.kind <= Kind.RESET)
+        if (earlier & (events.item == events.item[row]) & (events.kind == Kind.RESCHEDULE)).any():
+            continue  # it may have been learnt elsewhere
         settled = own.any() and events.time_us[own][-1] <= then_us
         if not settled or events.kind[row] != Kind.REVIEW or events.kind[own][-1] == Kind.RESET:
             assert np.isnan(early[row, column])
@@ -164,7 +167,7 @@ def test_an_early_prediction_is_what_serving_gave_that_long_before(fitted):
 def test_a_weight_that_is_never_tested_does_not_grow_ever_more_uncertain():
     turns = np.arange(50_000)
     blob = replay(default_model(), history(turns, turns % 2, item=turns)).learners[0]
-    variances = np.linalg.eigvalsh(unpacked(blob)["covariance"][0])
+    variances = np.linalg.eigvalsh(np.frombuffer(blob, LEARNER)["covariance"][0])
     assert 0 < variances.min() < variances.max() < 5
 
 

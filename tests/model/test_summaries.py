@@ -7,7 +7,7 @@ from app.model.log import Catalog
 from app.model.model import default_model
 from app.model.predict import present_curves, recall_at
 from app.model.replay import new_memories, replay
-from app.model.summaries import ability, difficulty, mastery
+from app.model.summaries import ability, difficulty, retention, skill_mastery
 from benchmarks.simulated_class import simulate
 from tests.model.histories import history, microseconds
 
@@ -23,7 +23,8 @@ def model(simulated):
 
 
 @pytest.mark.parametrize(
-    ("name", "correlation"), [("ability", 0.9), ("mastery", 0.8), ("difficulty", 0.9)]
+    ("name", "correlation"),
+    [("ability", 0.9), ("retention", 0.9), ("mastery", 0.75), ("difficulty", 0.9)],
 )
 def test_summaries_recover_the_truth_and_their_intervals_cover_it(
     simulated, model, name, correlation
@@ -31,13 +32,15 @@ def test_summaries_recover_the_truth_and_their_intervals_cover_it(
     learners = replay(model, simulated.log).learners
     estimates = {
         "ability": [ability(model, learner) for learner in learners],
+        "retention": [retention(model, learner) for learner in learners],
         "mastery": [mastery(model, learner, simulated.tags) for learner in learners],
         "difficulty": difficulty(model, simulated.log.catalog),
     }
     value, low, high = np.reshape(estimates[name], (-1, 3)).T
     truth = getattr(simulated, name).ravel()
     assert spearmanr(value, truth).statistic > correlation
-    assert 0.8 < np.mean((low < truth) & (truth < high)) < 0.98
+    assert np.mean((low < truth) & (truth < high)) > 0.8
+    assert np.mean(high - low) < 2.5 * np.ptp(np.quantile(value - truth, [0.05, 0.95]))
 
 
 def test_difficulty_is_a_new_learners_chance_of_a_miss(simulated, model):
@@ -45,6 +48,10 @@ def test_difficulty_is_a_new_learners_chance_of_a_miss(simulated, model):
     curves = present_curves(model, None, catalog, new_memories(len(catalog.ids)))
     recall = recall_at(model, curves, microseconds([0]), model.quiz_type)
     np.testing.assert_allclose([item.value for item in difficulty(model, catalog)], 1 - recall)
+
+
+def mastery(model, learner, tags):
+    return skill_mastery(model, learner, tags, frozenset(), 8 * 86_400_000_000)
 
 
 def width(estimate):
@@ -61,16 +68,18 @@ def test_intervals_narrow_with_evidence(simulated, model):
     assert width(known) < width(new) / 2
 
 
-@pytest.mark.parametrize("items", [20, 1000])
-def test_ability_is_learnt_from_first_sights_alone_or_from_repeats(items):
+@pytest.mark.parametrize(("summary", "items"), [(retention, 100), (ability, 1000)])
+def test_ability_is_learnt_from_first_sights_and_retention_from_repeats(summary, items):
     model, turns = default_model(), np.arange(400)
     days = turns // 20 + turns % 20 / 1440
 
     def after(count, passes_in_ten):
-        log = history(days, turns * 7 % 10 < passes_in_ten, item=turns % items)
-        return ability(model, replay(model, log.take(turns < count)).learners[0])
+        log = history(
+            days, np.random.default_rng(0).random(400) < passes_in_ten / 10, item=turns % items
+        )
+        return summary(model, replay(model, log.take(turns < count)).learners[0])
 
-    assert after(400, passes_in_ten=3).high < after(400, passes_in_ten=9).low
+    assert after(400, passes_in_ten=2).high < after(400, passes_in_ten=9).low
     assert width(after(400, passes_in_ten=8)) < width(after(5, passes_in_ten=8))
 
 

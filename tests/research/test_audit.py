@@ -132,7 +132,7 @@ def test_a_cohort_is_promised_too_much(random, planted):
 def test_a_cohort_is_declared_masters_too_early(random, planted):
     """Planted, a third of the learners start well and then fall off."""
     item, is_minority = shuffled_items(random, 300, 20, 12), np.arange(300)[:, None] % 3 == 0
-    log_odds = np.full(item.shape, 3.0) - 3 * planted * is_minority * (np.arange(12) >= 9)
+    log_odds = np.full(item.shape, 3.0) - 3 * planted * is_minority * (np.arange(12) >= 3)
     cohorts = [("few",) if own else ("many",) for own in is_minority[:, 0]]
     log = log_of(item, answers(random, log_odds), [("a",)] * 20)
     _, finding = check_fairness(evidence_of(log, cohorts)).findings

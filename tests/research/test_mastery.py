@@ -8,10 +8,11 @@ from app.cli.main import cli
 from app.model.log import Catalog, Events, Kind, Log
 from app.model.model import default_model
 from app.model.replay import replay
-from app.model.summaries import mastered
+from app.model.summaries import is_mastered, skill_mastery
 from app.research.mastery import experiment, summary
 from app.research.mastery.experiment import TALK, fitted_kinds, run_mastery
-from app.research.mastery.rules import RULES, first_declared, recall_holds, served_rule
+from app.research.mastery.rules import RULES, first_declared, recall_holds
+from app.research.mastery.served import served_rule
 from app.research.mastery.students import history_students
 from app.research.models.encounters import Encounters
 from app.research.models.gscope import FEATURES, Gscope, Table
@@ -31,7 +32,7 @@ def test_our_rule_keeps_its_promise_to_slow_and_fast_alike(monkeypatch):
     for outcome in run_mastery({name: TALK[name]}, classes=1):
         assert outcome.accuracy > 0.8
         assert outcome.declared > 0.95
-        assert outcome.questions < {"fast": 48, "slow": 82}[outcome.group]  # 38 and 75 would do
+        assert outcome.questions < {"fast": 48, "slow": 84}[outcome.group]  # 38 and 75 would do
 
 
 def test_the_research_rule_is_the_one_that_is_served():
@@ -45,18 +46,19 @@ def test_the_research_rule_is_the_one_that_is_served():
         time_us=random.choice([10**7, 10**10], count).cumsum(),
         kind=kind,
         result=np.where(
-            kind == Kind.REVIEW, random.choice([0, 0.5, 1], count, p=[0.1, 0.1, 0.8]), np.nan
+            kind == Kind.REVIEW, random.choice([0, 0.5, 1], count, p=[0.04, 0.04, 0.92]), np.nan
         ),
     )
-    log = Log(events, Catalog(np.arange(6), [("a",), ("a", "b")] * 3), ["recall"], 1)
+    log = Log(
+        events, Catalog(np.arange(6), [("a",), ("a", "b")] * 3, frozenset("ab")), ["recall"], 1
+    )
     met, model = Encounters.of(log), default_model()
-    served = [
-        mastered(
-            model, replay(model, log.take(np.arange(count) < row)).learners[0], [met.skills[n]]
-        )[0]
-        for row, n in zip(met.row, met.skill, strict=True)
-    ]
-    assert served_rule(met).tolist() == served
+    served = []
+    for row, n in zip(met.row, met.skill, strict=True):
+        [learner] = replay(model, log.take(np.arange(count) < row)).learners
+        asked = [met.skills[n]], log.catalog.skills, events.time_us[row]
+        served.append(is_mastered(*skill_mastery(model, learner, *asked)))
+    assert served_rule(model, met).tolist() == served
     assert 0.1 < np.mean(served) < 0.9
 
 

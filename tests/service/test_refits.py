@@ -114,7 +114,7 @@ def test_the_defaults_stand_in_if_an_upgrades_fit_is_refused(api, service, monke
     api.record_all(classroom(users=2, events=30))
     fit_now(service, activate=True)
     make_outdated(service)
-    monkeypatch.setattr(refit, "_unproven", lambda *_: "it is odd")
+    monkeypatch.setattr(refit, "_worse", lambda *_: "it is odd")
     assert (work(service), work(service)) == ("not activated: it is odd", None)
     listing = versions.overview(service)
     assert (listing.active_version, listing.models[2].scores) == (3, {})

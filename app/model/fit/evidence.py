@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats, Record, Records, inner, kernel
-from app.model.kernels.skill_slots import SkillSlots
+from app.model.kernels.tag_slots import TagSlots
 from app.model.records import ITEM
 
 FIRST_SIGHT, REPEAT, EFFORT, DISCRIMINATION = range(4)
@@ -76,22 +76,20 @@ def _effect_tested(prediction: Record) -> int:
 
 
 @kernel
-def sum_by_skill(
+def sum_by_slot(
     by_memory: Evidence,
     item: NDArray[np.int32],
     by_item: Floats,
-    skill_slots: SkillSlots,
+    tag_slots: TagSlots,
     prior: Prior,
 ) -> Evidence:
     """By learner and tag. A much-answered item is still only one example of its tags."""
     variances, count = (prior.first_sight, prior.repeat, prior.effort), 0
-    for slot in skill_slots.slots:
+    for slot in tag_slots.slots:
         count = max(count, slot + 1)
     evidence = np.zeros((count, COLUMNS), np.float32)
     for memory in range(len(by_memory)):
-        slots = skill_slots.slots[
-            skill_slots.slot_start[memory] : skill_slots.slot_start[memory + 1]
-        ]
+        slots = tag_slots.slots[tag_slots.slot_start[memory] : tag_slots.slot_start[memory + 1]]
         for effect in range(3):
             known = variances[effect] * by_item[item[memory], PRECISION + effect]
             for slot in slots:
@@ -113,13 +111,13 @@ def add_at(totals: Floats, rows: NDArray[np.int32], evidence: Evidence) -> None:
 
 
 @kernel
-def mean_over_tags(by_tag: Records, skill_slots: SkillSlots) -> Records:
+def mean_over_tags(by_tag: Records, tag_slots: TagSlots) -> Records:
     """What an item inherits, before any evidence of its own."""
-    means = np.zeros(len(skill_slots.slot_start) - 1, ITEM)
+    means = np.zeros(len(tag_slots.slot_start) - 1, ITEM)
     for row in range(len(means)):
         mean, slots = (
             means[row],
-            skill_slots.slots[skill_slots.slot_start[row] : skill_slots.slot_start[row + 1]],
+            tag_slots.slots[tag_slots.slot_start[row] : tag_slots.slot_start[row + 1]],
         )
         for slot in slots:
             mean.first_sight += by_tag[slot].first_sight / len(slots)

@@ -6,27 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.answer import Answer, read_answer
-from app.model.curve import chance_known, has_been_seen, with_guessing
-from app.model.draw import EventRecords
-from app.model.fit.reverse_curve import Frame, log_odds_back
-from app.model.fit.reverse_update import recall_back, step_back
+from app.model.answer import is_answer, read_answer
+from app.model.fit.reverse_terms import Frame
+from app.model.fit.reverse_update import step_back
 from app.model.kernels.compiled import Floats, Records, inner, kernel
 from app.model.kernels.forward import Inputs, Outputs, State, records_of, walk
 from app.model.log import Kind
-from app.model.records import TERMS, TRACE
-
-# Schedules rest on `recall_ahead`, so its loss counts too, on gaps long enough to be scheduled.
-AHEAD_WEIGHT = 0.3
-AHEAD_DAYS = 0.5
+from app.model.records import LASTING_TERMS, TERMS, TRACE
+from app.model.terms import EventRecords
 
 
 class Scoring(NamedTuple):
-    """By row: how much a review's loss counts, and what each prediction is scored against."""
+    """By row: how much a review's loss counts, and what its prediction is scored against."""
 
     weight: Floats
     target: Floats
-    target_ahead: Floats
 
 
 class Gradients(NamedTuple):
@@ -47,8 +41,8 @@ def add_gradients(
     learner, states, loss, start = inputs.events.learner, (state, d_state), 0.0, 0
     for stop in range(1, len(learner) + 1):
         if stop == len(learner) or learner[stop] != learner[start]:
-            skills_noted = walk(inputs, state, tape, start, stop)
-            loss += _walk_back(inputs, states, tape, gradients, (start, stop), skills_noted)
+            tags_noted = walk(inputs, state, tape, start, stop)
+            loss += _walk_back(inputs, states, tape, gradients, (start, stop), tags_noted)
             start = stop
     return loss
 
@@ -60,13 +54,13 @@ def _walk_back(
     tape: Outputs,
     gradients: Gradients,
     run: tuple[int, int],
-    skills_noted: int,
+    tags_noted: int,
 ) -> float:
     (state, d_state), (start, stop), events = states, run, inputs.events
     shared, loss = inputs.shared[0], 0.0
     blank, d_traces = np.zeros(1, TRACE), np.empty(1, TRACE)
     for row in range(stop - 1, start - 1, -1):
-        if events.kind[row] > Kind.RESET:
+        if not (is_answer(events.kind[row]) or events.kind[row] == Kind.RESET):
             continue
         memory, trace = inputs.memory_of_event[row], tape.traces[row - start]
         if events.kind[row] == Kind.RESET:
@@ -79,45 +73,27 @@ def _walk_back(
                 d_state.memories[memory],
                 records.item,
                 gradients.quizzes[chunk, column],
-                d_state.skills,
+                d_state.tags,
                 records.slots,
             )
             d_traces[0] = blank[0]
             at = Frame(shared, records, trace)
             d = Frame(gradients.shared[chunk], d_records, d_traces[0])
-            skills_noted -= len(records.slots)
-            weight, target, target_ahead = gradients.scoring
-            scoring = weight[row], target[row], target_ahead[row]
-            loss += _event_back(at, d, answer, tape.skills[skills_noted:], scoring)
+            tags_noted -= len(records.slots)
+            if answer.tested:
+                weight, target = gradients.scoring.weight[row], gradients.scoring.target[row]
+                own_loss, d.trace.recall = _log_loss(trace.recall, target, weight)
+                loss += own_loss
+            step_back(at, d, answer, tape.tags[tags_noted:])
         state.memories[memory] = trace.memory
 
     # The learner began with the shared weights and spreads.
     d_shared = gradients.shared[start // gradients.chunk_size]
     d_learner = d_state.learners[events.learner[start]]
+    for i in range(LASTING_TERMS):
+        d_shared.weight[i] += d_learner.weights[i]
     for i in range(TERMS):
-        d_shared.weight[i] += d_learner.weights[i] + d_learner.lasting_weights[i]
         d_shared.spread[i] += d_learner.covariance[i, i] * 2 * shared.spread[i]
-    return loss
-
-
-@inner
-def _event_back(
-    at: Frame, d: Frame, answer: Answer, skills_before: Records, scoring: tuple[float, ...]
-) -> float:
-    trace, loss, (weight, target, target_ahead) = at.trace, 0.0, scoring
-    if trace.informative:
-        loss, d.trace.recall = _log_loss(trace.recall, target, weight)
-    step_back(at, d, answer, skills_before)
-
-    if answer.tested and has_been_seen(trace.memory) and trace.days > AHEAD_DAYS:
-        curve = trace.memory.curve
-        known = chance_known(at.shared, curve, trace.days, at.records.quiz)
-        ahead, d_recall = _log_loss(
-            with_guessing(known, trace.guessing_floor), target_ahead, weight
-        )
-        d_log_odds = recall_back(at, d, answer, known, AHEAD_WEIGHT * d_recall, 0.0)
-        log_odds_back(at, d, curve, d.records.memory.curve, d_log_odds)
-        loss += AHEAD_WEIGHT * ahead
     return loss
 
 

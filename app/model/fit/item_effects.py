@@ -27,14 +27,13 @@ from app.model.fit.evidence import (
     misfit,
     posterior,
     sum_by_memory,
-    sum_by_skill,
+    sum_by_slot,
 )
 from app.model.fit.gradient import Scoring
 from app.model.fit.pieces import Piece, by_results, cut
 from app.model.items import ITEM_VARIANCE, TAG_VARIANCE, Items, ItemTable, pack_items, tag_key
 from app.model.kernels.compiled import Floats, Records, in_parallel
-from app.model.kernels.forward import PREDICTION, Outputs, walk
-from app.model.kernels.skill_slots import SkillSlots
+from app.model.kernels.tag_slots import TagSlots
 from app.model.log import Catalog, Log
 from app.model.records import ITEM
 
@@ -67,7 +66,7 @@ class ItemEffects:
         self._items: Items = (
             start._items._replace(effects=start._served_items())
             if start
-            else pack_items(np.zeros(len(log.catalog.ids), ITEM), log.catalog.tags)
+            else pack_items(np.zeros(len(log.catalog.ids), ITEM), log.catalog)
         )
         self._tag_keys = np.unique(self._items.tag_keys)
         self.pieces = cut(log, scoring, self._items, self._tag_keys)
@@ -86,12 +85,8 @@ class ItemEffects:
     def refresh(self, shared: Records, quizzes: Records) -> None:
         def observe(piece: Piece) -> None:
             log, effects = piece.log, self.left_out(piece)
-            predictions = np.zeros(len(log), PREDICTION)
-            predictions["slowness"] = np.nan
-            inputs = piece.inputs(shared, quizzes, effects)
-            walk(inputs, piece.new_state(shared), Outputs(predictions), 0, len(log))
             self._by_memory[piece] = sum_by_memory(
-                predictions,
+                piece.predictions(shared, quizzes, effects),
                 np.minimum(piece.scoring.weight / _FULL_SAY_WEIGHT, 1),
                 log.memories.of_event,
                 effects,
@@ -102,7 +97,7 @@ class ItemEffects:
         for piece in self.pieces:
             add_at(self._by_item, piece.log.memories.item, self._by_memory[piece])
         for piece in self.pieces:
-            add_at(self._by_tag, piece.tag_of_skill, self._by_skill(piece))
+            add_at(self._by_tag, piece.tag_of_slot, self._by_slot(piece))
 
         totals = self._by_item.sum(axis=0)
         first_sight, repeat, effort = (
@@ -128,12 +123,12 @@ class ItemEffects:
         )
 
     def _served_tags(self) -> Records:
-        uses = [piece.tag_of_skill for piece in self.pieces]
+        uses = [piece.tag_of_slot for piece in self.pieces]
         return self._tag_effects(self._by_tag * _trust(uses, len(self._by_tag)))
 
     def _served_items(self) -> Records:
         tags = np.searchsorted(self._tag_keys, self._items.tag_keys).astype(np.int32)
-        effects = mean_over_tags(self._served_tags(), SkillSlots(self._items.tag_start, tags))
+        effects = mean_over_tags(self._served_tags(), TagSlots(self._items.tag_start, tags))
         trust = _trust([piece.log.memories.item for piece in self.pieces], len(effects))
         # In blocks and in place, since a catalog can hold millions of items.
         for start in range(0, len(effects), _ITEMS_PER_BLOCK):
@@ -145,16 +140,16 @@ class ItemEffects:
     def _tag_effects(self, evidence: Floats) -> Records:
         return posterior(evidence, np.zeros(len(evidence), ITEM), self._common, _TAG_PRIOR)
 
-    def _by_skill(self, piece: Piece) -> Evidence:
+    def _by_slot(self, piece: Piece) -> Evidence:
         """Worked out afresh each time, since it can take as much room as the log."""
         by_memory, item = self._by_memory[piece], piece.log.memories.item
-        return sum_by_skill(by_memory, item, self._by_item, piece.skill_slots, self._pooling_prior)
+        return sum_by_slot(by_memory, item, self._by_item, piece.tag_slots, self._pooling_prior)
 
     def _from_others(self, piece: Piece) -> tuple[Floats, Records]:
         """By memory: the other learners' evidence on its item, and their verdict on its tags."""
-        on_tags = self._by_tag.take(piece.tag_of_skill, axis=0) - self._by_skill(piece)
+        on_tags = self._by_tag.take(piece.tag_of_slot, axis=0) - self._by_slot(piece)
         on_item = self._by_item.take(piece.log.memories.item, axis=0) - self._by_memory[piece]
-        return on_item, mean_over_tags(self._tag_effects(on_tags), piece.skill_slots)
+        return on_item, mean_over_tags(self._tag_effects(on_tags), piece.tag_slots)
 
     def _best_prior(self) -> Prior:
         """The prior under which the other learners best predict each memory's own evidence."""

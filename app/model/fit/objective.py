@@ -11,10 +11,10 @@ from app.model.fit.optimise import Evaluation
 from app.model.fit.pieces import Piece
 from app.model.kernels.compiled import Floats, Records, in_parallel, width
 from app.model.kernels.forward import Outputs, State
-from app.model.log import Kind, Log
+from app.model.log import Log
 from app.model.model import Model, Quiz
 from app.model.params import RANGES, SHARED
-from app.model.records import QUIZ, SKILL, TRACE
+from app.model.records import QUIZ, TAG, TRACE
 
 # Rarer quiz types than these keep their priors.
 MOST_QUIZ_TYPES = 32
@@ -22,6 +22,8 @@ _QUIZ_LOW, _QUIZ_HIGH = Quiz(-6, 0, -3), Quiz(6, 0.6, 3)
 # Prior standard deviations, on the unbounded scale.
 _QUIZ_SPREAD = Quiz(offset=0.35, guessing_floor=2.0, quality=0.25)
 _SPREAD, _SIGNED_SPREAD = 0.7, 0.45
+# The defaults set these with caution, far from where most logs put them.
+_JUDGED, _JUDGED_SPREAD = ("transfer", "tag_variance", "weight.away"), 1.4
 _FIRST_FLOOR = 0.01
 _CHUNKS, _SMALLEST_CHUNK = 1_200, 16
 
@@ -29,7 +31,7 @@ _CHUNKS, _SMALLEST_CHUNK = 1_200, 16
 def tested_quiz_types(log: Log) -> list[int]:
     """Positions in `log.quiz_types`, commonest first. Each learner has one vote to divide."""
     learner, quiz = (
-        c[log.events.kind == Kind.REVIEW] for c in (log.events.learner, log.events.quiz)
+        column[log.events.tested()] for column in (log.events.learner, log.events.quiz)
     )
     counts = np.bincount(quiz, 1 / np.bincount(learner)[learner])
     return sorted(np.flatnonzero(counts).tolist(), key=lambda q: (-counts[q], log.quiz_types[q]))
@@ -57,8 +59,8 @@ class Space:
         self.centre: Floats = np.log(share / (1 - share))
         # A range that spans zero is a wide one, in which a step of the vector goes further.
         spread = np.concatenate([np.where(low < 0, _SIGNED_SPREAD, _SPREAD), _QUIZ_SPREAD * count])
-        # Only their products with quiz offsets and item effects matter, so these stay put.
-        spread[[list(RANGES).index(name) for name in ("weight.quiz", "weight.item")]] = 1e-3
+        spread[list(RANGES).index("weight.quiz")] = 1e-3  # only its product with offsets matters
+        spread[[list(RANGES).index(name) for name in _JUDGED]] = _JUDGED_SPREAD
         self.precision: Floats = spread**-2
 
     def records(self, point: Floats) -> tuple[Records, Records]:
@@ -131,8 +133,8 @@ class Objective:
         with self._lock:
             if self._spare_tapes:
                 return self._spare_tapes.pop()
-        steps, skills = self._tape_sizes
-        return Outputs(traces=np.empty(steps, TRACE), skills=np.empty(skills, SKILL))
+        steps, tags = self._tape_sizes
+        return Outputs(traces=np.empty(steps, TRACE), tags=np.empty(tags, TAG))
 
 
 def _typical_weights(piece: Piece, chunk_size: int) -> Floats:
@@ -144,5 +146,5 @@ def _typical_weights(piece: Piece, chunk_size: int) -> Floats:
 
 def _longest_tape(piece: Piece) -> tuple[int, int]:
     learner = piece.log.events.learner
-    tag_counts = np.diff(piece.skill_slots.slot_start)[piece.log.memories.of_event]
+    tag_counts = np.diff(piece.tag_slots.slot_start)[piece.log.memories.of_event]
     return int(np.bincount(learner).max()), int(np.bincount(learner, tag_counts).max())

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from app.model.fit.gradient import Scoring
 from app.model.items import Items
 from app.model.kernels.compiled import Floats, Records, in_parallel
-from app.model.kernels.forward import Inputs, State
-from app.model.kernels.skill_slots import SkillSlots, assign_skill_slots
+from app.model.kernels.forward import PREDICTION, Inputs, Outputs, State, walk
+from app.model.kernels.tag_slots import TagSlots, assign_tag_slots
 from app.model.log import Log
 from app.model.model import new_learners
-from app.model.records import MEMORY, SKILL
+from app.model.records import MEMORY, TAG
 
 # Set by the log alone, never by the core count, so that sums are always taken in the same order.
 _PIECES, _FEWEST_ROWS, _MOST_ROWS = 16, 1_000, 50_000
@@ -22,35 +22,50 @@ _PIECES, _FEWEST_ROWS, _MOST_ROWS = 16, 1_000, 50_000
 @dataclass(frozen=True, eq=False)
 class Piece:
     log: Log
-    skill_slots: SkillSlots
-    tag_of_skill: NDArray[np.int32]  # position among the sorted keys of all tags
+    tag_slots: TagSlots
+    tag_of_slot: NDArray[np.int32]  # position among the sorted keys of all tags
+    unmet_tags: Records
     scoring: Scoring
 
     @classmethod
     def of(cls, log: Log, scoring: Scoring, items: Items, tag_keys: NDArray[np.int64]) -> Self:
-        nothing_stored = np.empty(0, SKILL), np.zeros(log.learner_count + 1, np.int64)
-        skill_slots, skills, _ = assign_skill_slots(log.memories, items, *nothing_stored)
-        tag_of_skill = np.searchsorted(tag_keys, skills["key"]).astype(np.int32)
-        return cls(log, skill_slots, tag_of_skill, scoring)
+        nothing_stored = np.empty(0, TAG), np.zeros(log.learner_count + 1, np.int64)
+        tag_slots, tags, _ = assign_tag_slots(log.memories, items, *nothing_stored)
+        tag_of_slot = np.searchsorted(tag_keys, tags["key"]).astype(np.int32)
+        return cls(log, tag_slots, tag_of_slot, tags, scoring)
 
     def inputs(self, shared: Records, quizzes: Records, effects: Records) -> Inputs:
         """`effects` has a row for each memory, since each learner is left out of their own."""
         of_event = self.log.memories.of_event
         return Inputs(
-            shared, quizzes, self.log.events, of_event, effects, of_event, self.skill_slots
+            shared,
+            quizzes,
+            self.log.events,
+            of_event,
+            effects,
+            of_event,
+            self.tag_slots,
+            draws=False,
         )
+
+    def predictions(self, shared: Records, quizzes: Records, effects: Records) -> Records:
+        predictions = np.zeros(len(self.log), PREDICTION)
+        predictions["slowness"] = np.nan
+        inputs = self.inputs(shared, quizzes, effects)
+        walk(inputs, self.new_state(shared), Outputs(predictions), 0, len(self.log))
+        return predictions
 
     def new_state(self, shared: Records) -> State:
         return State(
             new_learners(shared, self.log.learner_count),
             np.zeros(len(self.log.memories.item), MEMORY),
-            np.zeros(len(self.tag_of_skill), SKILL),
+            self.unmet_tags.copy(),
         )
 
 
 def by_results(log: Log, weights: Floats) -> Scoring:
     results = log.events.result.astype(np.float64)
-    return Scoring(weights, results, results)
+    return Scoring(weights, results)
 
 
 def cut(log: Log, scoring: Scoring, items: Items, tag_keys: NDArray[np.int64]) -> list[Piece]:

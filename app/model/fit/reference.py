@@ -10,11 +10,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.model.fit.gradient import AHEAD_DAYS, Scoring
+from app.model.fit.gradient import Scoring
 from app.model.fit.item_effects import ItemEffects
 from app.model.fit.objective import Objective, Space
 from app.model.fit.optimise import Evaluation
-from app.model.histories import gap_days, reviews_of
+from app.model.histories import SPACED_DAYS, gap_days, reviews_of
 from app.model.items import ItemTable
 from app.model.kernels.compiled import Floats
 from app.model.log import Catalog, Log
@@ -44,26 +44,32 @@ class Reference:
         """Only one quiz type is held. To hold an easier one too would bend the shared curve."""
         prior = replace(prior, items=ItemTable.empty()) if len(prior.items.ids) else prior
         histories = _histories(prior, log.quiz_types[quiz])
-        wanted, expected = gap_days(histories), predict_log(prior, histories)
-        support = _support(np.fmax(wanted, AHEAD_DAYS), gap_days(log), weights)
-        counts = np.where(wanted > AHEAD_DAYS, hold * _WEIGHT / (1 + support / _SUPPORT), 0)
+        wanted, expected = gap_days(histories), _expected(prior, histories)
+        support = _support(np.fmax(wanted, SPACED_DAYS), gap_days(log), weights)
+        counts = np.where(wanted > SPACED_DAYS, hold * _WEIGHT / (1 + support / _SUPPORT), 0)
         events = histories.events._replace(quiz=np.full(len(histories), quiz))
         histories = replace(histories, events=events, quiz_types=log.quiz_types)
 
-        def against(recall: Floats, ahead: Floats) -> Objective:
-            return Objective(space, ItemEffects(histories, scoring=Scoring(counts, recall, ahead)))
+        def against(recall: Floats) -> Objective:
+            return Objective(space, ItemEffects(histories, scoring=Scoring(counts, recall)))
 
-        self._objective = against(*expected)
+        self._objective = against(expected)
         # At the prior its gradients are 0, so they have no scatter to show the curvature. Targets
         # that miss by one standard deviation, either way at random, give them one.
         scatters = [
-            against(*(p + signs * np.sqrt(p * (1 - p)) for p in expected))(space.centre).scatter
+            against(expected + signs * np.sqrt(expected * (1 - expected)))(space.centre).scatter
             for signs in np.random.default_rng(0).choice([-1, 1], (_DRAWS, len(histories)))
         ]
         self._scatter = np.mean(scatters, axis=0)
 
     def __call__(self, point: Floats) -> Evaluation:
         return self._objective(point)._replace(scatter=self._scatter)
+
+
+def _expected(prior: Model, log: Log) -> Floats:
+    items, quizzes = ItemEffects(log), prior.quiz_records(log.quiz_types)
+    parts = [each.predictions(prior.shared, quizzes, items.left_out(each)) for each in items.pieces]
+    return np.concatenate(parts)["recall"].copy()
 
 
 def _support(wanted: Floats, gaps: Floats, weights: Floats) -> Floats:

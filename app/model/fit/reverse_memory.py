@@ -1,17 +1,16 @@
-"""The derivative of `memory.py`, in the notation of `reverse_update.py`."""
+"""The derivative of `memory.py`, in the notation of `reverse_terms.py`."""
 
 import math
 
 from app.model.answer import Answer
 from app.model.curve import has_been_seen, sigmoid
-from app.model.fit.reverse_curve import Frame
+from app.model.fit.reverse_terms import Frame
 from app.model.kernels.compiled import inner
 from app.model.log import EASY, HARD
 from app.model.memory import (
     HIGHEST_LOG_STABILITY,
     LOWEST_LOG_STABILITY,
     convincing,
-    first_stability,
     lapse,
     merit,
     passed_share,
@@ -63,8 +62,6 @@ def update_memory_back(at: Frame, d: Frame, answer: Answer) -> None:
         d_log_credit = d_rise * spaced * reward
         d_quality += _stability_back(at, d, missed, quality, d_stability)
     else:
-        if memory.earlier_gap_days > math.exp(first_stability(shared, answer, quality)):
-            d_stability *= missed
         d.shared.first_stability += d_stability
         d.shared.first_stability_quality += d_stability * quality
         d.shared.first_stability_study += d_stability * studied
@@ -112,7 +109,7 @@ def _stability_back(at: Frame, d: Frame, missed: float, quality: float, d_after:
         d.shared.lapse_age -= d_lapse * age
         d.trace.age -= d_lapse * shared.lapse_age
         d_grown += d_lapse * shared.lapse_stability
-    d.trace.curve.span_days += d_span
+    d.records.memory.curve.span_days = d_span
 
     d_spacing = d_grown * factor / (1 + spacing * factor)
     d_growth = d_spacing * spacing

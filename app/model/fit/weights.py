@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.fit.gradient import AHEAD_DAYS
-from app.model.histories import gap_days
+from app.model.histories import SPACED_DAYS, gap_days
 from app.model.kernels.compiled import Floats
-from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
+from app.model.log import MICROSECONDS_PER_DAY, Log
 
 # One day's answers share that day's mood, so more than these tell little more.
 _MOST_REVIEWS_A_DAY = 200
@@ -29,7 +28,7 @@ class Weights(NamedTuple):
 def learner_weights(log: Log) -> Floats:
     """By row, with each learner's share bounded."""
     events = log.events
-    weights: Floats = (events.kind == Kind.REVIEW).astype(np.float64)
+    weights: Floats = events.tested().astype(np.float64)
     if not len(log):
         return weights
     starts_day = np.diff(events.time_us // MICROSECONDS_PER_DAY, prepend=0) != 0
@@ -49,7 +48,7 @@ def fit_weights(log: Log) -> Weights:
     if not weights.any():
         return Weights(weights, None)
     totals = np.bincount(quiz, weights)
-    spans = np.bincount(quiz, np.where(gaps > AHEAD_DAYS, gaps * weights, 0))
+    spans = np.bincount(quiz, np.where(gaps > SPACED_DAYS, gaps * weights, 0))
     if not spans.any():
         return Weights(weights, int(totals.argmax()))
     scheduled = int(spans.argmax())

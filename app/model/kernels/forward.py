@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.model.answer import read_answer
-from app.model.curve import chance_known, has_been_seen, with_guessing
-from app.model.draw import EventRecords
+from app.model.answer import Answer, is_answer, read_answer
+from app.model.curve import chance_known, days_since, guessing_floor, has_been_seen, with_guessing
 from app.model.kernels.compiled import Record, Records, floats, inlined, inner, kernel
-from app.model.kernels.skill_slots import SkillSlots
+from app.model.kernels.tag_slots import TagSlots
 from app.model.log import Events, Kind
-from app.model.memory import note_reschedule
-from app.model.records import CURVE, MEMORY, SKILL, TRACE, Term
-from app.model.update import step
+from app.model.memory import learn_elsewhere
+from app.model.records import CURVE, MEMORY, SKETCH, TAG, TRACE
+from app.model.terms import EventRecords
+from app.model.update import redraw, step
 
 # For each review: its two predictions, and what the fit of item effects needs.
 PREDICTION = np.dtype(
@@ -31,14 +31,15 @@ class Inputs(NamedTuple):
     memory_of_event: NDArray[np.int32]
     effects: Records
     effects_of_event: NDArray[np.int32]
-    skill_slots: SkillSlots
+    tag_slots: TagSlots
     hold_learner: bool = False
+    draws: bool = True  # without curves, both predictions are what the weights alone expect
 
 
 class State(NamedTuple):
     learners: Records
     memories: Records
-    skills: Records
+    tags: Records
 
 
 class Outputs(NamedTuple):
@@ -46,66 +47,69 @@ class Outputs(NamedTuple):
 
     predictions: Records = np.empty(0, PREDICTION)  # by row; only reviews are written
     traces: Records = np.empty(0, TRACE)  # from the start of the run
-    skills: Records = np.empty(0, SKILL)  # as each step found them
+    tags: Records = np.empty(0, TAG)  # as each step found them
     curves: Records = np.empty(0, CURVE)  # by row: the one that its prediction was read from
 
 
 @inlined
 def records_of(inputs: Inputs, state: State, row: int) -> EventRecords:
-    memory, skill_slots = inputs.memory_of_event[row], inputs.skill_slots
+    memory, tag_slots = inputs.memory_of_event[row], inputs.tag_slots
     return EventRecords(
         state.learners[inputs.events.learner[row]],
         state.memories[memory],
         inputs.effects[inputs.effects_of_event[row]],
         inputs.quizzes[inputs.events.quiz[row]],
-        state.skills,
-        skill_slots.slots[skill_slots.slot_start[memory] : skill_slots.slot_start[memory + 1]],
+        state.tags,
+        tag_slots.slots[tag_slots.slot_start[memory] : tag_slots.slot_start[memory + 1]],
     )
 
 
 @kernel
 def walk(inputs: Inputs, state: State, outputs: Outputs, start: int, stop: int) -> int:
-    """Update `state` with rows `start` to `stop`. Returns the number of skills noted."""
+    """Update `state` with rows `start` to `stop`. Returns the number of tags noted."""
     shared, events, taping = inputs.shared[0], inputs.events, len(outputs.traces) > 0
     traces = outputs.traces if taping else np.empty(1, TRACE)
-    unseen, skills_noted = np.zeros(1, MEMORY), 0
+    unseen, sketches, tags_noted = np.zeros(1, MEMORY), np.empty(1, SKETCH), 0
     for row in range(start, stop):
-        if events.kind[row] == Kind.RESCHEDULE:
-            note_reschedule(state.memories[inputs.memory_of_event[row]], events.duration_ms[row])
-        if events.kind[row] > Kind.RESET:
-            continue
+        kind, sketch = events.kind[row], sketches[0]
         records, trace = records_of(inputs, state, row), traces[row - start if taping else 0]
-        if events.kind[row] == Kind.RESET:
+        if kind == Kind.RESCHEDULE and not has_been_seen(records.memory):
+            learn_elsewhere(records.memory, events.time_us[row], events.duration_ms[row])
+            redraw(shared, records, sketch)
+        if kind == Kind.RESET:
             trace.memory = records.memory
             state.memories[inputs.memory_of_event[row]] = unseen[0]
+        if not is_answer(kind):
             continue
         if taping:
             for slot in records.slots:
-                outputs.skills[skills_noted] = state.skills[slot]
-                skills_noted += 1
+                outputs.tags[tags_noted] = state.tags[slot]
+                tags_noted += 1
 
         answer = read_answer(events, row)
-        step(shared, records, answer, trace, not inputs.hold_learner)
+        step(shared, records, answer, trace, sketch, not inputs.hold_learner, inputs.draws)
 
         if len(outputs.curves):
-            outputs.curves[row] = trace.curve
+            outputs.curves[row] = sketch.old
         if answer.tested and len(outputs.predictions):
-            prediction = outputs.predictions[row]
-            prediction.recall, prediction.recall_ahead = trace.recall, math.nan
+            prediction, seen = outputs.predictions[row], has_been_seen(trace.memory)
+            prediction.recall, prediction.recall_ahead = (
+                trace.recall,
+                trace.recall if seen else math.nan,
+            )
             prediction.score, prediction.information = trace.score, trace.information
             prediction.slowness = math.nan if math.isnan(answer.log_duration) else trace.slowness
-            prediction.advantage = _advantage(shared, records.item, trace)
-            if has_been_seen(trace.memory):
-                known = chance_known(shared, trace.memory.curve, trace.days, records.quiz)
-                prediction.recall_ahead = with_guessing(known, trace.guessing_floor)
-    return skills_noted
+            prediction.advantage = trace.advantage
+            if inputs.draws:
+                prediction.recall = recall_from(shared, sketch.old, records.quiz, answer)
+            if inputs.draws and seen:
+                prediction.recall_ahead = recall_from(
+                    shared, trace.memory.curve, records.quiz, answer
+                )
+    return tags_noted
 
 
 @inner
-def _advantage(shared: Record, item: Record, trace: Record) -> float:
-    """The log-odds by which the learner was above average: what discrimination multiplies."""
-    x, weights = trace.terms, trace.weights
-    sight = Term.FIRST_SIGHT.value if trace.unpractised else Term.SEEN.value
-    skill_and_form = weights[Term.SKILL] * x[Term.SKILL] + weights[Term.FORM] * x[Term.FORM]
-    level = weights[Term.LEVEL] + weights[sight] - shared.weight[Term.LEVEL] - shared.weight[sight]
-    return float(level + skill_and_form / (1 + item.discrimination))
+def recall_from(shared: Record, curve: Record, quiz: Record, answer: Answer) -> float:
+    known = chance_known(shared, curve, days_since(curve, answer.time_us), quiz)
+    return with_guessing(known, guessing_floor(quiz, answer.choices))

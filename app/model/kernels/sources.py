@@ -41,6 +41,10 @@ class _WatchesImports:
     def get_source_stamp(self) -> bytes:
         return source_digest(self._file)
 
+    def get_disambiguator(self) -> str:
+        """In the cache's file names, since numba cannot even open one that names a lost type."""
+        return f"{super().get_disambiguator()}-{self.get_source_stamp().hex()[:8]}"  # type: ignore[misc]
+
 
 class InChosenFolder(_WatchesImports, caching.UserProvidedCacheLocator):
     pass

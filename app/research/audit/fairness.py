@@ -9,7 +9,7 @@ import polars as pl
 
 from app.evaluation.plotting import MODEL, OBSERVED, as_svg, new_axes
 from app.evaluation.scores import mean_by_learners
-from app.model.mastery import MASTERY_RECALL
+from app.model.summaries import MASTERY_RECALL
 from app.research.audit.evidence import Evidence, independent_units
 from app.research.audit.findings import (
     Check,
@@ -20,7 +20,8 @@ from app.research.audit.findings import (
     is_clear,
     status_of,
 )
-from app.research.mastery.rules import first_declared, served_rule
+from app.research.mastery.rules import first_declared
+from app.research.mastery.served import served_rule
 
 _FEWEST_LEARNERS = 6
 _FEWEST_ANSWERS = 30
@@ -44,7 +45,7 @@ class Group(NamedTuple):
 
 def check_fairness(evidence: Evidence) -> Check:
     met = evidence.met
-    first = first_declared(met, served_rule(met))
+    first = first_declared(met, served_rule(evidence.models[0], met))
     answers = evidence.predicted.with_columns(declared=pl.col("row").is_in(met.row[first].tolist()))
     members = _by_pace(evidence.answers, answers) | _by_cohort(evidence, answers)
     if not members:

@@ -44,9 +44,8 @@ class Practice(NamedTuple):
         students, questions = self.passed.shape
         learner, item = np.repeat(np.arange(students), questions), np.arange(self.passed.size)
         tags = [(skill,) for skill in self.skills for _ in range(questions)]
-        return answers_log(
-            learner, item, self.passed.ravel(), Catalog(_NEW_IDS + first_item + item, tags)
-        )
+        catalog = Catalog(_NEW_IDS + first_item + item, tags, frozenset(self.skills))
+        return answers_log(learner, item, self.passed.ravel(), catalog)
 
 
 def answers_log(

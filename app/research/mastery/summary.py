@@ -10,7 +10,7 @@ from app.errors import MissingExtraError
 from app.evaluation.pages import render_page
 from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
 from app.model.log import Kind, Log
-from app.model.mastery import MASTERED_POINTS, MASTERY_RECALL, MISS_POINTS
+from app.model.summaries import MASTERY_LOW, MASTERY_RECALL
 from app.progress import Progress
 from app.research.mastery.experiment import (
     PILOT_QUESTIONS,
@@ -22,7 +22,7 @@ from app.research.mastery.experiment import (
 from app.research.mastery.rules import RULES
 
 _FEWEST_REVIEWS = 200
-_COLOURS = (MODEL, OBSERVED, "#1d4ed8", "#64748b")
+_COLOURS = (MODEL, "#7c3aed", OBSERVED, "#1d4ed8", "#64748b")
 
 
 class Mastery(NamedTuple):
@@ -53,8 +53,8 @@ class Mastery(NamedTuple):
             result=self,
             charts={kind: _chart(list(outcomes)) for kind, outcomes in by_kind},
             pilot_questions=PILOT_QUESTIONS,
-            miss_points=round(MISS_POINTS),
-            mastered_points=round(MASTERED_POINTS),
+            recall=round(100 * MASTERY_RECALL),
+            low=round(100 * MASTERY_LOW),
         )
 
 

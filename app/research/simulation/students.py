@@ -11,7 +11,7 @@ from app.model.log import MICROSECONDS_PER_DAY, Log
 from app.model.model import Model
 from app.model.predict import recall_at, scheduled_curves
 from app.model.replay import is_seen, replay
-from app.model.summaries import ability
+from app.model.summaries import retention
 from app.research.models.recurrence import Recurrence, grades_of
 from app.research.simulation.reviews import Reviews, SimulatedState, Times
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
@@ -65,11 +65,11 @@ class Character(NamedTuple):
 
     @classmethod
     def fit(cls, log: Log) -> Self:
-        """Of the busiest learners, whose states are the best known, the one of middling ability."""
+        """Of the busiest learners, who are the best known, the one of middling retention."""
         model = fit(log)
         learners, sizes = replay(model, log).learners, np.bincount(log.events.learner)
         busiest = np.argsort(-sizes, kind="stable")[:_CANDIDATES]
-        ranked = sorted((learners[n] for n in busiest), key=lambda state: ability(model, state))
+        ranked = sorted((learners[n] for n in busiest), key=lambda state: retention(model, state))
         start_us = int(log.events.time_us.max()) + MICROSECONDS_PER_DAY
         return cls(model, ranked[len(ranked) // 2], start_us)
 

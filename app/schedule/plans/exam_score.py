@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
+import numpy as np
+
+from app.model.doubt import Doubt
 from app.model.kernels.compiled import Floats
 from app.model.summaries import Estimate
+from app.schedule.memories.memory_table import MemoryTable
 
 _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
 # What all of a learner's items share and the model cannot see: the day, the room, the paper.
 _LEAST_DOUBT_LOG_ODDS = 0.2
-_EDGE = 1e-9
+_ROWS_FOR_DOUBT = 200
 
 
 class ExamScore(NamedTuple):
@@ -26,10 +30,16 @@ class ExamScore(NamedTuple):
         return Estimate(self.mean, max(self.mean - margin, 0.0), min(self.mean + margin, 1.0))
 
 
-def expected_score(recall: Floats, ability: Estimate) -> ExamScore:
+def learner_doubt(table: MemoryTable, recall: Floats, at_us: int) -> float:
+    """A standard deviation in log-odds: how far the one learner may be misjudged on all rows."""
+    rows = np.arange(0, len(table), 1 + len(table) // _ROWS_FOR_DOUBT)
+    catalog, slopes = table.items.take(rows).catalog, recall[rows] * (1 - recall[rows])
+    doubt = Doubt.of(table.model, table.learners[0].state, catalog, table.states[rows], at_us)
+    return math.sqrt(doubt.of_sums(slopes / slopes.sum(), [range(len(rows))])[0])
+
+
+def expected_score(recall: Floats, log_odds: float) -> ExamScore:
     """Each answer is a coin toss, and doubt about the learner moves all the coins together."""
-    low, high = (min(max(end, _EDGE), 1 - _EDGE) for end in (ability.low, ability.high))
-    log_odds = (math.log(high / (1 - high)) - math.log(low / (1 - low))) / (2 * _NINETY_PERCENT)
     slope = float(recall @ (1 - recall)) / len(recall)  # of the score in the log-odds
     doubt = slope * math.hypot(log_odds, _LEAST_DOUBT_LOG_ODDS)
     return ExamScore(float(recall.sum()) / len(recall), slope / len(recall), doubt)

@@ -9,9 +9,8 @@ from app.model.curve import IMPOSSIBLE
 from app.model.kernels.compiled import Floats, Records, kernel
 from app.model.log import MICROSECONDS_PER_DAY, Catalog, Events, Log
 from app.model.model import Model, new_learners
-from app.model.packing import packed
 from app.model.predict import present_curves, recall_at
-from app.model.records import CURVE, LASTING, MEMORY, Part, Term
+from app.model.records import CURVE, MEMORY, Part, Term
 from app.model.replay import as_records, new_memories, replay
 from app.schedule.memories.review_stats import RETRY_AFTER_US
 from app.schedule.worth.grid import WAITS_DAYS, grid_places, interpolate, place_of
@@ -47,22 +46,22 @@ def outcomes_of(model: Model) -> Outcomes:
     places = grid_places()
     memories, level = _memories_at(model, places), places[:, -1]
     curves = present_curves(model, None, _plain_items(len(places)), memories)
-    lines = as_records(curves, CURVE)["lines"]
+    lines = as_records(curves, CURVE)["line"]
 
-    # Each memory has an owner whose ability puts it at its level, and who knows nothing unaided.
+    # Each memory has an owner who keeps things well enough to put it at its level.
     learners = new_learners(model.shared, len(places))
-    for weights in (learners["weights"], learners["lasting_weights"]):
-        weights[:, Term.LEVEL] += level - lines[:, LASTING, Part.PRACTISED]
-        weights[:, Term.FIRST_SIGHT] = IMPOSSIBLE
-    lines[..., Part.UNPRACTISED] = lines[..., Part.LEAST] = IMPOSSIBLE
-    lines[..., Part.PRACTISED] = level[:, None]
-    line = lines[0, LASTING].copy()
+    for weights in (learners["weights"], learners["lasting"]["weights"]):
+        weights[:, Term.SEEN] += level - lines[:, Part.PRACTISED]
+    as_records(memories, MEMORY)["shown"] = IMPOSSIBLE  # nothing is known without practice
+    lines[:, Part.UNPRACTISED] = lines[:, Part.LEAST] = IMPOSSIBLE
+    lines[:, Part.PRACTISED] = level
+    line = lines[0].copy()
     line[Part.PRACTISED] = 0
 
     waits_us = (WAITS_DAYS * MICROSECONDS_PER_DAY).astype(np.int64)
     each_wait, times_us = curves.repeat(len(waits_us), axis=0), np.tile(waits_us, len(places))
     recall = recall_at(model, each_wait, times_us, _PLAIN_QUIZ).reshape(len(places), -1)
-    after = _after_answers(model, memories, packed(learners), waits_us)
+    after = _after_answers(model, memories, [each.tobytes() for each in learners], waits_us)
     reached = _places(as_records(after, MEMORY))
     return Outcomes(recall, reached[0::2].copy(), reached[1::2].copy(), line)
 
@@ -74,6 +73,7 @@ def _memories_at(model: Model, places: Floats) -> Floats:
     records["log_stability"], records["reviews"] = places[:, 0], reviews
     records["curve"]["stability_days"] = np.exp(places[:, 0])
     records["curve"]["span_days"] = np.expm1(places[:, 1])
+    records["age_days"] = np.maximum(records["curve"]["span_days"], reviews)
     records["passes"] = 1 + _USUAL_PASS_SHARE * reviews
     records["lapses"] = (1 - _USUAL_PASS_SHARE) * (1 + reviews)
     return memories
@@ -103,7 +103,7 @@ def _plain_items(count: int) -> Catalog:
 def _places(memories: Records) -> Floats:
     places = np.empty((len(memories), 4))
     for row in range(len(memories)):
-        level = memories[row].curve.lines[LASTING, Part.PRACTISED.value]
+        level = memories[row].curve.line[Part.PRACTISED.value]
         for axis, value in enumerate(place_of(memories[row], level)):
             places[row, axis] = value
     return places

@@ -14,16 +14,15 @@ from app.model.curve import (
     days_since,
     decays,
     has_been_seen,
-    pause_after,
     practised,
-    quiz_part,
+    quiz_log_odds,
     sigmoid,
     unpractised,
     with_guessing,
 )
 from app.model.kernels.compiled import Floats, Record, Records, inner, kernel
 from app.model.model import Model
-from app.model.records import LASTING, MEMORY, Part
+from app.model.records import MEMORY, Part
 from app.model.replay import as_records
 from app.schedule.policies.policy import Costs
 from app.schedule.policies.rules import Rows
@@ -77,10 +76,9 @@ def new_item_worth(model: Model, firsts: Floats, costs: Costs) -> tuple[float, f
 @inner
 def _locate(shared: Record, line: Floats, memory: Record, days: float, corners: Corners) -> float:
     """Fills `corners`, and returns the memory's lasting log-odds."""
-    own, decayed = memory.curve.lines[LASTING], decays(shared, memory.curve, days)
-    unaided = unpractised(own, pause_after(memory.curve, days))
-    log_odds = max(practised(shared, own, decayed), unaided)
-    find_corners(corners, place_of(memory, log_odds - practised(shared, line, decayed)))
+    decayed = decays(shared, memory.curve, days)
+    log_odds = max(practised(memory.curve.line, decayed), unpractised(memory.curve, days))
+    find_corners(corners, place_of(memory, log_odds - practised(line, decayed)))
     return log_odds
 
 
@@ -118,7 +116,7 @@ def _review_worth(
         if has_been_seen(memory):
             days = days_since(memory.curve, at_us[n])
             log_odds = _locate(shared[0], line, memory, days, corners)
-            asked = memory.curve.lines[LASTING, quiz_part(quiz)] * abs(quiz.offset)
+            asked = quiz_log_odds(memory.curve, quiz)
             recall = with_guessing(sigmoid(log_odds + asked), quiz.guessing_floor)
             speed = _speed(recall, pass_seconds, miss_seconds)
             now = _log_worth(table, corners, days, recall, speed)
@@ -136,7 +134,7 @@ def _new_item_worth(
     pass_seconds: float,
     miss_seconds: float,
 ) -> tuple[float, float]:
-    known, corners = sigmoid(firsts[2].curve.lines[LASTING, Part.UNPRACTISED.value]), new_corners()
+    known, corners = sigmoid(firsts[2].curve.line[Part.UNPRACTISED.value]), new_corners()
     profit = PRICES_DAYS * -(_USUAL_PASS_SECONDS + (1 - known) * _USUAL_MISS_SECONDS) / 60
     for row, chance in enumerate((known, 1 - known)):
         _locate(shared[0], line, firsts[row], _FIRST_REVIEW_DAYS, corners)

@@ -7,9 +7,8 @@ import numpy as np
 from app.errors import FieldRefusedError
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.model.summaries import ability
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
-from app.schedule.plans.exam_score import ExamScore, expected_score
+from app.schedule.plans.exam_score import ExamScore, expected_score, learner_doubt
 from app.schedule.plans.plan import Exam, follow_plan
 from app.schedule.policies.rules import Mask, Rows
 from app.schedule.queue.queue import Selection
@@ -51,9 +50,10 @@ def prospect_of(
 
     table, rows = _with_exam_items(context, items)
     asked, learner = table.take(rows), context.learner
-    recall, skill = recall_of(asked), ability(table.model, learner.state)
+    recall = recall_of(asked)
+    doubt = learner_doubt(asked, recall, at_us)
     prospect = Prospect(
-        learner.user.name, recall, asked.stats["seen"], expected_score(recall, skill)
+        learner.user.name, recall, asked.stats["seen"], expected_score(recall, doubt)
     )
     if not is_planned or not days:
         return prospect._replace(with_plan=prospect.without_study if is_planned else None)
@@ -68,7 +68,7 @@ def prospect_of(
     # A miss only shows what was already forgotten, so no review counts as a loss.
     planned = np.mean([np.maximum(plan.recall[rows], recall) for plan in plans], axis=0)
     minutes = float(np.mean([plan.workload.seconds.sum() for plan in plans])) / 60
-    return prospect._replace(with_plan=expected_score(planned, skill), plan_minutes=minutes)
+    return prospect._replace(with_plan=expected_score(planned, doubt), plan_minutes=minutes)
 
 
 def _with_exam_items(context: Context, items: ItemColumns) -> tuple[MemoryTable, Rows]:

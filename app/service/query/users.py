@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 
 from app.errors import NotFoundError
 from app.events.fields import FieldError, Name, Tag, TimeZone
+from app.events.times import now_us
 from app.model.model import Model
-from app.model.summaries import ability, mastered, mastery
+from app.model.summaries import ability, is_mastered, retention, skill_mastery, steady_now_us
 from app.schedule.policies.policy import merged, merged_policy
 from app.service.core import Service
 from app.service.experiments.members import join_experiments
@@ -49,18 +50,20 @@ class UserChanges(Strict):
 
 @dataclass
 class TagMastery(Estimate):
-    mastered: Annotated[bool, about("Their latest answers on it show about 85% right or more.")]
+    mastered: Annotated[bool, about("The chance is 85% or more, and its interval is above 65%.")]
 
 
 def tag_mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> dict[str, TagMastery]:
-    found = zip(tags, mastery(model, learner, tags), mastered(model, learner, tags), strict=True)
-    return {tag: TagMastery(*estimate, is_mastered) for tag, estimate, is_mastered in found}
+    at_us = steady_now_us(model, learner, now_us())
+    found = zip(tags, skill_mastery(model, learner, tags, frozenset(), at_us), strict=True)
+    return {tag: TagMastery(*estimate, is_mastered(estimate)) for tag, estimate in found}
 
 
 @dataclass
 class User:
     user: str
-    ability: Estimate
+    ability: Annotated[Estimate, about("The chance of answering an average item that is new.")]
+    retention: Annotated[Estimate, about("And of recalling one a week after first passing it.")]
     mastery: Annotated[dict[str, TagMastery], about("For each tag that the user has met.")]
     events: Annotated[int, about("All that are stored, undone ones included.")]
     last_event_at: TimeOut | None
@@ -84,6 +87,7 @@ def describe_user(service: Service, name: str) -> User:
     return User(
         learner.user.name,
         Estimate(*ability(table.model, learner.state)),
+        Estimate(*retention(table.model, learner.state)),
         tag_mastery(table.model, learner.state, tags),
         learner.event_count,
         learner.last_event_us,

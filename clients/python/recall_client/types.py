@@ -482,12 +482,15 @@ class TagMastery(TypedDict):
     low: float
     high: float
     mastered: bool
-    """Their latest answers on it show about 85% right or more."""
+    """The chance is 85% or more, and its interval is above 65%."""
 
 
 class User(TypedDict):
     user: str
     ability: Estimate
+    """The chance of answering an average item that is new."""
+    retention: Estimate
+    """And of recalling one a week after first passing it."""
     mastery: dict[str, TagMastery]
     """For each tag that the user has met."""
     events: int
