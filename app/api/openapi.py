@@ -51,6 +51,7 @@ _BODIES: dict[str, Any] = {
         "arms": {"present": {"external": True}, "ours": {"policy": {}}},
         "cohort": "pilot",
     },
+    "put_tags": {"tags": [{"tag": "ratios", "skill": True, "requires": ["fractions"]}]},
     "put_tag": {"target_recall": 0.95},
     "put_policy": {"target_recall": 0.9},
 }
@@ -80,8 +81,10 @@ def _complete(operation: dict[str, Any], needs: Needs) -> None:
         operation["description"] = operation["description"] + " Needs an admin key."
     schema = {"$ref": "#/components/schemas/Problem"}
     operation["responses"]["default"]["content"] = {MEDIA_TYPE: {"schema": schema}}
+    names = [parameter["name"] for parameter in operation.get("parameters", ())]
     for parameter in operation.get("parameters", ()):
-        if parameter["required"] and parameter["name"] in _PARAMETERS:
+        is_usual = parameter["name"] == "item" and names[:3] == ["user", "item", "tag"]
+        if (parameter["required"] or is_usual) and parameter["name"] in _PARAMETERS:
             parameter["example"] = _PARAMETERS[parameter["name"]]
     if example := _BODIES.get(operation["operationId"]):
         operation["requestBody"]["content"]["application/json"]["example"] = example

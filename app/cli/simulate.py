@@ -28,6 +28,10 @@ def simulate(
     items: ItemsFile = None,
     report: Annotated[Path | None, typer.Option(help="Write one HTML page with plots.")] = None,
     deck_size: Annotated[int, typer.Option(min=20, max=10_000, help="Items to learn.")] = 1000,
+    skills: Annotated[
+        int | None,
+        typer.Option(min=2, max=1000, help="Teach this many skills, by fresh questions, instead."),
+    ] = None,
     days: Annotated[int, typer.Option(min=30, max=1825, help="The horizon.")] = 365,
     minutes: Annotated[float, typer.Option(min=0.5, max=240, help="Of study a day.")] = 3,
     seeds: Annotated[int, typer.Option(min=1, max=30, help="Runs of every policy.")] = 3,
@@ -45,9 +49,10 @@ def simulate(
         return
 
     from app.research.simulation import matrix, summary
+    from app.research.simulation.skills import simulate_skills
     from app.research.simulation.trials import Size
 
-    size = Size(deck_size, days, minutes, 1 if quick else seeds)
+    size = Size(skills or deck_size, days, minutes, 1 if quick else seeds)
     if math.isnan(minutes):
         raise InvalidInputError("--minutes must be a number")
     if size.items * size.days * size.seeds > _MOST_ITEM_DAYS:
@@ -56,13 +61,13 @@ def simulate(
         )
 
     with progress_bars() as progress:
-        found = matrix.simulate(load(progress), size, progress)
+        found = (simulate_skills if skills else matrix.simulate)(load(progress), size, progress)
     if report:
         write_page(report, summary.render_report(found, source_of(file)))
     for note in found.notes:
         typer.echo(note, err=True)
     data = summary.as_data(found)
-    show(as_json, data, _as_text(data))
+    show(as_json, data, _as_text(data, summary.ratio_key(found.rival)))
 
 
 def _load(file: Path | None, items: Path | None, options: ReadOptions, progress: Progress) -> "Log":
@@ -74,13 +79,13 @@ def _load(file: Path | None, items: Path | None, options: ReadOptions, progress:
         return read_stored_log(service, progress).log
 
 
-def _as_text(data: dict[str, Any]) -> str:
+def _as_text(data: dict[str, Any], ratio_key: str) -> str:
     rows = {}
     for student, row in data["students"].items():
         rows[student] = {name: _figure(cell["known"]) for name, cell in row["policies"].items()}
-        if ratio := row["queue_over_best_fsrs"]:
-            rows[student]["queue / best FSRS, %"] = _figure(ratio, scale=100)
-    title = "Items known, of {items:,}, after {days} days at {daily_minutes:g} minutes a day\n"
+        if ratio := row[ratio_key]:
+            rows[student][f"queue / {data['rival']}, %"] = _figure(ratio, scale=100)
+    title = "Known, of {items:,} {unit}, after {days} days at {daily_minutes:g} minutes a day\n"
     titles = ["Student", *next(iter(rows.values()))]
     return title.format(**data) + table(titles, ([k, *v.values()] for k, v in rows.items()))
 

@@ -39,6 +39,7 @@ class Event(NamedTuple):
     action: str | None = None
     due_us: int | None = None
     probe: bool | None = None
+    placement: bool | None = None
     undone: bool = False
     tags: Sequence[str] | None = None
 
@@ -60,6 +61,7 @@ class Event(NamedTuple):
             self.action,
             self.due_us,
             bool(self.probe),
+            bool(self.placement),
             self.undone,
             self.tags,
         )
@@ -75,7 +77,7 @@ class Event(NamedTuple):
             "due_us": self.due_us,
         }
         if outcome["result"] is None:
-            outcome["probe"] = False
+            outcome["probe"] = outcome["placement"] = False
         if stored.quiz_type == STUDY:
             outcome["quiz_type"] = self.quiz_type or DEFAULT_QUIZ_TYPE
         return stored._replace(**sent | outcome)
@@ -102,23 +104,32 @@ def result_of(result: float | None, grade: int | None) -> float | None:
 
 
 @lru_cache(maxsize=1024)
-def kind_of(quiz_type: str | None, action: str | None) -> Kind:
+def kind_of(quiz_type: str | None, action: str | None, placement: bool | None = False) -> Kind:
     if action:
         return Kind[action.upper()]
-    return Kind.STUDY if quiz_type == STUDY else Kind.REVIEW
+    return Kind.STUDY if quiz_type == STUDY else Kind.PLACEMENT if placement else Kind.REVIEW
 
 
 @cache
 def mismatch(
-    kind: Kind, *, has_result: bool, has_grade: bool, has_due_at: bool, is_probe: bool
+    kind: Kind,
+    *,
+    has_result: bool,
+    has_grade: bool,
+    has_due_at: bool,
+    is_probe: bool,
+    is_placement: bool,
 ) -> tuple[str, str] | None:
     """The field and cause, if these fields do not belong together in one event."""
     if kind is Kind.REVIEW and not (has_result or has_grade):
         return "result", "a review needs a result or a grade; use quiz_type 'study' for no test"
     if kind is not Kind.REVIEW and (has_result or has_grade):
         return "result" if has_result else "grade", f"a {kind.name.lower()} event has none"
-    if kind is not Kind.REVIEW and is_probe:
-        return "probe", f"must be an answer with a result, not a {kind.name.lower()} event"
+    if kind is not Kind.REVIEW and (is_probe or is_placement):
+        field = "probe" if is_probe else "placement"
+        return field, f"must be an answer with a result, not a {kind.name.lower()} event"
+    if is_probe and is_placement:
+        return "placement", "cannot be a probe too"
     if kind is Kind.RESCHEDULE and not has_due_at:
         return "due_at", "is required to reschedule"
     if kind is not Kind.RESCHEDULE and has_due_at:

@@ -42,6 +42,7 @@ COLUMNS = {
     "action": Column("action", pl.String, fields.Action),
     "due_at": Column("due_us", pl.Int64),
     "probe": Column("probe", pl.Boolean, bool),
+    "placement": Column("placement", pl.Boolean, bool),
     "undone": Column("undone", pl.Boolean, bool),
     "tags": Column("tags", pl.String, _Tags),
     "item_group": Column("item_group", pl.String, fields.Name),
@@ -115,10 +116,13 @@ def _cause(name: str, error: Any) -> str:
 
 def _mismatches(rows: pl.DataFrame) -> pl.Expr:
     given = pl.col("result", "grade", "due_us").is_not_null()
-    shapes = rows.select("quiz_type", "action", given, pl.col("probe").fill_null(False))
+    shapes = rows.select(
+        "quiz_type", "action", given, pl.col("probe", "placement").fill_null(False)
+    )
     distinct, faults = shapes.unique(), []
-    for quiz_type, action, result, grade, due_at, probe in distinct.iter_rows():
+    for quiz_type, action, result, grade, due_at, probe, placement in distinct.iter_rows():
         has = {"has_result": result, "has_grade": grade, "has_due_at": due_at, "is_probe": probe}
+        has["is_placement"] = placement
         faults.append(": ".join(mismatch(kind_of(quiz_type, action), **has) or ()) or None)
     if not any(faults):
         return pl.lit(None, pl.String)

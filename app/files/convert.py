@@ -87,7 +87,7 @@ def to_log(rows: pl.DataFrame, items: Sequence[str], catalog: Catalog) -> tuple[
     """Live rows as a log, and the same rows in its order. `items` names the catalog's entries."""
     rows = rows.sort("user", "time_us", maintain_order=True).with_columns(QUIZ_TYPE)
     quiz_types = rows["quiz_type"].unique().sort().to_list()
-    sorts = rows.select("quiz_type", "action").unique()
+    sorts = rows.select("quiz_type", "action", "placement").unique()
     kinds = sorts.with_columns(
         kind=pl.Series([int(kind_of(*s)) for s in sorts.rows()], dtype=pl.Int8)
     )

@@ -10,6 +10,7 @@ import app
 from app.model.kernels.sources import source_digest
 from app.model.model import Model
 from app.schedule.policies.rules import SharedPolicies
+from app.store.catalog.tags import TagSettings
 from app.store.users.experiments import Experiment
 
 _PACKAGE = Path(app.__file__).parent
@@ -35,11 +36,14 @@ class Configuration:
     policies: SharedPolicies
     received_until_us: int  # the model was fitted to the events received by then
     experiments: Mapping[str, Experiment]
+    tags: Mapping[str, TagSettings]
 
     @cached_property
     def state_key(self) -> int:
         """All that a learner's state depends on, but for their events and their due times."""
-        return self.version << 32 | CODE_KEY
+        return self.version << 32 | crc32(
+            "\0".join(sorted(self.policies.skills)).encode(), CODE_KEY
+        )
 
     @property
     def warm_key(self) -> int:

@@ -5,6 +5,7 @@ The API reads both for its documentation.
 """
 
 from dataclasses import dataclass, fields
+from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, Self, get_type_hints
 
 from pydantic import (
@@ -20,6 +21,7 @@ from pydantic import (
 
 from app.events.fields import FieldError, Name, Tag, Time
 from app.events.times import format_time, parse_time
+from app.schedule.policies.days_off import WEEKDAYS
 from app.schedule.policies.policy import Policy
 
 MAX_BATCH = 10_000
@@ -29,6 +31,7 @@ TimeOut = Annotated[
     int, PlainSerializer(format_time), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 Minutes = Annotated[float, Field(gt=0, le=1440, allow_inf_nan=False)]
+_LONGEST_BREAK_DAYS, _LAST_YEAR = 366, 3000
 _END_OF_PLANS_US = parse_time("3000-01-01T00:00:00Z")
 
 
@@ -53,12 +56,43 @@ class Page(Strict):
     limit: int = Field(1000, ge=1, le=MAX_BATCH)
 
 
+def _day_off(entry: str) -> str:
+    if named := [day for day in WEEKDAYS if entry.lower() in (day, day[:3])]:
+        return named[0]
+    try:
+        start, _, end = entry.partition("/")
+        first, last = date.fromisoformat(start), date.fromisoformat(end or start)
+    except ValueError:
+        raise ValueError(
+            "must be a weekday, a date, or a range such as 2030-12-24/2031-01-01"
+        ) from None
+    if not 0 <= (last - first).days < _LONGEST_BREAK_DAYS or last.year >= _LAST_YEAR:
+        raise ValueError(
+            f"must run forward for at most {_LONGEST_BREAK_DAYS} days, before the year {_LAST_YEAR}"
+        )
+    return "/".join(dict.fromkeys(map(str, (first, last))))
+
+
+def _leave_a_weekday(entries: list[str]) -> list[str]:
+    if {*entries} >= {*WEEKDAYS}:
+        raise ValueError("must leave a day of the week to study on")
+    return entries
+
+
+_DaysOff = Annotated[
+    list[Annotated[str, AfterValidator(_day_off)]],
+    Field(max_length=100),
+    AfterValidator(_leave_a_weekday),
+]
+
+
 def _policy_fields(*, as_changes: bool) -> dict[str, Any]:
-    types = get_type_hints(Policy) | {"deadline": TimeOut | None}
+    types = get_type_hints(Policy) | {"deadline": TimeOut | None, "days_off": list[str]}
+    settings = [field for field in fields(Policy) if field.name != "days"]
     if not as_changes:
-        return {field.name: types[field.name] for field in fields(Policy)}
-    types |= {"deadline": PlanTime, "quiz_type": Name}
-    return {f.name: (types[f.name] | None, Field(None, **f.metadata)) for f in fields(Policy)}
+        return {field.name: types[field.name] for field in settings}
+    types |= {"deadline": PlanTime, "quiz_type": Name, "days_off": _DaysOff}
+    return {f.name: (types[f.name] | None, Field(None, **f.metadata)) for f in settings}
 
 
 if TYPE_CHECKING:
@@ -87,6 +121,20 @@ class PolicySettings(_PolicyChanges):
     def given(self) -> dict[str, Any]:
         names = self.model_fields_set & _PolicyChanges.model_fields.keys()
         return {name: getattr(self, name) for name in names}
+
+
+class ItemOrTag(Strict):
+    user: Name
+    item: Name | None = Field(None, description="Give either this or `tag`.")
+    tag: Tag | None = Field(None, description="A question drawn from it; on a skill, a fresh one.")
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if (self.item is None) == (self.tag is None):
+            raise FieldError(
+                "item", "cannot go with `tag`" if self.tag else "is required, or `tag`"
+            )
+        return self
 
 
 class PlanningQuery(Strict):

@@ -68,6 +68,7 @@ items = Table(
     Column("revision", BigInteger, nullable=False, server_default="0", index=True),
     # A token cannot send tags, so the first that a key sends still count.
     Column("made_by_token", Boolean, nullable=False, server_default=false()),
+    Column("position", Double),  # among new items; by default, its id
     sqlite_autoincrement=True,  # model versions hold ids, so none is ever used twice
 )
 
@@ -79,6 +80,16 @@ revisions = Table(
     Column("catalog", BigInteger, nullable=False),  # each item holds its value at its last change
     Column("removal", BigInteger, nullable=False),  # its value when an item or a name last went
     Column("live", BigInteger, nullable=False),  # likewise for each of `live_items`
+)
+
+# Only those that have a setting. Their policies are in `configurations`.
+tags = Table(
+    "tags",
+    metadata,
+    Column("name", NAME, primary_key=True),
+    Column("skill", Boolean, nullable=False),
+    Column("requires", Text, nullable=False),
+    Column("label", Text),
 )
 
 # The present tags again, for finding items by tag.
@@ -152,6 +163,7 @@ events = Table(
     Column("undone", Boolean, nullable=False),
     Column("id", NAME, nullable=False),
     Column("probe", Boolean, server_default=false()),
+    Column("placement", Boolean, server_default=false()),
     UniqueConstraint("user_name", "id"),
     Index(None, "item_id", "undone", "user_name", sqlite_where=BY_ITEM, postgresql_where=BY_ITEM),
     sqlite_with_rowid=False,

@@ -98,7 +98,7 @@ class Types:
 
 
 def _signature(types: Types, fields: dict[str, tuple[Schema, bool]]) -> str:
-    """What is required may be given by position, and so may the user."""
+    """What is required may be given by position, and so may the user and their item."""
     first, rest = [], []
     for name, (schema, is_required) in fields.items():
         typed = f"{name}{'_' * keyword.iskeyword(name)}: {types.of(schema, sent=True)}"
@@ -109,7 +109,11 @@ def _signature(types: Types, fields: dict[str, tuple[Schema, bool]]) -> str:
             rest.append(f"{typed.removesuffix(' | None')} | None = None")
         else:
             rest.append(f"{typed} = {() if default == [] else default!r}")
-    if rest and rest[0].startswith("user:") and not first:
+    if (rest and rest[0].startswith("user:") and not first) or [*fields][:3] == [
+        "user",
+        "item",
+        "tag",
+    ]:
         first.append(rest.pop(0))
     return ", ".join(["self", *first, *["*"] * bool(rest), *rest])
 

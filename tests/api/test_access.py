@@ -16,7 +16,6 @@ OPEN = {"GET /healthz", "GET /readyz", "GET /v1/xapi/about"}
 ADMIN = {
     "DELETE /v1/users/{user}",
     "PUT /v1/policy",
-    "PUT /v1/tags/{tag}",
     "GET /v1/overview",
     "GET /v1/users",
     "GET /v1/items",
@@ -57,6 +56,14 @@ def test_every_data_route_needs_a_live_key(api):
 def test_an_app_key_is_refused_on_admin_routes_only(api):
     answers = statuses(api, create_key(api.service, "app", Scope.APP)[1])
     assert {route for route, status in answers.items() if status in (401, 403)} == ADMIN
+
+
+def test_an_app_key_may_set_up_a_course_but_not_a_tags_policy(api, user):
+    with Api(api.port, create_key(api.service, "app", Scope.APP)[1]) as app:
+        assert app.change(f"/v1/tags/{user}", skill=True, label="Sums")["label"] == "Sums"
+        refused = app.put(f"/v1/tags/{user}", json={"skill": False, "new_per_day": 1})
+        assert (refused.status_code, app.read(f"/v1/tags/{user}")["skill"]) == (403, True)
+        app.change(f"/v1/tags/{user}", skill=None)
 
 
 def test_a_token_is_refused_on_every_route_about_another_user(api):

@@ -29,7 +29,7 @@ def test_an_event_is_stored_whole_and_returned_in_utc(api, user):
     assert response.json().keys() >= {"id", "due_at", "strength_days", "model_version"}
     changed = {"timestamp": "2025-03-01T09:00:00.123456Z", "grade": 2, "duration_ms": 1500}
     assert history(api, user) == [
-        sent | changed | {"action": None, "due_at": None, "undone": False}
+        sent | changed | {"action": None, "due_at": None, "placement": False, "undone": False}
     ]
 
 

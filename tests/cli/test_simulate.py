@@ -56,3 +56,17 @@ def test_without_fsrs_it_says_what_to_install_and_runs_the_rest(simulate, monkey
 def test_a_log_with_no_repeats_is_refused(simulate):
     with pytest.raises(InvalidInputError, match="0 repeats"):
         simulate(events=[review("a"), review("b")])
+
+
+def test_skills_are_taught_beside_the_rules_that_apps_use(simulate, tmp_path):
+    events = [{**event, "tags": [f"tag-{n % 3}"]} for n, event in enumerate(classroom())]
+    page = tmp_path / "out.html"
+    found = json.loads(
+        simulate("--skills", 5, "--quick", "--json", "--report", page, events=events).stdout
+    )
+    for row in found["students"].values():
+        known = {name: cell["known"]["mean"] for name, cell in row["policies"].items()}
+        assert 0 < max(known["in turn"], known["3 in a row"]) <= known["best rule"] < 5
+        assert row["policies"]["queue"]["met"] == 5
+        assert row["queue_over_best_rule"]["mean"] == pytest.approx(1, abs=0.15)
+    assert "queue / best rule" in page.read_text()

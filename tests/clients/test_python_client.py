@@ -112,7 +112,7 @@ def test_every_method_reaches_its_route(fresh_api):
         for _, operation in sorted(operations, key=lambda pair: order.index(pair[0])):
             name = operation["operationId"]
             given = {
-                p["name"]: p["example"] for p in operation.get("parameters", ()) if p["required"]
+                p["name"]: p["example"] for p in operation.get("parameters", ()) if "example" in p
             }
             if "requestBody" in operation:
                 example = operation["requestBody"]["content"]["application/json"]["example"]

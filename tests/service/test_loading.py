@@ -28,6 +28,6 @@ def test_a_large_course_is_not_kept_for_each_small_learner(service):
 
 def test_an_item_that_goes_while_the_log_is_read_is_not_taken_for_another():
     events = Events.of(item=np.array([1, 2, 3, 4]), time_us=np.arange(4))
-    log = to_log(events, {1: ("one",), 3: ("three",)}, ["recall"], 1)
+    log = to_log(events, {1: ("one",), 3: ("three",)}, ["recall"], 1, frozenset())
     assert log.catalog.ids[log.events.item].tolist() == [1, 2, 3, 4]
     assert [log.catalog.tags[n] for n in log.events.item] == [("one",), (), ("three",), ()]

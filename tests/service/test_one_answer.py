@@ -21,7 +21,8 @@ POLICIES = [
     {"target_recall": 0.8},
     {"max_interval_days": 3},
     {"deadline": at(33)},
-    dict.fromkeys(["daily_minutes", "target_recall", "max_interval_days", "deadline"]),
+    {"days_off": ["monday", "2025-03-12/2025-03-19"]},
+    dict.fromkeys(["daily_minutes", "target_recall", "max_interval_days", "deadline", "days_off"]),
 ]
 LAST_DAY = 30
 
@@ -34,6 +35,7 @@ def reads(api, user, day):
         for path in ("queue", "forecast", "memories", "activity")
     }
     found["recall"] = checked(api.post("/v1/recall/batch", json={**asked, "items": ITEMS}))
+    found["tag"] = api.read("/v1/recall", **asked, tag="q")
     found["due"] = [
         (each["count"], each["due_count"])
         for each in api.read("/v1/due", at=at(day))["users"]
@@ -47,6 +49,7 @@ def present_reads(api, user):
     return [
         [profile[field] for field in ("ability", "mastery", "last_event_at", "policy")],
         api.read("/v1/next-review", **asked),
+        api.read("/v1/next-review", user=user, tag="q"),
         api.read("/v1/preview", **asked, at=at(LAST_DAY + 1)),
         api.read("/v1/curve", **asked, **{"from": at(0)}, to=at(40), points=9),
     ]
@@ -84,6 +87,7 @@ class World:
     def step(self):
         self.steps += 1
         kinds = [self.post] * 10 + [self.undo] * 3 + [self.retry, self.retag, self.set_policy]
+        kinds += [self.set_up_course]
         rare = [self.merge_users, self.merge_items, self.erase]
         self.chance.choice(rare if self.steps % 15 == 0 else kinds)()
 
@@ -94,9 +98,9 @@ class World:
             day = now + chance.random() / 3 - chance.choice([0] * 20 + [0.5, 9])
             own_id = str(sum(event["user"] == user for event in self.events + new))
             event = review(chance.choice(ITEMS), day, chance.choice([0, 1, 1]), user, id=own_id)
-            other = [{"quiz_type": "recognition"}, {"duration_ms": 40_000}, {}, {}]
+            other = [{"quiz_type": "recognition"}, {"duration_ms": 40_000}, {}, {"placement": True}]
             other += [{"result": None, "action": name} for name in ("suspend", "resume", "reset")]
-            new.append(event | chance.choices(other, [6, 6, 6, 6, 1, 1, 1])[0])
+            new.append(event | chance.choices(other, [6, 6, 9, 3, 1, 1, 1])[0])
         self.api.record(**new[0]) if len(new) == 1 else self.api.record_all(new)
         self.events += new
 
@@ -117,7 +121,13 @@ class World:
     def retag(self):
         item = self.chance.choice(sorted({*ITEMS} - self.merged_items))
         changes = [{"tags": self.chance.choice(TAGS)}, {"group": "g"}, {"retired": True}]
+        changes += [{"position": self.chance.random()}]
         self.change_shared(f"/v1/items/{item}", self.chance.choice(changes))
+
+    def set_up_course(self):
+        changes = [{"tag": "q", "skill": self.chance.random() < 0.7}]
+        changes += [{"tag": "p", "requires": self.chance.choice([[], ["q"]])}]
+        self.change_shared("/v1/tags", {"tags": changes})
 
     def set_policy(self):
         path, policy = (

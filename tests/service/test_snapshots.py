@@ -118,7 +118,7 @@ def test_a_change_of_policy_replays_nobody(fresh_api, service, events_read):
     for path, change in (
         ("/v1/tags/unused", {"new_per_day": 3}),
         ("/v1/tags/a", {"max_interval_days": 2}),
-        ("/v1/items/b", {"tags": ["a"]}),
+        ("/v1/items/b", {"label": "B"}),
         ("/v1/policy", {"target_recall": 0.7}),
         ("/v1/tags/a", {"max_interval_days": None}),
         ("/v1/users/u", {"policy": {"spread": 0}}),

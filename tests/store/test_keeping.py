@@ -37,6 +37,7 @@ def other_url(request, tmp_path):
 
 def test_a_copy_is_whole(fresh_api, service, database_url, other_url, tmp_path, monkeypatch):
     monkeypatch.setattr(copy, "_PAGE_ROWS", 7)
+    fresh_api.change("/v1/tags/later", requires=["sooner"])
     key = fill(fresh_api, service)
     with open_service(other_url, tmp_path) as target:
         counts = copy.copy_database(service.database, target.database, silent)

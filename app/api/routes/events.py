@@ -42,6 +42,9 @@ class EventBody(Strict):
     action: fields.Action | None = Field(None, description="Instead of an answer.")
     due_at: fields.Time | None = Field(None, description="With the action `reschedule`.")
     probe: bool | None = Field(None, description="Was it asked as an experiment's probe?")
+    placement: bool | None = Field(
+        None, description="It only shows what the user knows, and starts no retries or reviews."
+    )
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
@@ -51,6 +54,7 @@ class EventBody(Strict):
             has_grade=self.grade is not None,
             has_due_at=self.due_at is not None,
             is_probe=bool(self.probe),
+            is_placement=bool(self.placement),
         ):
             raise FieldError(*fault)
         return self
@@ -95,6 +99,7 @@ class Recorded:
     strength_days: float
     model_version: int
     undone: bool
+    skill: Annotated[str | None, about("If the item is a question on one, the rest tell of it.")]
     queue: Annotated[Queue | None, Field(description="Only with `next`.", exclude_if=not_)] = None
 
 
@@ -138,6 +143,7 @@ class StoredEvent:
     action: str | None
     due_at: TimeOut | None
     probe: bool | None
+    placement: bool | None
     undone: bool
     tags: tuple[str, ...]
 
@@ -206,10 +212,12 @@ def routes(service: Service, ask: Questions) -> APIRouter:
         if not isinstance(told, Receipt):
             [told] = await in_turn(lambda: receipts(service, [(event, outcome)]))
         receipt: Receipt = told
-        _, due, strength_days, version = receipt
+        _, due, strength_days, version, skill = receipt
 
         def answer(upcoming: Queue | None) -> Json:
-            recorded = Recorded(event.id, *due, strength_days, version, outcome.undone, upcoming)
+            recorded = Recorded(
+                event.id, *due, strength_days, version, outcome.undone, skill, upcoming
+            )
             return Json(recorded, 201 if outcome.status is Status.CREATED else 200)
 
         if query.next is None:

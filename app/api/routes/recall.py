@@ -9,7 +9,7 @@ from app.api.lanes import Questions
 from app.api.routing import Json, direct, new_router
 from app.service.core import Service
 from app.service.query.chart import Curve, CurveQuery, chart
-from app.service.query.next_review import NextReview, NextReviewQuery, next_reviews
+from app.service.query.next_review import NextReview, NextReviewQuery, next_reviews, next_tag_review
 from app.service.query.predict import predict
 from app.service.query.preview import Preview, PreviewQuery, previews
 from app.service.query.questions import (
@@ -20,6 +20,7 @@ from app.service.query.questions import (
     RecallBatch,
     RecallQuery,
 )
+from app.service.query.tag_recall import tag_prediction
 from app.service.state.context import QUICK_PAGE
 from app.service.state.requests import one_by_one
 
@@ -32,6 +33,8 @@ def routes(_: Service, ask: Questions) -> APIRouter:
     @direct
     async def get_recall(query: Annotated[RecallQuery, Query()]) -> Json:
         """The chance of a right answer, from the events at or before `at`."""
+        if query.item is None:
+            return await ask(one_by_one(tag_prediction), query.user, query)
         asked = [Question(query.item, query.at, query.quiz_type, query.choices)]
         enquiry = Enquiry(asked, query.explain)
         return await ask(predict, query.user, enquiry, lambda found: Json(found[0]))
@@ -52,7 +55,8 @@ def routes(_: Service, ask: Questions) -> APIRouter:
     @direct
     async def get_next_review(query: Annotated[NextReviewQuery, Query()]) -> Json:
         """When to review. With any policy setting it is a what-if, and stores nothing."""
-        return await ask(next_reviews, query.user, query)
+        handler = one_by_one(next_tag_review, at_time=False) if query.tag else next_reviews
+        return await ask(handler, query.user, query)
 
     @router.get("/preview", response_model=Preview)
     @Needs.TOKEN

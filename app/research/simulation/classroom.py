@@ -19,7 +19,7 @@ from app.schedule.policies.rules import Rows
 
 QUIZ_TYPE = "recall"
 _TRIES_IN_A_SITTING = 3
-_SKIPPED_SHARE = 0.15  # of days
+SKIPPED_SHARE = 0.15  # of days
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 # How fast time passes for a learner's memories: a kind of learner that suits every student model.
 PACES = (1 / 1.5, 1.0, 1.5)
@@ -108,7 +108,7 @@ class Classroom:
         What a sitting runs over or under is settled in the next, so all policies get equal time.
         """
         luck = [np.random.default_rng([seed, 1]).random(days) for seed in self.seeds]
-        present, known = np.array(luck) >= _SKIPPED_SHARE, np.zeros((len(self.paces), days))
+        present, known = np.array(luck) >= SKIPPED_SHARE, np.zeros((len(self.paces), days))
         allowed = np.zeros(len(self.paces))
         for day in range(days):
             at_us = day * MICROSECONDS_PER_DAY

@@ -43,10 +43,10 @@ class Row(NamedTuple):
     results: dict[str, Results]
     settings: dict[str, float]
 
-    def against_best_fsrs(self) -> Interval | None:
-        if BEST_FSRS not in self.results:
+    def against(self, rival: str) -> Interval | None:
+        if rival not in self.results:
             return None
-        return Interval.over(self.results[OURS].score() / self.results[BEST_FSRS].score())
+        return Interval.over(self.results[OURS].score() / self.results[rival].score())
 
 
 class Matrix(NamedTuple):
@@ -54,10 +54,12 @@ class Matrix(NamedTuple):
     course: Course
     rows: dict[str, Row]
     notes: list[str]
+    unit: str = "items"
+    rival: str = BEST_FSRS
 
 
 def simulate(log: Log, size: Size, progress: Progress) -> Matrix:
-    with_fsrs, notes = fsrs.is_installed(), _doubts(log)
+    with_fsrs, notes = fsrs.is_installed(), doubts(log)
     if not with_fsrs:
         notes.append(fsrs.HOW_TO_INSTALL)
     columns = {name: each for name, each in COLUMNS.items() if with_fsrs or "FSRS" not in name}
@@ -77,7 +79,7 @@ def simulate(log: Log, size: Size, progress: Progress) -> Matrix:
     return Matrix(size, course, rows, notes)
 
 
-def _doubts(log: Log) -> list[str]:
+def doubts(log: Log) -> list[str]:
     gap_days = np.concatenate([[], *(wave.days for wave in waves_of(log)[1:])])
     if len(gap_days) < _FEWEST_REPEATS:
         raise InvalidInputError(

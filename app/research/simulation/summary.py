@@ -16,21 +16,28 @@ TITLES = {
     "bkt": "BKT with forgetting",
 }
 _COLOURS = {OURS: "#0f766e", "FSRS": "#c2410c", BEST_FSRS: "#2563eb", "SM-2": "#7e22ce"}
+_COLOURS |= {"3 in a row": "#c2410c", "best rule": "#2563eb", "in turn": "#7e22ce"}
 
 
 def as_data(matrix: Matrix) -> dict[str, Any]:
     review, first_sight_seconds = matrix.course.prices
     return {
         **matrix.size._asdict(),
+        "unit": matrix.unit,
+        "rival": matrix.rival,
         "scored_days": SCORED_DAYS,
         "costs": review._asdict() | {"first_sight_seconds": first_sight_seconds},
-        "students": {name: _row_data(row) for name, row in matrix.rows.items()},
+        "students": {name: _row_data(row, matrix.rival) for name, row in matrix.rows.items()},
         "notes": matrix.notes,
     }
 
 
-def _row_data(row: Row) -> dict[str, Any]:
-    ratio = row.against_best_fsrs()
+def ratio_key(rival: str) -> str:
+    return "queue_over_" + rival.lower().replace(" ", "_")
+
+
+def _row_data(row: Row, rival: str) -> dict[str, Any]:
+    ratio = row.against(rival)
     return {
         "policies": {
             policy: {
@@ -40,7 +47,7 @@ def _row_data(row: Row) -> dict[str, Any]:
             for policy, results in row.results.items()
         },
         "best_fsrs_target": row.settings.get(BEST_FSRS),
-        "queue_over_best_fsrs": ratio and ratio._asdict(),
+        ratio_key(rival): ratio and ratio._asdict(),
     }
 
 
@@ -50,13 +57,14 @@ def render_report(matrix: Matrix, source: str) -> str:
         "simulation.html",
         subject=source,
         titles=TITLES,
-        charts={name: _chart(row) for name, row in matrix.rows.items()},
+        ratio=ratio_key(matrix.rival),
+        charts={name: _chart(row, matrix.unit) for name, row in matrix.rows.items()},
         **as_data(matrix),
     )
 
 
-def _chart(row: Row) -> bytes:
-    axes = new_axes("Day", "Items known")
+def _chart(row: Row, unit: str) -> bytes:
+    axes = new_axes("Day", f"{unit.capitalize()} known")
     for policy, colour in _COLOURS.items():
         if results := row.results.get(policy):
             axes.plot(results.known.mean(axis=0), color=colour, lw=1.2, label=policy)

@@ -13,13 +13,14 @@ from app.research.models.fsrs import Fsrs
 from app.research.models.recurrence import Grades, grades_of
 from app.research.simulation.reviews import Reviews, SimulatedState, Times
 from app.research.simulation.students import RecurrenceStudents
+from app.schedule.course.study import Study
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
 from app.schedule.memories.review_stats import NEVER_US, RETRY_AFTER_US
 from app.schedule.policies.policy import Policy
 from app.schedule.policies.rules import Rows
 from app.schedule.queue.budgets import DailyBudgets
 from app.schedule.queue.pace import ANSWER, Pace
-from app.schedule.queue.queue import Selection, allocate_days
+from app.schedule.queue.queue import allocate_days
 
 _LONGEST_DAYS = 36_500
 
@@ -63,8 +64,8 @@ class ServiceQueue:
         )
         bounds_us = at_us + np.array([-1, 1]) * (MICROSECONDS_PER_DAY // 2)
         budgets = DailyBudgets.of(own, self.paces[learner], at_us, bounds_us)
-        everything = Selection(*np.ones((2, len(rows)), bool))
-        return rows.take(allocate_days(own, everything, budgets, ahead=True).now()["row"])
+        study = Study(own, np.ones(len(rows), bool), np.flatnonzero(~own.stats["seen"]))
+        return rows.take(allocate_days(study, budgets, ahead=True).now()["row"])
 
 
 class WholeDays(ABC):

@@ -18,10 +18,12 @@ from app.schedule.memories.review_stats import (
     NEVER_US,
     OVERNIGHT_US,
     RETRY_AFTER_US,
+    SITTING_US,
     Reason,
     ReviewStats,
     is_leech,
 )
+from app.schedule.policies.days_off import DaysOff
 from app.schedule.policies.policy import Policy
 from app.schedule.policies.rules import Rules
 
@@ -68,14 +70,23 @@ def due_times(model: Model, rules: Rules, states: Floats, stats: ReviewStats) ->
         memories = PolicyCurves(model, policy, curves[rows], stats.take(rows))
         days, reason = _intervals(memories)
         due_us = memories.stats["last_event_us"] + np.int64(np.rint(days * MICROSECONDS_PER_DAY))
+        if policy.off:
+            _keep_days_off(policy, policy.off, memories.stats, due_us, reason)
         wins = due_us < dues.due_us[rows]
         won = rows[wins]
         dues.due_us[won], dues.reason[won] = due_us[wins], reason[wins]
         dues.policy[won] = position
 
     for overruled, time_us, why in (
+        # Another question on a skill is not a repeat, so it need not wait.
+        (
+            stats["is_skill"] & stats["missed"] & ~is_leech(stats),
+            stats["last_event_us"],
+            Reason.RETRY,
+        ),
         (~stats["seen"], NEVER_US, Reason.NEW),
         (stats["pinned"], stats["pinned_us"], Reason.RESCHEDULED),
+        (stats["is_question"], NEVER_US, Reason.SKILL),
         (stats["suspended"], NEVER_US, Reason.SUSPENDED),
     ):
         np.copyto(dues.due_us, time_us, where=overruled)
@@ -109,6 +120,8 @@ def _intervals(memories: PolicyCurves) -> tuple[Floats, NDArray[np.int8]]:
     else:
         days = days_until(memories.model, memories.curves, policy.target_recall, policy.quiz_type)
         move(np.maximum(days, _earned_days(stats, passed_gap_days)), Reason.OUT_OF_REACH)
+    earned_days = stats["earned_us"] / MICROSECONDS_PER_DAY  # by a skill
+    move(np.maximum(days, earned_days), Reason.OUT_OF_REACH)
     longest_days = _longest_days(policy, stats["streak"], passed_gap_days)
     move(np.minimum(days, longest_days), Reason.GROWTH_LIMIT)
     move(_spread(days, policy.spread * stats["fuzz"], longest_days), Reason.SPREAD)
@@ -121,6 +134,26 @@ def _intervals(memories: PolicyCurves) -> tuple[Floats, NDArray[np.int8]]:
     move(np.maximum(days, policy.min_interval_days), Reason.MIN_INTERVAL)
     move(np.minimum(days, policy.max_interval_days), Reason.MAX_INTERVAL)
     return days, reasons
+
+
+def _keep_days_off(
+    policy: Policy,
+    off: DaysOff,
+    stats: ReviewStats,
+    due_us: NDArray[np.int64],
+    reason: NDArray[np.int8],
+) -> None:
+    """What comes back within the sitting stays, since the learner has chosen to study."""
+    last_us, rooms = stats["last_event_us"].tolist(), policy.spread * np.abs(stats["fuzz"])
+    limits_us = [
+        round(days * MICROSECONDS_PER_DAY)
+        for days in (policy.min_interval_days, policy.max_interval_days)
+    ]
+    for row in np.flatnonzero(stats["seen"] & (due_us - last_us > SITTING_US)).tolist():
+        last, due = last_us[row], int(due_us[row])
+        latest_us = min(last + limits_us[1], policy.deadline_after(due) or NEVER_US)
+        if (moved_us := off.moved_us(last, due, last + limits_us[0], latest_us, rooms[row])) != due:
+            due_us[row], reason[row] = moved_us, Reason.DAYS_OFF
 
 
 def _rest_days(memories: PolicyCurves) -> Floats:

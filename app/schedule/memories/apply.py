@@ -23,6 +23,7 @@ from app.model.replay import replay
 from app.schedule.intervals.due import set_due_times
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.memories.review_stats import ReviewStats, advance_review_stats, spread_seeds
+from app.schedule.memories.skill_stats import advance_skill_stats
 from app.schedule.policies.rules import Learner, Mask
 
 FEWEST_EVENTS_BETWEEN_REDRAWS = 50
@@ -89,7 +90,7 @@ def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = Fal
 
 
 def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) -> None:
-    log = Log(new.events, table.items.catalog, new.quiz_types, len(table.learners))
+    log = Log(new.events, table.catalog, new.quiz_types, len(table.learners))
     rows, learners, owner = log.memories.item.astype(np.intp), [*table.learners], log.events.learner
     states, before = table.states.take(rows, axis=0), [learner.state for learner in learners]
     stats, latest_us = table.stats.take(rows), [learner.last_event_us for learner in learners]
@@ -102,6 +103,12 @@ def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) ->
         stats["first_answer"][log.memories.of_event[opening]] = answers
         stats["first_answer_us"][log.memories.of_event[opening]] = new.unfitted_us[opening]
 
+    skills = [learner.skill_stats for learner in learners]
+    if table.policies.skills and not hold_learners:
+        stats["is_question"] = table.items.take(rows).having(table.policies.skills)
+        floors = table.model.quiz_records(log.quiz_types)["guessing_floor"]
+        skills = advance_skill_stats(skills, log, table.items.tags, floors)
+
     first, tallies = 0, [learner.quiz_tally for learner in learners]
     tallies = tallies if hold_learners else advance_tallies(log, tallies)
     for last in np.flatnonzero(np.diff(owner, append=-1)).tolist():
@@ -111,7 +118,11 @@ def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) ->
             is_review = log.events.kind[first] == Kind.REVIEW
             aim = log.quiz_types[log.events.quiz[first]] if is_review else DEFAULT_QUIZ_TYPE
         learners[n] = learners[n]._replace(
-            state=replayed.learners[n], last_event_us=time_us, quiz_tally=tallies[n], quiz_type=aim
+            state=replayed.learners[n],
+            last_event_us=time_us,
+            quiz_tally=tallies[n],
+            quiz_type=aim,
+            skill_stats=skills[n],
         )
         first = last + 1
     table.learners, table.states[rows] = learners, replayed.memories
@@ -137,7 +148,7 @@ def _redraw(table: MemoryTable, of_learner: Mask) -> Mask:
     rows = rows[table.owner[rows].argsort(kind="stable")]
     for own in np.split(rows, 1 + np.flatnonzero(np.diff(table.owner[rows]))) if len(rows) else ():
         state, states = table.learners[table.owner[own[0]]].state, table.states.take(own, axis=0)
-        curves = lasting_curves(table.model, state, table.items.take(own).catalog, states)
+        curves = lasting_curves(table.model, state, table.take(own).catalog, states)
         table.states[own] = with_curves(states, curves)
     return redrawn
 

@@ -1,7 +1,7 @@
 """Memories as a table of arrays: the one form in which they are scheduled, asked and planned."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -32,24 +32,34 @@ class ItemColumns(NamedTuple):
     group: NDArray[np.int64]  # equal for siblings
     label: NDArray[Any]
     retired: Mask
+    position: Floats  # NaN unless it was set
 
     @classmethod
     def of(cls, items: Sequence[Sequence[Any]]) -> "ItemColumns":
         """From rows of these fields, in which a group is a name or None. More may follow."""
-        ids, names, tags, first_tags, groups, labels, retired, *_ = (
+        ids, names, tags, first_tags, groups, labels, retired, positions, *_ = (
             zip(*items, strict=True) if items else [()] * len(cls._fields)
         )
         name, *objects, label = (
             np.fromiter(column, object, len(ids)) for column in (names, tags, first_tags, labels)
         )
         group = np.array([NO_GROUP if name is None else hash(name) for name in groups], np.int64)
-        return cls._make(
-            [np.array(ids, np.int64), name, *objects, group, label, np.array(retired, bool)]
-        )
+        numbers = np.array(retired, bool), np.array(positions, float)
+        return cls._make([np.array(ids, np.int64), name, *objects, group, label, *numbers])
+
+    @property
+    def places(self) -> Floats:
+        """Among new items. Ids follow the order in which items were first named."""
+        return np.where(np.isnan(self.position), self.id, self.position)
 
     @classmethod
     def joined(cls, parts: Sequence["ItemColumns"]) -> "ItemColumns":
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    @classmethod
+    def fresh(cls, tags: Iterable[str]) -> "ItemColumns":
+        """On each tag, a question that nobody has seen."""
+        return cls.of([(-1, tag, (tag,), (tag,), None, None, False, None) for tag in tags])
 
     def rows_of(self, ids: NDArray[np.int64]) -> Rows:
         """Of those that are here, if these items are in the order of their ids."""
@@ -59,9 +69,9 @@ class ItemColumns(NamedTuple):
     def take(self, rows: Rows) -> "ItemColumns":
         return ItemColumns._make([column[rows] for column in self])
 
-    def having(self, tags: Collection[str]) -> Mask:
+    def having(self, tags: Collection[str | None]) -> Mask:
         """Which have any of these tags."""
-        return ~np.fromiter(map(set(tags).isdisjoint, self.tags), bool, len(self.tags))
+        return ~np.fromiter(map(frozenset(tags).isdisjoint, self.tags), bool, len(self.tags))
 
     def tags_in_use(self, tags: Sequence[str]) -> list[str]:
         """Those of these tags that any of the items has."""
@@ -99,6 +109,10 @@ class MemoryTable:
         return len(self.owner)
 
     @property
+    def catalog(self) -> Catalog:
+        return replace(self.items.catalog, skills=self.policies.skills)
+
+    @property
     def rules(self) -> Rules:
         if self.known_rules is None:
             self.known_rules = self.policies.rules(self.learners, self.owner, self.items.tags)
@@ -115,6 +129,22 @@ class MemoryTable:
             self.stats.take(rows),
             self.rules.take(rows),
         )
+
+    def of_items(self, items: ItemColumns) -> "MemoryTable":
+        """Its one learner's memories of these items, held or not. A skill is a fresh question."""
+        table = MemoryTable.unseen(self.model, self.policies, self.learners, items)
+        order = self.items.id.argsort(kind="stable")
+        rows = (
+            order.take(self.items.id.searchsorted(items.id, sorter=order), mode="clip")
+            if len(self)
+            else order
+        )
+        held = np.flatnonzero(
+            (self.items.id[rows] == items.id[: len(rows)]) & (items.id[: len(rows)] > 0)
+        )
+        table.states[held] = self.states[rows[held]]
+        table.stats.put(held, self.stats.take(rows[held]))
+        return table
 
     def put(self, rows: Rows, part: "MemoryTable") -> None:
         """Take over what has become of these rows and of the learners. It changes this table."""
@@ -137,7 +167,7 @@ class MemoryTable:
     def present_curves(self) -> Floats:
         """Under the learners' present states. Rows must be in the order of their owners."""
         states, owner = [learner.state for learner in self.learners], self.owner.astype(np.int32)
-        curves = present_curves_of(self.model, states, owner, self.items.catalog, self.states)
+        curves = present_curves_of(self.model, states, owner, self.catalog, self.states)
         if self.model.live:
             shift_curves(as_records(curves, CURVE), self.model.live.of(self.items.id))
         return curves

@@ -17,6 +17,7 @@ REVIEW_STATS = np.dtype(
         ("first_event_us", "<i8"),  # the first review or study since any reset
         ("last_event_us", "<i8"),
         ("longest_passed_gap_us", "<i8"),  # since the last miss
+        ("earned_us", "<i8"),  # by a skill: the least that it waits
         ("pinned_us", "<i8"),  # the due time that a reschedule set
         ("due_us", "<i8"),  # `NEVER_US` if new or suspended
         ("expected_recall", "<f8"),  # at that time; NaN if it is unseen or never due
@@ -28,12 +29,16 @@ REVIEW_STATS = np.dtype(
         ("leech_score", "i1"),  # each miss adds one, and each pass after a night's gap halves it
         ("fuzz", "<f4"),  # -1 to 1: its place in the spread; 0 if it was answered alone
         ("reason", "i1"),
+        ("known_before", "i1"),  # the signs of it, from placement and a first answer
         ("has_events", "?"),  # of any kind; only then is the memory stored
         ("seen", "?"),
         ("missed", "?"),  # at the last event
         ("rested", "?"),  # it is a leech that has just come back from a rest
         ("pinned", "?"),
         ("suspended", "?"),
+        ("placed", "?"),  # it was asked in a placement test
+        ("is_question", "?"),  # on a skill, which falls due in its place
+        ("is_skill", "?"),
     ]
 )
 ReviewStats = NDArray[np.void]
@@ -67,6 +72,8 @@ class Reason(IntEnum):
     SUSPENDED = 10
     NEW = 11
     RESTING = 12
+    DAYS_OFF = 13
+    SKILL = 14
 
 
 _NEW = np.zeros(1, REVIEW_STATS)
@@ -125,16 +132,22 @@ def _advance(
         previous_us, latest_us[events.learner[row]] = latest_us[events.learner[row]], time_us
         if not stats["has_events"]:
             stats["has_events"], stats["created_us"] = True, time_us
+        if kind == Kind.PLACEMENT or (kind == Kind.REVIEW and not stats.seen):
+            stats.known_before = sign_of_knowing(
+                stats.known_before, events.result[row] >= PASS_MARK
+            )
         if kind == Kind.SUSPEND or kind == Kind.RESUME:
             stats["suspended"] = kind == Kind.SUSPEND
         elif kind == Kind.RESCHEDULE:
             stats["pinned"], stats["pinned_us"] = True, due_us[row]
             if not stats["seen"]:  # it was learnt elsewhere, so its first gap runs from here
                 stats["last_event_us"] = time_us
+        elif kind == Kind.PLACEMENT:
+            stats["placed"] = True
         elif kind == Kind.RESET:
             stats["seen"] = stats["pinned"] = stats["missed"] = False
             stats["reviews"] = stats["misses"] = stats["streak"] = stats["leech_score"] = 0
-            stats["longest_passed_gap_us"] = 0
+            stats["longest_passed_gap_us"] = stats["known_before"] = 0
         else:
             stats["missed"] = kind == Kind.REVIEW and events.result[row] < PASS_MARK
             was_resting = stats.leech_score >= LEECH_SCORE and not (stats.streak or stats.rested)
@@ -167,6 +180,12 @@ def _count_review(stats: Record, time_us: int) -> None:
         stats.longest_passed_gap_us = max(longest_us, gap_us)
         if gap_us >= OVERNIGHT_US:
             stats.leech_score //= 2
+
+
+@inner
+def sign_of_knowing(before: int, passed: bool) -> int:
+    """A miss counts double, since skipping what is not known costs more than repeating what is."""
+    return min(max(before + (1 if passed else -2), -100), 100)
 
 
 @inner

@@ -33,7 +33,7 @@ class ExamScore(NamedTuple):
 def learner_doubt(table: MemoryTable, recall: Floats, at_us: int) -> float:
     """A standard deviation in log-odds: how far the one learner may be misjudged on all rows."""
     rows = np.arange(0, len(table), 1 + len(table) // _ROWS_FOR_DOUBT)
-    catalog, slopes = table.items.take(rows).catalog, recall[rows] * (1 - recall[rows])
+    catalog, slopes = table.take(rows).catalog, recall[rows] * (1 - recall[rows])
     doubt = Doubt.of(table.model, table.learners[0].state, catalog, table.states[rows], at_us)
     return math.sqrt(doubt.of_sums(slopes / slopes.sum(), [range(len(rows))])[0])
 

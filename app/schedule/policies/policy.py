@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 from app.model.kernels.compiled import Floats
+from app.schedule.policies.days_off import Days, DaysOff
 
 Mode = Literal["target", "efficient"]
 Overrides = Mapping[str, Any]
@@ -69,6 +70,16 @@ class Policy:
     miss_seconds: float = _setting(16.0, None, **_SECONDS)
     daily_minutes: float | None = _setting(None, "The queue's budget for a day.", gt=0, le=1440)
     new_per_day: int = _setting(20, "The queue's cap on new items.", ge=0, le=1000)
+    days_off: tuple[str, ...] = _setting(
+        (), "Nothing falls due on these: weekdays, dates, and ranges such as 2030-12-24/2031-01-01."
+    )
+    days: Days | None = field(
+        default=None, repr=False
+    )  # no setting, but the learner's own, where there are days off
+
+    @property
+    def off(self) -> DaysOff | None:
+        return DaysOff(self.days_off, self.days) if self.days_off and self.days else None
 
     @property
     def costs(self) -> Costs:
@@ -81,6 +92,7 @@ class Policy:
         """With a more specific layer on top. A limit set there pushes the other one aside."""
         if not settings:
             return self
+        settings = {**settings, "days_off": tuple(settings.get("days_off", self.days_off))}
         policy = replace(self, **own_fields({**settings, "mode": _mode(settings) or self.mode}))
         if policy.min_interval_days <= policy.max_interval_days:
             return policy

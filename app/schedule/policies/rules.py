@@ -1,7 +1,7 @@
 """Which policy holds for which memory. A learner's settings beat a tag's, then the service's."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.quiz_tally import QuizTally
+from app.schedule.policies.days_off import Days
 from app.schedule.policies.policy import Overrides, Policy
 
 Rows = NDArray[np.intp]
@@ -25,6 +26,8 @@ class Learner(NamedTuple):
     redraw_period: int = 0
     quiz_tally: QuizTally = ""
     quiz_type: str | None = None  # their usual one at their last redraw; None before any event
+    skill_stats: bytes = b""
+    days: Days | None = None
 
 
 class Rules(NamedTuple):
@@ -51,6 +54,8 @@ class SharedPolicies:
     service: Policy
     by_tag: Mapping[str, Overrides]
     own_quiz_types: bool = False  # whether the service's quiz type is only for newcomers
+    skills: frozenset[str] = frozenset()
+    requires: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @cached_property
     def tags(self) -> frozenset[str]:
@@ -61,14 +66,22 @@ class SharedPolicies:
         if self.own_quiz_types and learner.quiz_type:
             policy = _overridden(policy, ("quiz_type", learner.quiz_type))
         for layer in (self.by_tag.get(tag or ""), learner.settings):
-            policy = _overridden(policy, *layer.items()) if layer else policy
-        return policy
+            policy = _overridden(policy, *map(_hashable, layer.items())) if layer else policy
+        return _overridden(policy, ("days", learner.days)) if policy.days_off else policy
+
+    def with_required(self, tags: Iterable[str]) -> set[str]:
+        """These and all that they require, at any remove."""
+        found = more = set(tags)
+        while more := {other for tag in more for other in self.requires.get(tag, ())} - found:
+            found = found | more
+        return found
+
+    def tags_with(self, setting: str) -> list[str]:
+        return sorted(tag for tag in self.tags if setting in self.by_tag[tag])
 
     def tags_setting(self, name: str, learner: Learner) -> list[str]:
         """The tags whose own value for this setting holds for the learner."""
-        if name in learner.settings:
-            return []
-        return sorted(tag for tag in self.tags if name in self.by_tag[tag])
+        return [] if name in learner.settings else self.tags_with(name)
 
     def deadlines_ahead(self, learner: Learner, now_us: int) -> tuple[str | None, ...]:
         """The tags that have one, and None if the learner has one for all other items."""
@@ -83,7 +96,10 @@ class SharedPolicies:
     def rules(self, learners: Sequence[Learner], owner: Rows, tags: NDArray[Any]) -> Rules:
         """For memories with these owners and these items' tags."""
         alike = len({learner.quiz_type for learner in learners}) == 1 or not self.own_quiz_types
-        if alike and not self.tags and not any(learner.settings for learner in learners):
+        alike &= len(learners) == 1 or not (
+            self.service.days_off or any(e.settings for e in learners)
+        )
+        if alike and not self.tags:
             return Rules(
                 [self.policy(learners[0]) if learners else self.service],
                 np.ones((1, len(owner)), bool),
@@ -101,6 +117,10 @@ class SharedPolicies:
         for row, policy in zip(by_case, policies, strict=True):
             row[covered.get(policy, [])] = True
         return Rules(policies, by_case.take(case_of_row, axis=1))
+
+
+def _hashable(setting: tuple[str, Any]) -> tuple[str, Any]:
+    return (setting[0], tuple(setting[1])) if isinstance(setting[1], list) else setting
 
 
 @lru_cache(maxsize=4096)

@@ -75,6 +75,8 @@ def _allocate(
             waits = candidate.last_early_day < day < candidate.due_day
             if chosen[n] < days or day < first_day[n] or waits or (candidate.is_new and day):
                 continue
+            if candidate.tier != Tier.RETRY and _is_day_off(candidate, covers, kinds, room[day]):
+                continue
             has_sibling = candidate.group != NO_GROUP and candidate.group in groups
             if candidate.is_new and (
                 has_sibling
@@ -91,10 +93,18 @@ def _allocate(
 
 
 @inner
+def _is_day_off(candidate: Record, covers: Mask, kinds: NDArray[np.int64], room: Floats) -> bool:
+    for limit, kind in enumerate(kinds):
+        if kind == Limited.DAYS_OFF and covers[limit, candidate.row] and not room[limit]:
+            return True
+    return False
+
+
+@inner
 def _is_capped(candidate: Record, covers: Mask, kinds: NDArray[np.int64], room: Floats) -> bool:
     for limit, kind in enumerate(kinds):
         gives_way = kind == Limited.USUAL_NEW and candidate.tier == Tier.NEEDED
-        holds = kind != Limited.SECONDS and not gives_way
+        holds = kind in (Limited.NEW_ITEMS.value, Limited.USUAL_NEW.value) and not gives_way
         if holds and covers[limit, candidate.row] and room[limit] < 1:
             return True
     return False
@@ -111,6 +121,6 @@ def _take_room(candidate: Record, covers: Mask, kinds: NDArray[np.int64], room: 
         ):
             fits, room[limit] = False, 0.0  # it closes, so that no lesser one jumps in
     for limit, kind in enumerate(kinds):
-        if fits and covers[limit, candidate.row]:
+        if fits and covers[limit, candidate.row] and kind != Limited.DAYS_OFF:
             room[limit] -= candidate.seconds if kind == Limited.SECONDS else candidate.is_new
     return fits

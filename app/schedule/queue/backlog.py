@@ -19,9 +19,9 @@ def backlog_days(candidates: Candidates, budgets: DailyBudgets) -> int:
             covered: Mask = limit.cover[candidates["row"]]
             days, of_no_tag = max(days, seconds @ covered / limit.daily), of_no_tag * ~covered
     rest = of_no_tag.sum()
-    return math.ceil(max(days, rest and rest / budgets.usual_seconds()))
+    return math.ceil(max(days, rest and rest / budgets.usual_seconds))
 
 
 def seconds_before_new_items(budgets: DailyBudgets) -> float:
     """New items wait if the reviews ranked above them take longer than this."""
-    return _DAYS_AHEAD_OF_NEW_ITEMS * max(budgets.usual_seconds(), _SHORTEST_DAY_SECONDS)
+    return _DAYS_AHEAD_OF_NEW_ITEMS * max(budgets.usual_seconds, _SHORTEST_DAY_SECONDS)

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.events.event import STUDY
-from app.model.kernels.compiled import Floats, kernel
+from app.model.kernels.compiled import Floats, inner, kernel
 from app.model.log import MICROSECONDS_PER_DAY, PASS_MARK
 from app.schedule.policies.policy import Costs
+from app.schedule.policies.rules import Mask
 
 # Past both of these, the learner had walked away. The second lets long questions count in full.
 LONGEST_ANSWER_SECONDS, _LONGEST_IN_MEDIANS = 120.0, 3
@@ -31,6 +32,7 @@ ANSWER = np.dtype(
         ("result", "<f4"),  # NaN for study
         ("duration_ms", "<f4"),  # NaN if not given
         ("probe", "?"),
+        ("is_question", "?"),  # on a skill; these may take far longer than cards
     ]
 )
 
@@ -75,12 +77,12 @@ class Pace:
                 self.answers["result"].astype(float),
                 self.answers["duration_ms"].astype(float) / 1000,
             )
-            self._timings[assumed] = _timing(*columns, *assumed)
+            self._timings[assumed] = _timing(*columns, self.answers["is_question"].copy(), *assumed)
         return self._timings[assumed]
 
-    def costs(self, assumed: Costs) -> Costs:
+    def costs(self, assumed: Costs, of_skills: bool = False) -> Costs:
         """Moved toward the learner's own mean times."""
-        return Costs(*self._timing(assumed)[0].tolist())
+        return Costs(*self._timing(assumed)[0][int(of_skills)].tolist())
 
     def seconds_since(self, start_us: int, assumed: Costs) -> tuple[NDArray[np.int64], Floats]:
         """Each later answer's item, and the time that it took."""
@@ -94,25 +96,47 @@ class Pace:
         return float(max(median, _LEAST_DAILY_SECONDS))
 
 
+@inner
+def _median(
+    seconds: Floats, is_question: Mask, kind: int, assumed: float, ordered: Floats
+) -> float:
+    """Of the latest timed answers of one kind, and of three assumed ones. It sorts by insertion."""
+    count, n = 3, len(seconds)
+    ordered[0] = ordered[1] = ordered[2] = assumed
+    while n > 0 and count < len(ordered):
+        n -= 1
+        if is_question[n] == kind and not math.isnan(seconds[n]):
+            place, count = count, count + 1
+            while place and ordered[place - 1] > seconds[n]:
+                ordered[place], place = ordered[place - 1], place - 1
+            ordered[place] = seconds[n]
+    return float(ordered[count // 2])
+
+
 @kernel
 def _timing(
-    result: Floats, seconds: Floats, pass_seconds: float, miss_seconds: float
+    result: Floats, seconds: Floats, is_question: Mask, pass_seconds: float, miss_seconds: float
 ) -> tuple[Floats, Floats]:
-    """The mean seconds of a pass and of any other answer, and what each answer counts for."""
-    latest = np.append(seconds[~np.isnan(seconds)][-_ANSWERS_FOR_MEDIAN:], np.full(3, pass_seconds))
-    median = np.median(latest)
-    longest = max(LONGEST_ANSWER_SECONDS, _LONGEST_IN_MEDIANS * median)
-    totals = _PRIOR_ANSWERS * np.array([max(pass_seconds, median), max(miss_seconds, median)])
-    counts, counted = np.full(2, _PRIOR_ANSWERS), np.empty(len(result))
+    """For cards and for questions, the mean seconds of a pass and of any other answer. And what
+    each answer counts for.
+    """
+    totals, counts = np.empty((2, 2)), np.full((2, 2), _PRIOR_ANSWERS)
+    longest, counted = np.empty(2), seconds.copy()
+    for kind in range(2):
+        median = _median(seconds, is_question, kind, pass_seconds, np.empty(_ANSWERS_FOR_MEDIAN))
+        longest[kind] = max(LONGEST_ANSWER_SECONDS, _LONGEST_IN_MEDIANS * median)
+        totals[kind, 0] = _PRIOR_ANSWERS * max(pass_seconds, median)
+        totals[kind, 1] = _PRIOR_ANSWERS * max(miss_seconds, median)
     for n in range(len(result)):
         if not math.isnan(seconds[n]):
-            kind, counted[n] = int(not result[n] >= PASS_MARK), min(seconds[n], longest)
-            totals[kind] += counted[n]
-            counts[kind] += 1
+            cell = int(is_question[n]), int(not result[n] >= PASS_MARK)
+            counted[n] = min(seconds[n], longest[cell[0]])
+            totals[cell] += counted[n]
+            counts[cell] += 1
     means = totals / counts
     for n in range(len(result)):
         if math.isnan(seconds[n]):
-            counted[n] = means[int(not result[n] >= PASS_MARK)]
+            counted[n] = means[int(is_question[n]), int(not result[n] >= PASS_MARK)]
     return means, counted
 
 

@@ -35,23 +35,28 @@ def by_priority(
     """By when they are offered; then retries, each deadline's work in turn, and the rest.
 
     Within each, by tier and then by worth. New items keep the order in which they are given, and
-    those `waiting` for a sibling only set the pace.
+    those `waiting` for a sibling or a lock only set the pace.
     """
     now_us, rows = budgets.now_us, candidates["row"]
     by_policy = _by_nearest_deadline(table, rows, now_us)
     nearest_us = min((each.deadline_after(now_us) or NEVER_US for each, _ in by_policy), default=0)
     is_new, deadline_us = candidates["is_new"], candidates["deadline_us"]
+    is_skill = table.stats["is_skill"][rows]
     for policy, own in by_policy:
         deadline_us[own] = policy.deadline_after(now_us) or NEVER_US
         costs, old, new = budgets.pace.costs(policy.costs), own[~is_new[own]], own[is_new[own]]
+        skill_costs = budgets.pace.costs(policy.costs, of_skills=True)
         new_worth, spaced = -math.inf, math.inf
         if len(new):
             tags = table.items.first_tags[rows[new[0]]]
             new_worth, known = _new_worth(table, policy, costs, tags, now_us)
-            candidates["seconds"][new] = budgets.pace.first_sight_seconds(costs, known)
+            seconds = budgets.pace.first_sight_seconds(costs, known)
+            candidates["seconds"][new] = np.where(is_skill[new], sum(skill_costs), seconds)
             if not _is_eve(policy, now_us):
                 spaced = _spaced_reviews(as_records(table.states, MEMORY))
-        _weigh_reviews(table, policy, costs, candidates, old, now_us)
+        for of_kind, own_costs in (old[~is_skill[old]], costs), (old[is_skill[old]], skill_costs):
+            if len(of_kind):
+                _weigh_reviews(table, policy, own_costs, candidates, of_kind, now_us)
         _place_reviews(candidates, old, table.stats, new_worth, spaced, budgets.bounds_us[0])
         if len(new) and policy.deadline_after(now_us):
             needed = new[new_items_needed(table, budgets, policy, rows[new], waiting)]
@@ -102,7 +107,7 @@ def _new_worth(
 ) -> tuple[float, float]:
     """For an item with these tags and of no known difficulty, with its chance on first sight."""
     model, firsts = table.model, tables_of(table.model).first_memories.copy()
-    catalog = Catalog(np.full(len(firsts), -1), [tags] * len(firsts))
+    catalog = Catalog(np.full(len(firsts), -1), [tags] * len(firsts), table.policies.skills)
     curves = firsts[:, -CURVE_SIZE:] = present_curves(
         model, table.learners[0].state, catalog, firsts
     )
@@ -135,7 +140,7 @@ def _place_reviews(
     for n in own:
         review, stats = candidates[n], all_stats[candidates[n].row]
         luck = stats.fuzz or scatter(stats.last_event_us, stats.reviews)  # alone, it has no fuzz
-        is_on_time = stats.pinned or abs(luck) < (TRUSTED_REVIEWS / spaced) ** 2
+        is_on_time = stats.pinned or stats.is_skill or abs(luck) < (TRUSTED_REVIEWS / spaced) ** 2
         if stats.missed and stats.last_event_us >= day_start_us:
             review.tier = Tier.RETRY
         elif stats.missed and stats.leech_score < LEECH_SCORE:

@@ -6,34 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import kernel
+from app.schedule.course.study import Study
 from app.schedule.memories.memory_table import NO_GROUP, MemoryTable
 from app.schedule.memories.review_stats import NEVER_US, Reason, ReviewStats
 from app.schedule.policies.rules import Mask, Rows
 from app.schedule.queue.allocate import CANDIDATE, HELD_BACK, Candidates, Tier, allocate
 from app.schedule.queue.backlog import seconds_before_new_items
-from app.schedule.queue.budgets import DailyBudgets, Limited
+from app.schedule.queue.budgets import DailyBudgets
 from app.schedule.queue.priority import by_priority
 from app.schedule.queue.run_up import early_window
 
-EmptyReason = Literal["no_items", "nothing_due", "budget_spent", "siblings_wait", "new_limit"]
-
-
-class Selection(NamedTuple):
-    """Of a table's rows."""
-
-    wanted: Mask
-    enrolled: Mask  # may be offered while new
+EmptyReason = Literal[
+    "no_items", "nothing_due", "day_off", "budget_spent", "siblings_wait", "new_limit", "locked"
+]
 
 
 class Allocation(NamedTuple):
     """What is on offer now comes first and best first, and then the rest by time."""
 
+    study: Study
     budgets: DailyBudgets
     candidates: Candidates
     day: Rows  # of each; the day after the last if there is no room for it, or `HELD_BACK`
     due_count: int
     next_offer_us: int  # of any review, within these days or not; `NEVER_US` if there is none
-    new_waiting: bool  # for room on another day
 
     def today(self) -> Candidates:
         return self.candidates.compress(self.day == 0)
@@ -47,49 +43,61 @@ class Allocation(NamedTuple):
 
     def why_empty(self) -> tuple[EmptyReason, int | None]:
         """Why nothing is offered now, and when something will be if the learner only waits."""
-        tomorrow_us, today = int(self.budgets.bounds_us[1]), self.today()
-        next_us = max(tomorrow_us, 0 if self.new_waiting else self.next_offer_us)
-        next_us = int(today["offered_us"].min()) if len(today) else next_us
-        reason: EmptyReason = "nothing_due" if next_us != NEVER_US else "no_items"
-        if (self.candidates["offered_us"][self.day != HELD_BACK] <= self.budgets.now_us).any():
-            reason = "budget_spent"
-        elif self.due_count or (self.new_waiting and not self.candidates["is_new"].any()):
+        budgets, study, today = self.budgets, self.study, self.today()
+        new = study.new
+        for limit in budgets.limits:
+            new = new if limit.daily else new[~limit.cover[new]]
+        is_offered = self.candidates["offered_us"] <= budgets.now_us
+        waiting = self.candidates["row"][is_offered & (self.day != HELD_BACK)]
+        reason: EmptyReason = "nothing_due" if self.next_offer_us != NEVER_US else "no_items"
+        if len(waiting):
+            is_off = budgets.next_study_us(budgets.now_us, waiting) > budgets.now_us
+            reason = "day_off" if is_off else "budget_spent"
+        elif self.due_count or (len(new) and not self.candidates["is_new"].any()):
             reason = "siblings_wait"
-        elif self.new_waiting:
-            reason = "new_limit"
-        return reason, None if next_us == NEVER_US else next_us
+        elif len(new) or study.is_locked:
+            reason = "new_limit" if len(new) else "locked"
+        if len(today):
+            return reason, int(today["offered_us"].min())
+        next_us = max(int(budgets.bounds_us[1]), 0 if len(new) else self.next_offer_us)
+        rows = np.flatnonzero(study.wanted & ~study.table.stats["is_question"])
+        return reason, None if next_us == NEVER_US else budgets.next_study_us(next_us, rows)
 
 
 def allocate_days(
-    table: MemoryTable,
-    selection: Selection,
-    budgets: DailyBudgets,
-    ahead: bool = False,
-    tests: bool = True,
+    study: Study, budgets: DailyBudgets, ahead: bool = False, tests: bool = True
 ) -> Allocation:
-    """Each memory's next review, and today's new items, for a table of one learner's memories.
+    """Each memory's next review, and today's new items.
 
     With `ahead`, if no review is on offer then all are, but for resting leeches. An app that
     `tests` is offered what it has just shown for study, without waiting for that to be due.
     """
-    stats, now_us = table.stats, budgets.now_us
-    wanted = selection.wanted & ~(stats["suspended"] | table.items.retired)
+    table, stats, now_us = study.table, study.table.stats, budgets.now_us
+    wanted, budgets = study.wanted, budgets.without_days_off() if ahead else budgets
     due_us = np.where(wanted, stats["due_us"], NEVER_US)
     early_us, until_us = early_window(table, budgets)
     offered_us = due_us.copy()
     if early_us is not None:
         np.minimum(due_us, early_us, out=offered_us, where=due_us != NEVER_US)
+    if len(study.in_the_way):
+        rows = study.in_the_way[wanted[study.in_the_way]]
+        again_us = np.where(
+            stats["last_event_us"][rows] < budgets.bounds_us[0], 0, budgets.bounds_us[1]
+        )
+        offered_us[rows] = np.minimum(offered_us[rows], again_us)
     waits = _waits_for_sibling(table, budgets)
     if ahead and not ((offered_us <= now_us) & ~waits).any():
         offered_us[(due_us != NEVER_US) & (stats["reason"] != Reason.RESTING)] = now_us
         until_us = None
-    untested = _just_studied(stats, budgets.bounds_us[0]) & wanted & (due_us > now_us) & tests
+    untested = _just_studied(stats, due_us, budgets.bounds_us[0], now_us) & tests
     offered_us[untested] = now_us
     np.maximum(offered_us, budgets.bounds_us[1], out=offered_us, where=waits)
 
     rows = (offered_us < budgets.bounds_us[-1]).nonzero()[0]
-    unseen = (wanted & selection.enrolled & (due_us == NEVER_US)).nonzero()[0]
-    new, waiting = unseen[~waits[unseen]], unseen[waits[unseen]]
+    new, waiting = (
+        study.new[~waits[study.new]],
+        np.append(study.new[waits[study.new]], study.locked),
+    )
     candidates = _candidates(stats, table.items.group, rows, new, offered_us, now_us)
     candidates["tier"][: len(rows)][untested[rows]] = Tier.FIRST_TEST
     candidates = by_priority(table, budgets, candidates, waiting)
@@ -97,14 +105,12 @@ def allocate_days(
         candidates["last_early_day"] = budgets.day_of(until_us[candidates["row"]])
         candidates["due_day"] = budgets.day_of(candidates["due_us"])
     backlog_seconds = seconds_before_new_items(budgets) if len(new) else np.inf
-    return Allocation(
-        budgets,
-        candidates,
+    day, due_count = (
         allocate(candidates, budgets, backlog_seconds),
-        int(np.count_nonzero(due_us <= now_us)),
-        int(offered_us.min(initial=NEVER_US)),
-        _may_ever_come(unseen, budgets),
+        np.count_nonzero(due_us <= now_us),
     )
+    next_offer_us = int(offered_us.min(initial=NEVER_US))
+    return Allocation(study, budgets, candidates, day, int(due_count), next_offer_us)
 
 
 @kernel
@@ -117,8 +123,9 @@ def _candidates(
     now_us: int,
 ) -> Candidates:
     candidates = np.zeros(len(reviews) + len(new), CANDIDATE)
-    for n, row in enumerate(np.concatenate((reviews, new))):
+    for n in range(len(candidates)):
         candidate, is_new = candidates[n], n >= len(reviews)
+        row = new[n - len(reviews)] if is_new else reviews[n]
         candidate.row, candidate.group, candidate.due_us = row, group[row], stats[row].due_us
         candidate.is_new, candidate.tier = is_new, Tier.NEW if is_new else Tier.REVIEW
         candidate.offered_us = now_us if is_new else max(offered_us[row], now_us)
@@ -127,12 +134,16 @@ def _candidates(
 
 
 @kernel
-def _just_studied(stats: ReviewStats, day_start_us: int) -> Mask:
+def _just_studied(
+    stats: ReviewStats, due_us: NDArray[np.int64], day_start_us: int, now_us: int
+) -> Mask:
     """Met today, and only once, so that an app that shows it again is not offered it for ever."""
     studied = np.zeros(len(stats), np.bool_)
     for row, own in enumerate(stats):
         is_first = own.seen and day_start_us <= own.first_event_us == own.last_event_us
-        studied[row] = is_first and not (own.reviews or own.pinned)
+        studied[row] = (
+            is_first and now_us < due_us[row] < NEVER_US and not (own.reviews or own.pinned)
+        )
     return studied
 
 
@@ -144,10 +155,3 @@ def _waits_for_sibling(table: MemoryTable, budgets: DailyBudgets) -> Mask:
     today = table.stats["seen"] & (table.stats["last_event_us"] >= budgets.bounds_us[0])
     waits: Mask = ~today & np.isin(group, group[today & (group != NO_GROUP)])
     return waits
-
-
-def _may_ever_come(unseen: Rows, budgets: DailyBudgets) -> bool:
-    for limit in budgets.limits:
-        if limit.kind != Limited.SECONDS and not limit.daily:
-            unseen = unseen[~limit.cover[unseen]]
-    return len(unseen) > 0

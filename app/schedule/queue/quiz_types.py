@@ -7,16 +7,22 @@ import numpy as np
 from app.events.event import STUDY
 from app.model.kernels.compiled import Floats
 from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.policies.rules import Mask
 from app.schedule.queue.pace import Pace
 
 _COMFORTABLE_RECALL = 0.75
 
 
 def suggested_quiz_types(
-    table: MemoryTable, curves: Floats, at_us: int, listed: Collection[str], pace: Pace
+    table: MemoryTable,
+    curves: Floats,
+    at_us: int,
+    listed: Collection[str],
+    pace: Pace,
+    taught: Mask,
 ) -> list[str]:
-    """Study for a new item, if the app can show that; otherwise the hardest test that is likely to
-    be passed, or else the easiest. With none `listed`, the app is taken to have those in use.
+    """Study for what is to be `taught`, if the app can show that. Otherwise the hardest test that
+    is likely to be passed, or else the easiest. With none `listed`, the app has those in use.
     """
     shared = set(listed) - {STUDY} or set(listed) or pace.quiz_types
     own = [] if listed else table.quiz_types()
@@ -33,5 +39,6 @@ def suggested_quiz_types(
         tests = [names[n] for n in np.where(comfortable.any(axis=0), hardest, recall.argmax(0))]
     if listed and STUDY not in listed:
         return tests
-    seen = table.stats["seen"].tolist()
-    return [test if is_seen else STUDY for test, is_seen in zip(tests, seen, strict=True)]
+    return [
+        STUDY if is_taught else test for test, is_taught in zip(tests, taught.tolist(), strict=True)
+    ]

@@ -6,16 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.log import MICROSECONDS_PER_DAY
+from app.schedule.course.syllabus import one_of_each_group
 from app.schedule.intervals.deadline import EVE_BEGINS_DAYS, is_eve
 from app.schedule.memories.memory_table import NO_GROUP, MemoryTable
 from app.schedule.memories.review_stats import NEVER_US
 from app.schedule.policies.policy import Policy
 from app.schedule.policies.rules import Rows
 from app.schedule.queue.budgets import DailyBudgets, met_since
-from app.schedule.queue.new_items import one_of_each_group
 
 _SHARE_FOR_NEW_ITEMS = 2 / 3  # of the days left; the rest let the last ones be reviewed
 _LAST_WEEK_DAYS = 7.0
+_DAYS_OFF_COUNTED = 366
 _SLACK = 1.7  # room in the final stretch for misses and for second looks
 
 
@@ -24,7 +25,7 @@ def new_items_needed(
 ) -> Rows:
     """The positions in `offered` that must be met today, for all unseen items to be met in time.
 
-    Those `waiting` for a sibling count too. There are none if the budget rules it out.
+    Those `waiting` for a sibling or a lock count too. There are none if the budget rules it out.
     """
     if (deadline_us := policy.deadline_after(budgets.now_us)) is None:
         return offered[:0]
@@ -32,6 +33,11 @@ def new_items_needed(
     met_today = int(np.count_nonzero(cover & met_since(table, budgets.bounds_us[0])))
     count = len(offered) + int(np.count_nonzero(cover[waiting])) + met_today
     left_days = (deadline_us - budgets.bounds_us[0]) / MICROSECONDS_PER_DAY
+    if off := policy.off:
+        starts_us = range(
+            budgets.bounds_us[0] + MICROSECONDS_PER_DAY // 2, deadline_us, MICROSECONDS_PER_DAY
+        )
+        left_days -= sum(map(off.has, starts_us[:_DAYS_OFF_COUNTED]))
     seconds = count * budgets.pace.costs(policy.costs).miss_seconds
     if seconds > 60 * (policy.daily_minutes or math.inf) * math.ceil(left_days):
         return offered[:0]
@@ -49,7 +55,7 @@ def can_wait(budgets: DailyBudgets, policy: Policy, unseen: int, nearer_us: int)
     if is_eve(nearer_us, budgets.now_us):
         return True
     days_after = ((policy.deadline or nearer_us) - nearer_us) // MICROSECONDS_PER_DAY
-    daily_seconds = 60 * (policy.daily_minutes or 0) or budgets.usual_seconds()
+    daily_seconds = 60 * (policy.daily_minutes or 0) or budgets.usual_seconds
     seconds = unseen * sum(budgets.pace.costs(policy.costs))
     return seconds <= _SHARE_FOR_NEW_ITEMS * days_after * daily_seconds
 

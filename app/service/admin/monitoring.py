@@ -187,7 +187,7 @@ def _calibration(
     quiz_types: dict[str, int] = {}
     columns = to_columns(whole_logs(connection, learners), learners, quiz_types)
     tags = items.first_tags_of(connection, np.unique(columns.events.item).tolist())
-    log = to_log(columns.events, tags, list(quiz_types), len(learners))
+    log = to_log(columns.events, tags, list(quiz_types), len(learners), active.policies.skills)
 
     unseen = columns.received_us > active.received_until_us
     result, time_us = log.events.result.astype(np.float64), log.events.time_us

@@ -18,6 +18,7 @@ from app.service.configuration import Configuration
 from app.service.core import Service
 from app.service.experiments.probes import may_be_probed
 from app.service.state.columns import to_columns, to_log
+from app.service.state.context import Context
 from app.service.user_groups import grouped
 from app.store.catalog.items import first_tags_of
 from app.store.log.columns import whole_logs
@@ -50,7 +51,8 @@ def _read(
     if len(probes):
         tags = first_tags_of(connection, np.unique(events.item).tolist())
         recall, _ = predict_log(
-            configuration.model, to_log(events, tags, [*quiz_types], len(group))
+            configuration.model,
+            to_log(events, tags, [*quiz_types], len(group), configuration.policies.skills),
         )
         probes["predicted"], probes["result"] = recall[is_probe], events.result[is_probe]
         probes["learner"] = events.learner[is_probe]
@@ -64,7 +66,8 @@ def _read_whole(
         tallies, probes = _read(connection, configuration, group, predict)
     probed = [group[row].user_name for row in np.flatnonzero(tallies["probes"]).tolist()]
     learners = service.learners.load(probed, keep=False)
-    seen = {name: may_be_probed(own.table, own.profile).sum() for name, own in learners.items()}
+    tables = {name: Context.now(service, own).with_skills() for name, own in learners.items()}
+    seen = {name: may_be_probed(tables[name], own.profile).sum() for name, own in learners.items()}
     tallies["items_seen"] = [seen.get(member.user_name, 0) for member in group]
     return tallies, probes
 

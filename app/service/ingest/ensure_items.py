@@ -31,7 +31,8 @@ def ensure_items(connection: Connection, wanted: Mapping[str, ItemSettings]) -> 
     bare = {item.id: n for n, item in found.items() if not item.tags and wanted[n].get("tags")}
     if bare and items.awaiting_tags(connection, bare):
         lock_shared_state(connection)
-        changes = {bare[n]: wanted[bare[n]] for n in items.awaiting_tags(connection, bare)}
+        claimed = {bare[n] for n in items.awaiting_tags(connection, bare)}
+        changes = {n: own for n, own in wanted.items() if n in claimed or n not in found}
         items.change_items(connection, changes, listed=False)
         found = items.find_items(connection, wanted)
     return items.find_or_create(connection, wanted, found)

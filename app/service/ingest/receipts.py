@@ -3,10 +3,12 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from app.events.event import Event
 from app.model.predict import scheduled_curves
+from app.schedule.course.skills import put_skills_tested
 from app.schedule.intervals.due import Due, due_columns, dues_of
 from app.schedule.memories.memory_table import STRENGTH_RECALL
 from app.service.core import Service
@@ -26,6 +28,7 @@ class Receipt(NamedTuple):
     due: Due
     strength_days: float  # as its due time rests on it
     model_version: int
+    skill: str | None
 
 
 def record_each(
@@ -63,10 +66,14 @@ def receipts(
         return [None] * len(stored)
     items = service.shared.catalog.named(event.item or "" for event in loaded.values())
     table = table_of([(learners[e.user], [items[e.item or ""]]) for e in loaded.values()])
+    configuration = next(iter(learners.values())).configuration
+    skills = put_skills_tested(table, partial(service.shared.syllabuses.bank, configuration, quick))
     strengths = table.days_until(scheduled_curves(table.states), STRENGTH_RECALL).tolist()
     found = {
-        n: Receipt(stored[n][1], due, strength, learners[loaded[n].user].configuration.version)
-        for n, due, strength in zip(loaded, dues_of(table.stats), strengths, strict=True)
+        n: Receipt(stored[n][1], due, strength, configuration.version, skill)
+        for n, due, strength, skill in zip(
+            loaded, dues_of(table.stats), strengths, skills, strict=True
+        )
     }
     return [found.get(n) for n in range(len(stored))]
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from app.events.times import MICROSECONDS_PER_SECOND
 
+_DAY_0 = date(1970, 1, 1)
+
 
 class DayBoundary(NamedTuple):
     timezone: str = "UTC"
@@ -29,6 +31,12 @@ class DayBoundary(NamedTuple):
         seconds = time_us // MICROSECONDS_PER_SECOND
         day = datetime.fromtimestamp(seconds, ZoneInfo(self.timezone)).date()
         return day if self.start_us(day) <= time_us else day - timedelta(days=1)
+
+    def day_at(self, time_us: int) -> int:
+        return (self.date_at(time_us) - _DAY_0).days
+
+    def day_start_us(self, day: int) -> int:
+        return self.start_us(_DAY_0 + timedelta(days=day))
 
     def dates(self, from_us: int, count: int) -> list[date]:
         first = self.date_at(from_us)

@@ -15,6 +15,7 @@ from app.service.schemas import (
 )
 from app.service.state.context import Context
 from app.service.state.loader import QUICK_SIZE
+from app.service.state.syllabuses import Enrolment
 
 MOST_ITEMS = 50_000
 
@@ -51,7 +52,7 @@ def exam_of(context: Context, query: ReadinessQuery) -> tuple[ItemColumns, int]:
 def _items(context: Context, query: ReadinessQuery) -> ItemColumns:
     """By id, with names that no item has first."""
     if query.tag:
-        items = context.course(query.tag)
+        items = _with_tags(context, query.tag)
         if not len(items.id):
             raise NotFoundError("tag: no item has it")
         if len(items.id) > MOST_ITEMS:
@@ -70,15 +71,26 @@ def _items(context: Context, query: ReadinessQuery) -> ItemColumns:
     )
 
 
+def _with_tags(context: Context, tags: list[str]) -> ItemColumns:
+    """A test on skills asks fresh questions, so each stands for all of its own."""
+    if not context.learner.table.policies.skills:
+        return context.course(tags)
+    own = context.service.shared.syllabuses.syllabus(
+        context.learner.configuration, Enrolment(tuple(tags), (), tuple(tags)), context.quick
+    )
+    rows = np.flatnonzero(own.wanted)
+    return own.units.take(rows[own.units.id[rows].argsort()])
+
+
 def _own_items(context: Context) -> ItemColumns:
     """All that their queue could offer: what they have begun, and the rest of their courses."""
-    table, enrolled = context.learner.table, context.enrolled_tags
+    table, enrolled = context.with_skills(), context.enrolled_tags
     is_begun = table.stats["seen"] | table.stats["pinned"]
     items = table.items.take(np.flatnonzero(is_begun))
     if enrolled:
-        course = context.course(enrolled)
+        course = _with_tags(context, enrolled)
         items = ItemColumns.joined([items, course])
-        items = items.take(np.unique(items.id, return_index=True)[1])
+    items = items.take(np.unique(items.id, return_index=True)[1])
     is_suspended = np.isin(items.id, table.items.id[table.stats["suspended"]])
     rows = np.flatnonzero(still_studied(items, context.learner.profile) & ~is_suspended)
     if not len(rows):

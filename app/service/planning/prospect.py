@@ -1,5 +1,6 @@
 """One learner's prospect in a test, with and without more study."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from app.errors import FieldRefusedError
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
+from app.schedule.course.syllabus import Syllabus
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.memories.skill_stats import SKILL_STATS
 from app.schedule.plans.exam_score import ExamScore, expected_score, learner_doubt
-from app.schedule.plans.plan import Exam, follow_plan
-from app.schedule.policies.rules import Mask, Rows
-from app.schedule.queue.queue import Selection
-from app.service.planning.courses import still_studied
+from app.schedule.plans.forecast import Workload
+from app.schedule.plans.plan import Exam, Plan
+from app.schedule.policies.rules import Mask
 from app.service.planning.exam import ReadinessQuery
 from app.service.state.context import Context
 
@@ -48,34 +50,44 @@ def prospect_of(
     def recall_of(table: MemoryTable) -> Floats:
         return table.recall(table.present_curves(), at_us, query.quiz_type, query.choices or 0)
 
-    table, rows = _with_exam_items(context, items)
-    asked, learner = table.take(rows), context.learner
+    learner, table = context.learner, context.learner.table
+    asked = table.of_items(items)
+    seen = asked.stats["seen"]
+    if table.policies.skills:
+        begun = np.frombuffer(table.learners[0].skill_stats, SKILL_STATS)
+        seen = seen | np.isin(items.id, begun["id"][begun["answers"] > 0])
     recall = recall_of(asked)
     doubt = learner_doubt(asked, recall, at_us)
-    prospect = Prospect(
-        learner.user.name, recall, asked.stats["seen"], expected_score(recall, doubt)
-    )
+    prospect = Prospect(learner.user.name, recall, seen, expected_score(recall, doubt))
     if not is_planned or not days:
         return prospect._replace(with_plan=prospect.without_study if is_planned else None)
 
-    wanted = np.zeros(len(table), bool)
-    wanted[rows] = still_studied(asked.items, context.learner.profile)
-    selection = Selection(wanted, table.items.having(context.enrolled_tags))
-    budgets, exam = context.budgets(table, days), Exam(at_us, recall_of)
-    repeats = min(_ITEMS_TO_EVEN_OUT // len(rows), _WORK_ON_REPEATS // days, _MOST_REPEATS)
+    syllabus, bounds_us = _for_exam(context, items), context.clock.bounds_us(context.at_us, days)
+    repeats = min(_ITEMS_TO_EVEN_OUT // len(recall), _WORK_ON_REPEATS // days, _MOST_REPEATS)
     repeats = repeats if user_count * days * repeats <= MOST_PLAN_WORK else 1
-    plans = [follow_plan(table, selection, budgets, exam, n) for n in range(max(repeats, 1))]
-    # A miss only shows what was already forgotten, so no review counts as a loss.
-    planned = np.mean([np.maximum(plan.recall[rows], recall) for plan in plans], axis=0)
-    minutes = float(np.mean([plan.workload.seconds.sum() for plan in plans])) / 60
-    return prospect._replace(with_plan=expected_score(planned, doubt), plan_minutes=minutes)
+    planned, seconds, on_skills = [], [], items.having(table.policies.skills)
+    for seed in range(max(repeats, 1)):
+        plan = Plan(table, syllabus, learner.pace, Exam(at_us, recall_of), seed)
+        seconds.append(Workload.planned(plan.follow(context.at_us, bounds_us).days).seconds.sum())
+        after = np.array([plan.recall.get(item_id, 0) for item_id in items.id.tolist()], float)
+        if on_skills.any():
+            after[on_skills] = recall_of(replace(asked, learners=plan.table.learners))[on_skills]
+        planned.append(np.maximum(after, recall))  # a miss only shows what was already forgotten
+    score = expected_score(np.mean(planned, axis=0), doubt)
+    return prospect._replace(with_plan=score, plan_minutes=float(np.mean(seconds)) / 60)
 
 
-def _with_exam_items(context: Context, items: ItemColumns) -> tuple[MemoryTable, Rows]:
-    """The learner's table with a row for each of these items, and those rows."""
-    held = context.learner.table.items.id
-    rows = held.searchsorted(items.id)
-    is_new = np.append(held, 0)[rows] != items.id
-    rows[is_new] = len(held) + np.arange(np.count_nonzero(is_new))
-    table = context.with_items(items.take(np.flatnonzero(is_new)))
-    return table, rows
+def _for_exam(context: Context, exam: ItemColumns) -> Syllabus:
+    """A plan is for the exam's items and their skills, and for what those require."""
+    syllabus, policies = context.syllabus(), context.learner.table.policies
+    tags = set[str]().union(*set(exam.tags))
+    required = policies.with_required(
+        other for tag in tags for other in policies.requires.get(tag, ())
+    )
+    also = required | (tags & policies.skills)
+
+    def wants(items: ItemColumns) -> Mask:
+        is_asked = np.isin(items.id, exam.id)
+        return syllabus.wants(items) & (is_asked | items.having(also) if also else is_asked)
+
+    return syllabus.narrowed(wants)

@@ -8,8 +8,11 @@ from pydantic import Field
 
 from app.events.event import STUDY
 from app.events.fields import Name
-from app.schedule.memories.memory_table import MemoryTable
-from app.schedule.memories.review_stats import NEVER_US, is_leech
+from app.schedule.course.asking import item_and_skill
+from app.schedule.course.study import Study
+from app.schedule.intervals.due import due_columns
+from app.schedule.memories.review_stats import is_leech
+from app.schedule.policies.rules import Rows
 from app.schedule.queue.backlog import backlog_days
 from app.schedule.queue.budgets import Limited
 from app.schedule.queue.queue import EmptyReason, allocate_days
@@ -24,6 +27,8 @@ from app.service.schemas import (
 from app.service.state.context import QUICK_PAGE, Context
 
 _KINDS = ["retry", "review", "new", "ahead", "probe"]
+_FLAGS = ("seen", "reviews", "due_us", "missed", "streak")
+_MOST_BLOCKS = 100
 
 
 class QueueQuery(PlanningQuery):
@@ -35,8 +40,9 @@ class QueueQuery(PlanningQuery):
 
 @dataclass
 class QueuedItem:
-    item: str
+    item: Annotated[str | None, about("Null only for a skill that has no questions.")]
     label: str | None
+    skill: Annotated[str | None, about("If the item is a question, the skill that it is for.")]
     recall: float
     due_at: TimeOut | None
     kind: Annotated[str, Field(json_schema_extra={"enum": _KINDS})]
@@ -54,76 +60,94 @@ class Queue:
     minutes_left_today: Annotated[float | None, about("Of the policy's `daily_minutes`.")]
     empty_reason: Annotated[EmptyReason | None, about("Why there are no items, if so.")]
     next_at: Annotated[TimeOut | None, about("If there are none, when the next one comes.")]
+    blocked_by: Annotated[list[str], about("Tags to master, if nothing new can come until then.")]
     model_version: int
 
 
 def queue(context: Context, query: QueueQuery) -> Queue:
     context.require_time(query.limit > QUICK_PAGE)
-    table, selection = context.to_study(query.tag, days=1)
-    budgets = context.budgets(table, days=1)
+    study = context.to_study(query.tag)
+    budgets = context.budgets(study.table, days=1)
     seconds = {
         limit.tag: limit.left_today for limit in budgets.limits if limit.kind == Limited.SECONDS
     }
     left = [seconds.get(tag, seconds.get(None, np.inf)) for tag in [*query.tag] or (None,)]
     minutes_left = None if max(left) == np.inf else max(left) / 60
     if query.minutes is not None:
-        budgets = budgets.within(60 * query.minutes, len(table))
+        budgets = budgets.within(60 * query.minutes, len(study.table))
 
-    allocation = allocate_days(
-        table, selection, budgets, query.ahead, {*query.quiz_type} != {STUDY}
-    )
+    allocation = allocate_days(study, budgets, query.ahead, {*query.quiz_type} != {STUDY})
     chosen = allocation.now()[: query.limit]
     why, next_us = (None, None) if len(chosen) else allocation.why_empty()
     due = allocation.due_count, backlog_days(allocation.candidates, budgets)
-    items = _entries(context, table.take(chosen["row"]), chosen["seconds"].tolist(), query)
-    if context.learner.arms and (items := _with_probes_first(context, items, query)):
+    items = _entries(context, study, chosen["row"], chosen["seconds"].tolist(), query)
+    if context.learner.arms and (items := _with_probes_first(context, study, items, query)):
         why = next_us = None
     version = context.learner.configuration.version
-    return Queue(context.at_us, items, *due, minutes_left, why, next_us, version)
+    blocked_by = (
+        context.syllabus(query.tag).names(study.locks.in_the_way) if study.is_locked else []
+    )
+    return Queue(
+        context.at_us, items, *due, minutes_left, why, next_us, blocked_by[:_MOST_BLOCKS], version
+    )
 
 
 def _with_probes_first(
-    context: Context, items: list[QueuedItem], query: QueueQuery
+    context: Context, study: Study, items: list[QueuedItem], query: QueueQuery
 ) -> list[QueuedItem]:
     """No budget holds them back and no policy picks how they are asked, so all arms fare alike."""
-    table = context.learner.table.take(probes_to_queue(context, query.tag))
-    usual = table.policies.service
+    rows, usual = probes_to_queue(context, study), study.table.policies.service
     quiz_type = min(query.quiz_type or [usual.quiz_type], key=lambda n: (n != usual.quiz_type, n))
-    seconds = [context.learner.pace.costs(usual.costs).pass_seconds] * len(table)
-    probes = {
-        entry.item: replace(entry, kind="probe", quiz_type=quiz_type)
-        for entry in _entries(context, table, seconds, query)
-    }
-    return [*probes.values(), *(item for item in items if item.item not in probes)][: query.limit]
+    seconds = [context.learner.pace.costs(usual.costs).pass_seconds] * len(rows)
+    probes = [
+        replace(entry, kind="probe", quiz_type=quiz_type)
+        for entry in _entries(context, study, rows, seconds, query, at_random=True)
+    ]
+    taken = {(entry.skill, entry.skill or entry.item) for entry in probes}
+    return [*probes, *(e for e in items if (e.skill, e.skill or e.item) not in taken)][
+        : query.limit
+    ]
 
 
 def _entries(
-    context: Context, table: MemoryTable, seconds: list[float], query: QueueQuery
+    context: Context,
+    study: Study,
+    rows: Rows,
+    seconds: list[float],
+    query: QueueQuery,
+    at_random: bool = False,
 ) -> list[QueuedItem]:
-    if not len(table):
+    if not len(rows):
         return []
-    at_us, stats, curves = context.at_us, table.stats, table.present_curves()
-    names = table.items.name.tolist(), context.labels(table.items).tolist()
-    flags = (stats[name].tolist() for name in ("seen", "reviews", "missed", "due_us"))
-    rows = zip(*names, *flags, seconds, is_leech(stats).tolist(), strict=True)
-    chances = table.recall(curves, at_us).tolist()
-    suggested = suggested_quiz_types(table, curves, at_us, query.quiz_type, context.learner.pace)
-    return [
-        QueuedItem(
-            name,
-            label,
-            chances[row],
-            None if due_us == NEVER_US else due_us,
-            "new"
-            if not seen
-            else "ahead"
-            if due_us > at_us and tested
-            else "retry"
-            if missed
-            else "review",
-            suggested[row],
-            seconds,
-            leech,
-        )
-        for row, (name, label, seen, tested, missed, due_us, seconds, leech) in enumerate(rows)
-    ]
+    at_us, table = context.at_us, study.table.take(rows)
+    stats, asked = table.stats, table
+    if stats["is_skill"].any():
+        questions = context.asking(query.tag, at_random).items(study, rows, at_us)
+        asked = context.learner.table.of_items(questions)
+    taught = ~(stats["seen"] | stats["is_skill"])
+    if len(study.checks):
+        taught &= ~np.isin(rows, study.checks)
+    curves, (names, skills) = asked.present_curves(), item_and_skill(table.items, asked.items)
+    columns = (
+        *(
+            names,
+            context.labels(asked.items).tolist(),
+            skills,
+            asked.recall(curves, at_us).tolist(),
+        ),
+        due_columns(stats)[0],
+        [
+            _kind(at_us, *flags)
+            for flags in zip(*(stats[name].tolist() for name in _FLAGS), strict=True)
+        ],
+        suggested_quiz_types(asked, curves, at_us, query.quiz_type, context.learner.pace, taught),
+        *(seconds, is_leech(stats).tolist()),
+    )
+    return list(map(QueuedItem, *columns))
+
+
+def _kind(at_us: int, seen: bool, reviews: int, due_us: int, missed: bool, streak: int) -> str:
+    """A first test counts as a review, though it may be offered before it is due."""
+    if not seen:
+        return "new"
+    return "ahead" if due_us > at_us and reviews else "retry" if missed and not streak else "review"

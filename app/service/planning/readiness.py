@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import numpy as np
 
@@ -27,7 +27,8 @@ MOST_PREDICTIONS = 2_000_000
 
 @dataclass
 class WeakItem:
-    item: str
+    item: Annotated[str | None, about("Null for a skill, which stands for a fresh question.")]
+    skill: str | None
     label: str | None
     recall: float
     seen: Annotated[bool, about("In a cohort, by anyone.")]
@@ -84,7 +85,9 @@ def _summary(
     seen = np.sum([each.seen for each in users], axis=0) / len(users)
     rows = recall.argsort(kind="stable")[:weakest]
     weak = items.take(rows)
-    columns = weak.name, context.labels(weak), recall[rows], seen[rows] > 0
+    is_skill = (weak.id < 0) & weak.having(context.learner.table.policies.skills)
+    names = np.where([~is_skill, is_skill], weak.name, cast(Any, None))
+    columns = *names, context.labels(weak), recall[rows], seen[rows] > 0
     planned = [each.with_plan for each in users if each.with_plan]
     is_planned = len(planned) == len(users)
     return Readiness(

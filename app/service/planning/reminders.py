@@ -111,7 +111,7 @@ def _from_queues(
     for user, learner in zip(users, learners, strict=True):
         context = Context.now(service, learner).at(at_us)
         counts[user.name] = *_offered_and_due(context), learner.last_event_us
-        hints += [] if user.name in hinted else [hint_of(learner)]
+        hints += [] if user.name in hinted else [hint_of(service, learner)]
     if hints:
         with suppress(UnavailableError), service.database.write() as connection:
             store_hints(connection, hints)
@@ -119,6 +119,7 @@ def _from_queues(
 
 
 def _offered_and_due(context: Context) -> tuple[int, int]:
-    table, selection = context.to_study((), days=1)
-    allocation = allocate_days(table, selection, context.budgets(table, days=1))
+    """Without what is offered only because the learner is there anyway."""
+    study = context.to_study()._replace(in_the_way=np.empty(0, np.intp))
+    allocation = allocate_days(study, context.budgets(study.table, days=1), tests=False)
     return int(np.count_nonzero(~allocation.now()["is_new"])), allocation.due_count

@@ -28,6 +28,9 @@ class ItemChanges(Strict):
     group: Name | None = None
     label: Name | None = Field(None, description="For people to read.")
     retired: bool | None = Field(None, description="Leaves every queue; its history stays.")
+    position: float | None = Field(
+        None, description="Its place among new items. Default: the order in which keys named them."
+    )
 
 
 class NamedItemChanges(ItemChanges):
@@ -61,6 +64,7 @@ class Item:
     group: str | None
     label: str | None
     retired: bool
+    position: float
     suspect: Suspicion | None
     model_version: int
 
@@ -79,7 +83,8 @@ def describe_item(service: Service, name: str) -> Item:
         suspects = suspicions(connection, [item.id])
     configuration = service.configuration()
     [estimate] = difficulty(configuration.model, Catalog(np.array([item.id]), [item.first_tags]))
-    settings = [*item.tags], item.group, item.label, item.retired, suspects.get(item.id)
+    position = item.id if item.position is None else item.position
+    settings = [*item.tags], item.group, item.label, item.retired, position, suspects.get(item.id)
     return Item(item.name, Estimate(*estimate), *settings, configuration.version)
 
 

@@ -5,25 +5,29 @@ from typing import Annotated
 
 import numpy as np
 
-from app.events.fields import Name
-from app.schedule.intervals.due import REASONS, dues_of, set_due_times
-from app.schedule.policies.policy import merged
+from app.schedule.intervals.due import REASONS, Due, dues_of, set_due_times
+from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.policies.policy import Overrides, merged
+from app.service.query.tag_recall import tag_memories
 from app.service.schemas import (
+    ItemOrTag,
     PolicySettings,
     TimeOut,
     about,
 )
+from app.service.state.context import Context
 from app.service.state.requests import Asked, memories_named
 
 
-class NextReviewQuery(PolicySettings):
-    user: Name
-    item: Name
+class NextReviewQuery(PolicySettings, ItemOrTag):
+    """For a tag that is no skill, the answer is for the first of its items to fall due."""
 
 
 @dataclass
 class NextReview:
-    due_at: Annotated[TimeOut | None, about("Null if the item is new or suspended.")]
+    due_at: Annotated[
+        TimeOut | None, about("Null if it is new, suspended or a question on a skill.")
+    ]
     expected_recall: float | None
     reason: Annotated[str, about(f"The last rule that moved it: {', '.join(REASONS)}.")]
     quiz_type: str
@@ -32,14 +36,30 @@ class NextReview:
 
 def next_reviews(asked: Asked[NextReviewQuery]) -> list[NextReview]:
     """Under the user's policy, unless a question has settings of its own."""
-    table = memories_named([(context, [query.item]) for context, query in asked])
+    table = memories_named([(context, [query.item or ""]) for context, query in asked])
     dues, aims = dues_of(table.stats), table.quiz_types()
     for row, (_, query) in enumerate(asked):
         if what_if := merged({}, query.given()):
-            one = table.take(np.array([row]))
-            policies = [policy.overridden(what_if) for policy in one.rules.policies]
-            one.known_rules = one.rules._replace(policies=policies)
-            set_due_times(one.model, one.rules, one.states, one.stats)
+            one = _under(table.take(np.array([row])), what_if)
             [dues[row]], [aims[row]] = dues_of(one.stats), one.quiz_types()
     version = asked[0][0].learner.configuration.version
     return [NextReview(*due, aim, version) for due, aim in zip(dues, aims, strict=True)]
+
+
+def next_tag_review(context: Context, query: NextReviewQuery) -> NextReview:
+    table = _under(tag_memories(context, query.tag or ""), merged({}, query.given()))
+    first = table.take(table.stats["due_us"].argsort()[:1])
+    aim = table.policies.policy(table.learners[0], query.tag).quiz_type
+    [due], [aim] = dues_of(first.stats) or [Due(None, None, "new")], first.quiz_types() or [aim]
+    return NextReview(*due, aim, context.learner.configuration.version)
+
+
+def _under(table: MemoryTable, what_if: Overrides) -> MemoryTable:
+    """It changes the table."""
+    if what_if:
+        what_if = {**what_if, "days": table.learners[table.owner[0] if len(table) else 0].days}
+        table.known_rules = table.rules._replace(
+            policies=[p.overridden(what_if) for p in table.rules.policies]
+        )
+        set_due_times(table.model, table.rules, table.states, table.stats)
+    return table

@@ -1,8 +1,9 @@
 """What each answer to an item would bring: the write path's step, with nothing stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -18,6 +19,7 @@ from app.events.fields import (
 )
 from app.model.log import Events
 from app.model.predict import scheduled_curves
+from app.schedule.course.skills import put_skills_tested
 from app.schedule.intervals.due import due_columns
 from app.schedule.memories.apply import TableEvents, apply_events
 from app.schedule.memories.memory_table import STRENGTH_RECALL
@@ -25,8 +27,10 @@ from app.service.schemas import (
     PlanTime,
     Strict,
     TimeOut,
+    about,
 )
 from app.service.state.requests import Asked, memories_named
+from app.service.state.syllabuses import NotQuickError
 
 _GRADES = range(1, len(GRADES) + 1)
 _RESULTS = [result_of(None, grade) or 0.0 for grade in _GRADES]
@@ -62,9 +66,10 @@ class Preview:
     at: TimeOut
     answers: list[PossibleAnswer]
     model_version: int
+    skill: Annotated[str | None, about("If the item is a question on one, the answers tell of it.")]
 
 
-def previews(asked: Asked[PreviewQuery]) -> list[Preview | FieldRefusedError]:
+def previews(asked: Asked[PreviewQuery]) -> Sequence[Preview | FieldRefusedError | None]:
     """Each grade of each answer is given by a copy of its learner."""
     learners, answers = [context.learner for context, _ in asked], [each for _, each in asked]
     times_us = [context.at_us if answer.at is None else answer.at for context, answer in asked]
@@ -85,12 +90,21 @@ def previews(asked: Asked[PreviewQuery]) -> list[Preview | FieldRefusedError]:
     table = apply_events(
         table, TableEvents(events, [answer.quiz_type or DEFAULT_QUIZ_TYPE for answer in answers])
     )
+    try:
+        skills = put_skills_tested(table, asked[0][0].bank)
+    except NotQuickError:
+        return [None] * len(asked)
     strengths = table.days_until(scheduled_curves(table.states), STRENGTH_RECALL).tolist()
     dues, count = due_columns(table.stats), len(GRADES)
     possible = list(map(PossibleAnswer, cycle(GRADES), cycle(_RESULTS), *dues, strengths))
     return [
         FieldRefusedError("at", "must not be before the user's last event")
         if learner.is_after(at_us)
-        else Preview(at_us, possible[count * n : count * (n + 1)], learner.configuration.version)
+        else Preview(
+            at_us,
+            possible[count * n : count * (n + 1)],
+            learner.configuration.version,
+            skills[count * n],
+        )
         for n, (at_us, learner) in enumerate(zip(times_us, learners, strict=True))
     ]

@@ -10,6 +10,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from app.events.fields import Choices, FieldError, Name, Time
 from app.service.schemas import (
     MAX_BATCH,
+    ItemOrTag,
     Strict,
     TimeOut,
     about,
@@ -34,9 +35,7 @@ class Setting(Strict):
     choices: Choices | None = Field(None, description="Options to guess among.")
 
 
-class RecallQuery(Setting):
-    user: Name
-    item: Name
+class RecallQuery(Setting, ItemOrTag):
     explain: bool = Field(False, description="Split the prediction into its parts.")
 
 
@@ -99,7 +98,7 @@ class Explanation:
 
 @dataclass
 class Prediction:
-    item: str
+    item: Annotated[str | None, about("Null if a tag was asked about.")]
     at: TimeOut
     quiz_type: str
     recall: float
@@ -109,6 +108,9 @@ class Prediction:
     model_version: int
     explanation: Annotated[
         Explanation | None, Field(description="Only with `explain`.", exclude_if=not_)
+    ] = None
+    tag: Annotated[
+        str | None, Field(description="Only if it was asked about.", exclude_if=not_)
     ] = None
 
 

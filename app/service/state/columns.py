@@ -29,7 +29,7 @@ class Columns(NamedTuple):
     arrival: NDArray[np.int64]
     probe: NDArray[np.bool_]
 
-    def take(self, rows: NDArray[np.bool_]) -> "Columns":
+    def take(self, rows: NDArray[np.bool_] | slice) -> "Columns":
         events = Events._make(column[rows] for column in self.events)
         return Columns._make([events, *(column[rows] for column in self[1:])])
 
@@ -42,7 +42,7 @@ def to_columns(
         [
             (
                 learners.get(shared.user_name, -1),
-                kind_of(shared.quiz_type, shared.action),
+                kind_of(shared.quiz_type, shared.action, shared.placement),
                 quiz_types.setdefault(shared.quiz_type, len(quiz_types)),
                 np.nan if shared.result is None else shared.result,
                 shared.grade or 0,
@@ -94,10 +94,11 @@ def to_log(
     tags: Mapping[int, tuple[str, ...]],
     quiz_types: Sequence[str],
     learner_count: int,
+    skills: frozenset[str],
 ) -> Log:
     """A log whose catalog is the items in `tags` by id, and any since erased or merged away."""
     gone = events.item[np.isin(events.item, np.array([*tags], np.int64), invert=True)]
     ids = sorted([*tags, *np.unique(gone).tolist()])
-    catalog = Catalog(np.array(ids, np.int64), [tags.get(item_id, ()) for item_id in ids])
+    catalog = Catalog(np.array(ids, np.int64), [tags.get(item_id, ()) for item_id in ids], skills)
     positions = np.searchsorted(catalog.ids, events.item).astype(np.int32)
     return Log(events._replace(item=positions), catalog, quiz_types, learner_count)

@@ -2,28 +2,29 @@
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, cast
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
+from app.schedule.course.asking import Asking
+from app.schedule.course.questions import QuestionBank
+from app.schedule.course.skills import with_skills
+from app.schedule.course.study import Study, to_study
+from app.schedule.course.syllabus import Syllabus
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.memories.review_stats import NEVER_US
 from app.schedule.queue.budgets import DailyBudgets
-from app.schedule.queue.new_items import next_new_items
-from app.schedule.queue.queue import Selection
 from app.service.core import Service
-from app.service.planning.courses import still_studied
 from app.service.planning.days import DayBoundary
 from app.service.state.catalog import MOST_COURSE_ITEMS
 from app.service.state.learner import LoadedLearner, Pending
 from app.service.state.loader import QUICK_SIZE
+from app.service.state.syllabuses import Enrolment, NotQuickError
 from app.service.tokens import own_tags
 
 QUICK_PAGE = 500
 """So few entries that other users' requests may wait while they are written out."""
-
-
-class NotQuickError(Exception):
-    """Other users' requests would be kept waiting."""
 
 
 class Context(NamedTuple):
@@ -49,7 +50,8 @@ class Context(NamedTuple):
         """As the caller may see them."""
         if not self.by_token or not items.label.any():
             return items.label
-        return np.where(items.having(own_tags(self.learner.profile)), items.label, cast(Any, None))
+        own = own_tags(self.learner.profile) | self.syllabus().taken_in
+        return np.where(items.having(own), items.label, cast(Any, None))
 
     def at(self, at_us: int) -> "Context":
         """From the events at or before that time."""
@@ -73,26 +75,30 @@ class Context(NamedTuple):
             raise NotQuickError
         return items
 
-    def with_items(self, items: ItemColumns) -> MemoryTable:
-        """The learner's memories, then these items that they have none of."""
-        table = self.learner.table
-        unseen = MemoryTable.unseen(table.model, table.policies, table.learners, items)
-        return table.joined(unseen) if len(unseen) else table
+    def bank(self) -> QuestionBank:
+        return self.service.shared.syllabuses.bank(self.learner.configuration, self.quick)
 
-    def to_study(self, tags: Sequence[str], days: int) -> tuple[MemoryTable, Selection]:
-        """Their memories and enough new items for some days, of which any with these tags count."""
-        table, enrolled = self.learner.table, self.enrolled_tags
-        if enrolled:
-            course = self.course(enrolled, tags) if tags else self.course(enrolled)
-            rows = next_new_items(table, course, days, self.at_us)
-            self.require_time(len(rows) > QUICK_SIZE)
-            table = self.with_items(course.take(rows))
-        wanted = table.items.having(tags) if tags else np.ones(len(table), bool)
-        wanted &= still_studied(table.items, self.learner.profile)
-        is_enrolled = np.zeros(len(table), bool)  # it bears only on what is unseen
-        unseen = (~table.stats["seen"]).nonzero()[0]
-        is_enrolled[unseen] = table.items.take(unseen).having(enrolled)
-        return table, Selection(wanted, is_enrolled)
+    def syllabus(self, tags: Sequence[str] = ()) -> Syllabus:
+        """What they are enrolled in. With tags, only what has one of them is wanted."""
+        lists = (self.learner.profile.get(name, ()) for name in ("enrolled_tags", "left_tags"))
+        enrolment = Enrolment._make(map(tuple, [*lists, tags]))
+        return self.service.shared.syllabuses.syllabus(
+            self.learner.configuration, enrolment, self.quick
+        )
+
+    def with_skills(self) -> MemoryTable:
+        """What can fall due: their cards, and their skills in place of those skills' questions."""
+        return with_skills(self.learner.table, self.bank().skills, NEVER_US)
+
+    def to_study(self, tags: Sequence[str] = ()) -> Study:
+        day_start_us = self.clock.bounds_us(self.at_us, 1)[0]
+        study = to_study(self.learner.table, self.syllabus(tags), day_start_us, self.at_us)
+        self.require_time(len(study.table) > QUICK_SIZE)
+        return study
+
+    def asking(self, tags: Sequence[str] = (), at_random: bool = False) -> Asking:
+        seed, table = crc32(self.learner.user.name.encode()), self.learner.table
+        return Asking(self.bank(), self.syllabus(tags), table, tags, seed, at_random)
 
     def deadlines_ahead(self) -> tuple[str | None, ...]:
         table = self.learner.table

@@ -6,7 +6,9 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.events.times import EARLIEST_US
+from app.schedule.course.skills import with_skills
 from app.schedule.memories.review_stats import NEVER_US
+from app.service.core import Service
 from app.service.planning.courses import still_studied
 from app.service.state.learner import LoadedLearner
 from app.store.catalog.items import revisions_of
@@ -16,15 +18,21 @@ from app.store.users.accounts import keep_users
 _DUE = np.dtype([("item_id", "<i4"), ("due_us", "<i8")])
 
 
-def hint_of(learner: LoadedLearner) -> DueHint:
+def hint_of(service: Service, learner: LoadedLearner) -> DueHint:
     table, due = learner.table, np.empty(len(learner.table), _DUE)
     due["item_id"] = table.items.id
     is_studied = still_studied(table.items, learner.profile)
     due["due_us"] = np.where(is_studied, table.stats["due_us"], NEVER_US)
-    # Siblings and budgets hold back what is due. Before a deadline, a budget also adds early work.
+    # Siblings, budgets and days off hold back what is due. Before a deadline, a budget adds more.
     policies = [table.policies.policy(table.learners[0], t) for t in (None, *table.policies.tags)]
     budgeted = [policy for policy in policies if policy.daily_minutes is not None]
-    held = due["due_us"] if budgeted else due["due_us"][table.items.group.nonzero()]
+    is_limited = budgeted or any(policy.days_off for policy in policies)
+    held = due["due_us"] if is_limited else due["due_us"][table.items.group.nonzero()]
+    if table.learners[0].skill_stats:  # which have no item's revision to be checked by
+        stats = with_skills(
+            table, service.shared.syllabuses.bank(learner.configuration).skills, NEVER_US
+        ).stats
+        held = np.append(held, stats["due_us"][stats["is_skill"]])
     is_early = any(policy.deadline_after(learner.last_event_us or 0) for policy in budgeted)
     return DueHint(
         *(learner.user.name, learner.user.generation, learner.event_count),

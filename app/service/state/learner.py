@@ -18,6 +18,7 @@ from app.schedule.policies.policy import merged_policy
 from app.schedule.policies.rules import Learner, Rows
 from app.schedule.queue.pace import ANSWER, Pace
 from app.service.configuration import Configuration
+from app.service.planning.days import DayBoundary
 from app.service.state.columns import Columns
 from app.store.catalog.items import Item
 from app.store.users.accounts import User
@@ -48,7 +49,8 @@ class LoadedLearner(NamedTuple):
         of_arms: dict[str, Any] = {}
         for name, arm in arms.items():
             of_arms |= configuration.experiments[name].arms[arm]["policy"] or {}
-        learner = Learner(settings=merged_policy(of_arms, user.policy) if of_arms else user.policy)
+        settings = merged_policy(of_arms, user.policy) if of_arms else user.policy
+        learner = Learner(settings=settings, days=DayBoundary.of(user.profile))
         table = MemoryTable(
             *(configuration.model, configuration.policies, [learner], np.empty(0, np.intp)),
             *(_NO_ITEMS, new_memories(0), new_review_stats(0)),
@@ -88,7 +90,7 @@ class Pending(NamedTuple):
     quiz_types: list[str]
     items: Mapping[int, Item]
 
-    def take(self, rows: NDArray[np.bool_]) -> "Pending":
+    def take(self, rows: NDArray[np.bool_] | slice) -> "Pending":
         return self._replace(columns=self.columns.take(rows))
 
     def spans(self) -> list[slice]:
@@ -142,7 +144,10 @@ class Pending(NamedTuple):
     def _paces_after(self) -> list[Pace]:
         events = self.columns.events
         rows = np.flatnonzero(events.kind <= Kind.STUDY)
-        answers = np.empty(len(rows), ANSWER)
+        answers = np.zeros(len(rows), ANSWER)
+        if skills := self.learners[0].configuration.policies.skills:
+            tags = (self.items[item_id].tags for item_id in events.item[rows].tolist())
+            answers["is_question"] = [not skills.isdisjoint(own) for own in tags]
         answers["item_id"], answers["probe"] = events.item[rows], self.columns.probe[rows]
         for name in ("time_us", "result", "duration_ms"):
             answers[name] = getattr(events, name)[rows]

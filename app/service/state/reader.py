@@ -44,6 +44,7 @@ class LogReader:
         self._revisions = max(head.revisions for head in heads.values())
         self._configuration: Configuration = shared.follow(connection, self._revisions)
         self._items_of = partial(shared.catalog.with_ids, connection)
+        self._changes_since = shared.catalog.changes_since
 
     def count(self, learner: LoadedLearner) -> int:
         return self._heads[learner.user.name].event_count
@@ -59,6 +60,8 @@ class LogReader:
             return False
         if (revision := learner.catalog_revision) >= self._revisions.catalog:
             return True
+        if (changed := self._changes_since(revision)[1]) is not None:
+            return not len(learner.table.items.rows_of(np.array([item.id for item in changed])))
         items = self._items_of(learner.table.items.id.tolist())
         return items is not None and all(item.revision <= revision for item in items)
 

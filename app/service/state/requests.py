@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 from app.errors import RecallError
 from app.schedule.memories.memory_table import MemoryTable
 from app.service.core import Service
-from app.service.state.context import Context, NotQuickError
+from app.service.state.context import Context
 from app.service.state.learner import table_of
 from app.service.state.loader import QUICK_SIZE
+from app.service.state.syllabuses import NotQuickError
 
 _Query = TypeVar("_Query")
 

@@ -13,6 +13,8 @@ from app.schedule.policies.policy import Policy
 from app.schedule.policies.rules import SharedPolicies
 from app.service.configuration import Configuration
 from app.service.state.catalog import CatalogCache
+from app.service.state.syllabuses import SyllabusCache
+from app.store.catalog.tags import read_tag_settings
 from app.store.engine.database import Database
 from app.store.revisions import Revisions
 from app.store.training import live_items, models
@@ -22,6 +24,7 @@ from app.store.users.experiments import all_experiments
 class SharedState:
     def __init__(self, database: Database) -> None:
         self.catalog, self._lock = CatalogCache(database), Lock()
+        self.syllabuses = SyllabusCache(database, self.catalog)
         self._models = LRUCache[int, Model](3)
         self._configuration: Configuration | None = None
 
@@ -53,8 +56,15 @@ class SharedState:
         _, version, settings, tag_policies = models.read_configuration(connection, number)
         model = self.model(connection, version)
         policy = Policy(model.quiz_type).overridden(settings)
-        policies = SharedPolicies(policy, tag_policies, "quiz_type" not in settings)
+        tags = read_tag_settings(connection)
+        skills = frozenset(tag for tag, own in tags.items() if own.skill)
+        if self._configuration and skills == self._configuration.policies.skills:
+            skills = self._configuration.policies.skills  # caches compare the same object at once
+        requires = {tag: own.requires for tag, own in tags.items() if own.requires}
+        policies = SharedPolicies(
+            policy, tag_policies, "quiz_type" not in settings, skills, requires
+        )
         until_us = models.read_version(connection, version).received_until_us
         return Configuration(
-            number, version, model, policies, until_us, all_experiments(connection)
+            number, version, model, policies, until_us, all_experiments(connection), tags
         )

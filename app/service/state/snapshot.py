@@ -18,7 +18,7 @@ from app.service.state.learner import LoadedLearner
 from app.store.catalog.items import Item
 from app.store.derived.snapshots import Snapshot
 
-_SET_BY_USER = ("settings",)
+_SET_BY_USER = ("settings", "days")
 _FROM_EVENTS = [name for name in Learner._fields if name not in _SET_BY_USER]
 _WORD = 8  # arrays start on a multiple of it, so that they can be used where they lie
 
@@ -96,8 +96,8 @@ def _checksum(body: bytes | memoryview) -> bytes:
 
 
 def _names_key(items: ItemColumns) -> int:
-    """An interval's fuzz comes from its item's name."""
-    return crc32("\0".join(items.name.tolist()).encode())
+    """An interval's fuzz comes from its item's name, and its tags say what it practises."""
+    return crc32("\0".join([*items.name.tolist(), *map("|".join, items.tags.tolist())]).encode())
 
 
 def _policies_key(learner: LoadedLearner) -> str:

@@ -27,8 +27,9 @@ def warm(service: Service, names: Collection[str]) -> int:
         return 0
     service.learners.saver.save(learners)
     note_first_answers(service, learners)
+    hints = [hint_of(service, learner) for learner in learners]
     with service.database.write() as connection:
-        store_hints(connection, list(map(hint_of, learners)))
+        store_hints(connection, hints)
         reached = [each.user._replace(event_count=each.event_count) for each in learners]
         return accounts.mark_warmed(connection, reached, learners[0].configuration.warm_key)
 

@@ -87,5 +87,11 @@ def read_stored_log(
     *events, received_us = map(np.frombuffer, buffers, types)
     with service.database.read() as connection:  # after the events, so it has all their items
         tags = all_tags(connection)
-    log = to_log(Events._make(events), tags, list(quiz_types), len(names))
+    log = to_log(
+        Events._make(events),
+        tags,
+        list(quiz_types),
+        len(names),
+        service.configuration().policies.skills,
+    )
     return StoredLog(log, names, received_us, event_count)

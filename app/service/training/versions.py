@@ -11,6 +11,7 @@ from app.events.times import format_time, now_us
 from app.schedule.policies.policy import Policy, merged_policy, own_fields
 from app.schedule.policies.rules import Learner
 from app.service.core import Service
+from app.service.query.tags import store_tag_changes
 from app.service.schemas import about
 from app.store.training import fits, models
 from app.store.users.accounts import count_not_warmed
@@ -155,8 +156,12 @@ def tag_policy(service: Service, tag: str) -> tuple[Policy, list[str]]:
     return policies.policy(Learner(), tag), sorted(own_fields(policies.by_tag.get(tag, {})))
 
 
-def change_tag_policy(service: Service, tag: str, changes: Mapping[str, Any]) -> None:
+def change_tag(
+    service: Service, tag: str, settings: Mapping[str, Any], changes: Mapping[str, Any]
+) -> None:
+    """Its own settings, and its policy."""
     with service.writing_shared() as connection:
+        store_tag_changes(connection, {tag: settings})
         current = models.current_configuration(connection)
         before = current.tag_policies.get(tag, {})
         after = merged_policy(before, changes)

@@ -5,19 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, select, true, update
+from sqlalchemy import Connection, exists, func, select, true, update
 
 from app.errors import ConflictError
 from app.events.fields import TAG_SEPARATOR, split_tags
+from app.store import tables
 from app.store.catalog.aliases import canonical_items
 from app.store.catalog.tags import add_tags, replace_tags
-from app.store.engine.database import beside_erasure, next_ids
+from app.store.engine.database import beside_erasure, next_ids, set_last_id
 from app.store.engine.sql import Among, Keyed, Packed, Upsert, unpacked
 from app.store.revisions import next_catalog_revision
 from app.store.tables import items, tag_items
 
 ItemSettings = Mapping[str, Any]
-"""Any of `tags`, `group`, `label` and `retired`."""
+"""Any of `tags`, `group`, `label`, `retired` and `position`."""
 
 
 class Item(NamedTuple):
@@ -28,15 +29,31 @@ class Item(NamedTuple):
     group: str | None = None
     label: str | None = None
     retired: bool = False
+    position: float | None = None
     revision: int = 0  # the catalogue's, at its last change
 
 
 UNKNOWN_ITEM = -1
-_SETTINGS = ("tags", "group", "label", "retired")
+_SETTINGS = ("tags", "group", "label", "retired", "position")
 
 c = items.c
-ITEM_COLUMNS = [c.id, c.name, c.tags, c.first_tags, c.group_name, c.label, c.retired, c.revision]
+ITEM_COLUMNS = [
+    c.id,
+    c.name,
+    c.tags,
+    c.first_tags,
+    c.group_name,
+    c.label,
+    c.retired,
+    c.position,
+    c.revision,
+]
 _ITEMS = select(*ITEM_COLUMNS)
+_ON_SKILLS = (
+    select(tag_items.c.item_id)
+    .join(tables.tags, tables.tags.c.name == tag_items.c.tag)
+    .where(tables.tags.c.skill)
+)
 _by_name = Keyed(lambda keys: _ITEMS.where(Among(c.name, keys.c.name)), True, name=c.name)
 _by_id = Keyed(lambda keys: _ITEMS.where(Among(c.id, keys.c.id)), True, id=c.id)
 _hold = Keyed(
@@ -62,7 +79,7 @@ _create = Upsert([*ITEM_COLUMNS, c.listed, c.made_by_token])
 _change = Upsert(
     [*ITEM_COLUMNS, c.listed],
     key=["id"],
-    update=["tags", "group_name", "label", "retired", "revision"],
+    update=["tags", "group_name", "label", "retired", "position", "revision"],
 )
 _list = Keyed(
     lambda keys: update(items).where(c.id.in_(select(keys)), ~c.listed).values(listed=true()),
@@ -90,13 +107,30 @@ def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
 
 
 def items_with_tags(
-    connection: Connection, tag_sets: Iterable[Collection[str]], limit: int
+    connection: Connection,
+    tag_sets: Iterable[Collection[str]],
+    limit: int,
+    only_cards: bool = False,
 ) -> list[Item]:
     """The oldest of those not retired that have a tag from each set."""
     query = _ITEMS.where(~c.retired)
+    if only_cards:
+        query = query.where(~exists(_ON_SKILLS.where(tag_items.c.item_id == c.id)))
     for tags in tag_sets:
         query = query.where(c.id.in_(select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))))
     return list(map(item_of, connection.execute(query.order_by(c.id).limit(limit))))
+
+
+def oldest_questions(connection: Connection, most: int) -> list[Item]:
+    """By id: so many of each skill's that are not retired."""
+    place = (
+        func.row_number()
+        .over(partition_by=tag_items.c.tag, order_by=tag_items.c.item_id)
+        .label("place")
+    )
+    live = _ON_SKILLS.add_columns(place).join(items).where(~c.retired).subquery()
+    query = _ITEMS.where(c.id.in_(select(live.c.item_id).where(live.c.place <= most)))
+    return list(map(item_of, connection.execute(query.order_by(c.id))))
 
 
 def ids_with_tags(connection: Connection, tags: Collection[str]) -> set[int]:
@@ -133,7 +167,7 @@ def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> Non
     for name, item_id in zip(names, next_ids(connection, items, len(names)), strict=True):
         given = new[name].get
         tags, retired = TAG_SEPARATOR.join(given("tags") or ()), bool(given("retired"))
-        flags = retired, revision, False, bool(given("made_by_token"))
+        flags = retired, given("position"), revision, False, bool(given("made_by_token"))
         rows.append((item_id, name, tags, tags, given("group"), given("label"), *flags))
     _create(connection, rows)
     add_tags(connection, {row[0]: split_tags(row[2]) for row in rows})
@@ -162,7 +196,9 @@ def change_items(
 
     The caller holds the shared lock. An item that stays the same is not written.
     """
-    before = find_or_create(connection, changes)
+    found = find_items(connection, changes)
+    changes = _in_named_order(connection, found, changes)
+    before = find_or_create(connection, changes, found)
     stored = {item.id: item for item in before.values()}
     after = dict(stored)
     for name, item in _without_merged(before, changes).items():
@@ -177,6 +213,23 @@ def change_items(
         replace_tags(connection, {item.id: item.tags for item in changed})
     if listed:
         _list(connection, [(item_id,) for item_id in after])
+
+
+def _in_named_order(
+    connection: Connection, found: dict[str, Item], changes: Mapping[str, ItemSettings]
+) -> Mapping[str, ItemSettings]:
+    """An item that a token made has its id too soon, so it gets its place when a key names it."""
+    bare = {item.id: n for n, item in found.items() if not item.tags and item.position is None}
+    if not (claimed := {bare[n] for n in awaiting_tags(connection, bare)}):
+        return changes
+    next_catalog_revision(connection)  # which keeps all other makers waiting
+    names = [name for name in changes if name in claimed or name not in found]
+    places = next_ids(connection, items, len(names))
+    set_last_id(connection, items, places[-1])
+    return {
+        **changes,
+        **{n: {"position": float(p), **changes[n]} for n, p in zip(names, places, strict=True)},
+    }
 
 
 def _without_merged(found: dict[str, Item], changes: Mapping[str, ItemSettings]) -> dict[str, Item]:

@@ -1,11 +1,21 @@
-"""The look-up from a tag to its items."""
+"""Tags' settings, and the look-up from a tag to its items."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, exists, select
 
-from app.store.engine.sql import Keyed, Upsert
+from app.events.fields import TAG_SEPARATOR, split_tags
+from app.store import tables
+from app.store.engine.sql import Keyed, Upsert, insert_rows
 from app.store.tables import tag_items
+
+
+class TagSettings(NamedTuple):
+    skill: bool = False
+    requires: tuple[str, ...] = ()
+    label: str | None = None
+
 
 _tag = Upsert(list(tag_items.c), key=["tag", "item_id"])
 _untag = Keyed(
@@ -35,3 +45,24 @@ def tags_in_use(connection: Connection, tags: Iterable[str]) -> set[str]:
 
 def some_tags(connection: Connection, limit: int) -> list[str]:
     return list(connection.scalars(select(tag_items.c.tag).distinct().order_by("tag").limit(limit)))
+
+
+_clear = Keyed(
+    lambda keys: delete(tables.tags).where(tables.tags.c.name.in_(select(keys))),
+    name=tables.tags.c.name,
+)
+
+
+def read_tag_settings(connection: Connection) -> dict[str, TagSettings]:
+    rows = connection.execute(select(tables.tags))
+    return {
+        name: TagSettings(skill, split_tags(needs), label) for name, skill, needs, label in rows
+    }
+
+
+def save_tag_settings(connection: Connection, changed: Mapping[str, TagSettings]) -> None:
+    _clear(connection, [(name,) for name in changed])
+    rows = [
+        (n, s.skill, TAG_SEPARATOR.join(s.requires), s.label) for n, s in changed.items() if any(s)
+    ]
+    insert_rows(connection, tables.tags, rows)

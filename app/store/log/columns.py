@@ -26,6 +26,7 @@ class SharedFields(NamedTuple):
     action: str | None
     due_us: int | None
     probe: bool | None
+    placement: bool | None
 
 
 class EventColumns(NamedTuple):

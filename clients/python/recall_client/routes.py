@@ -37,6 +37,7 @@ from recall_client.types import (
     Memory,
     Merged,
     NamedItemChanges,
+    NamedTagChanges,
     NextReview,
     Overview,
     PolicySettings,
@@ -52,6 +53,7 @@ from recall_client.types import (
     StoredEvent,
     TagList,
     TagPolicy,
+    TagsChanged,
     Token,
     Undone,
     User,
@@ -79,6 +81,7 @@ class Routes:
         action: Literal["suspend", "resume", "reset", "reschedule"] | None = None,
         due_at: datetime | str | None = None,
         probe: bool | None = None,
+        placement: bool | None = None,
     ) -> Recorded:
         """Store one event. It is on disk before the answer is sent."""
 
@@ -113,8 +116,9 @@ class Routes:
     def get_recall(
         self,
         user: str | int,
-        item: str | int,
+        item: str | int | None = None,
         *,
+        tag: str | int | None = None,
         at: datetime | str | None = None,
         quiz_type: str | int | None = None,
         choices: int | None = None,
@@ -140,8 +144,9 @@ class Routes:
     def get_next_review(
         self,
         user: str | int,
-        item: str | int,
+        item: str | int | None = None,
         *,
+        tag: str | int | None = None,
         quiz_type: str | int | None = None,
         mode: Literal["target", "efficient"] | None = None,
         target_recall: float | None = None,
@@ -156,6 +161,7 @@ class Routes:
         miss_seconds: float | None = None,
         daily_minutes: float | None = None,
         new_per_day: int | None = None,
+        days_off: Sequence[str] | None = None,
     ) -> NextReview:
         """When to review. With any policy setting it is a what-if, and stores nothing."""
 
@@ -176,8 +182,9 @@ class Routes:
     def get_curve(
         self,
         user: str | int,
-        item: str | int,
+        item: str | int | None = None,
         *,
+        tag: str | int | None = None,
         choices: int | None = None,
         from_: datetime | str | None = None,
         to: datetime | str | None = None,
@@ -213,6 +220,7 @@ class Routes:
         tag: Sequence[str | int] = (),
         days: int = 30,
         plan: bool = False,
+        items: bool = False,
     ) -> Forecast:
         """Reviews and minutes for each coming day, in the user's time zone."""
 
@@ -308,18 +316,22 @@ class Routes:
         miss_seconds: float | None = None,
         daily_minutes: float | None = None,
         new_per_day: int | None = None,
+        days_off: Sequence[str] | None = None,
     ) -> ChangedPolicy:
         """Change the service's policy. Needs an admin key."""
 
     @route("GET", "/v1/tags/{tag}")
     def get_tag(self, tag: str | int) -> TagPolicy:
-        """The policy for items with this tag. A user's own settings beat it."""
+        """A tag's settings, and the policy for its items. A user's own policy beats it."""
 
     @route("PUT", "/v1/tags/{tag}")
     def put_tag(
         self,
         tag: str | int,
         *,
+        skill: bool | None = None,
+        requires: Sequence[str | int] | None = None,
+        label: str | int | None = None,
         quiz_type: str | int | None = None,
         mode: Literal["target", "efficient"] | None = None,
         target_recall: float | None = None,
@@ -334,10 +346,19 @@ class Routes:
         miss_seconds: float | None = None,
         daily_minutes: float | None = None,
         new_per_day: int | None = None,
+        days_off: Sequence[str] | None = None,
     ) -> TagPolicy:
-        """Change a tag's policy. Among an item's tags the earliest due time wins. Needs an admin
-        key.
-        """
+        """Change a tag. Its policy needs an admin key; among an item's tags the earliest wins."""
+
+    @route("PUT", "/v1/tags")
+    def put_tags(self, tags: Sequence[NamedTagChanges]) -> TagsChanged:
+        """Set `skill`, `requires` and `label` on up to 10,000 tags: all or nothing."""
+
+    @route("GET", "/v1/tags")
+    def list_tags(
+        self, *, search: str | int | None = None, offset: int = 0, limit: int = 50
+    ) -> TagList:
+        """Tags by name, each with its count of items."""
 
     @route("GET", "/v1/users/{user}")
     def get_user(self, user: str | int) -> User:
@@ -374,6 +395,7 @@ class Routes:
         group: str | int | None = None,
         label: str | int | None = None,
         retired: bool | None = None,
+        position: float | None = None,
     ) -> Item:
         """Make or change an item."""
 
@@ -399,12 +421,6 @@ class Routes:
         self, into: str | int, *, user: str | int | None = None, item: str | int | None = None
     ) -> Merged:
         """Merge or rename a user or an item. The old name then stands for the new one."""
-
-    @route("GET", "/v1/tags")
-    def list_tags(
-        self, *, search: str | int | None = None, offset: int = 0, limit: int = 50
-    ) -> TagList:
-        """Tags by name, each with its count of items."""
 
     @route("GET", "/v1/cohorts")
     def list_cohorts(

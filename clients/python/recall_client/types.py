@@ -40,11 +40,16 @@ class EventBody(TypedDict):
     """With the action `reschedule`."""
     probe: NotRequired[bool | None]
     """Was it asked as an experiment's probe?"""
+    placement: NotRequired[bool | None]
+    """It only shows what the user knows, and starts no retries or reviews."""
 
 
 class QueuedItem(TypedDict):
-    item: str
+    item: str | None
+    """Null only for a skill that has no questions."""
     label: str | None
+    skill: str | None
+    """If the item is a question, the skill that it is for."""
     recall: float
     due_at: str | None
     kind: Literal["retry", "review", "new", "ahead", "probe"]
@@ -67,11 +72,22 @@ class Queue(TypedDict):
     minutes_left_today: float | None
     """Of the policy's `daily_minutes`."""
     empty_reason: (
-        Literal["no_items", "nothing_due", "budget_spent", "siblings_wait", "new_limit"] | None
+        Literal[
+            "no_items",
+            "nothing_due",
+            "day_off",
+            "budget_spent",
+            "siblings_wait",
+            "new_limit",
+            "locked",
+        ]
+        | None
     )
     """Why there are no items, if so."""
     next_at: str | None
     """If there are none, when the next one comes."""
+    blocked_by: list[str]
+    """Tags to master, if nothing new can come until then."""
     model_version: int
 
 
@@ -83,6 +99,8 @@ class Recorded(TypedDict):
     strength_days: float
     model_version: int
     undone: bool
+    skill: str | None
+    """If the item is a question on one, the rest tell of it."""
     queue: Queue | None
     """Only with `next`."""
 
@@ -103,6 +121,7 @@ class StoredEvent(TypedDict):
     action: str | None
     due_at: str | None
     probe: bool | None
+    placement: bool | None
     undone: bool
     tags: list[str]
 
@@ -154,7 +173,8 @@ class Explanation(TypedDict):
 
 
 class Prediction(TypedDict):
-    item: str
+    item: str | None
+    """Null if a tag was asked about."""
     at: str
     quiz_type: str
     recall: float
@@ -166,6 +186,8 @@ class Prediction(TypedDict):
     model_version: int
     explanation: Explanation | None
     """Only with `explain`."""
+    tag: str | None
+    """Only if it was asked about."""
 
 
 class AskedItem(TypedDict):
@@ -201,11 +223,12 @@ class Predictions(TypedDict):
 
 class NextReview(TypedDict):
     due_at: str | None
-    """Null if the item is new or suspended."""
+    """Null if it is new, suspended or a question on a skill."""
     expected_recall: float | None
     reason: str
     """The last rule that moved it: target, efficient, out_of_reach, growth_limit, spread,
-    deadline, retry, min_interval, max_interval, rescheduled, suspended, new, resting.
+    deadline, retry, min_interval, max_interval, rescheduled, suspended, new, resting,
+    days_off, skill.
     """
     quiz_type: str
     model_version: int
@@ -224,6 +247,8 @@ class Preview(TypedDict):
     at: str
     answers: list[PossibleAnswer]
     model_version: int
+    skill: str | None
+    """If the item is a question on one, the answers tell of it."""
 
 
 class Point(TypedDict):
@@ -243,7 +268,7 @@ class CurveEvent(TypedDict):
 class Curve(TypedDict):
     points: list[Point]
     events: list[CurveEvent]
-    """Reviews, study and resets; the latest 1,000."""
+    """Reviews, study and resets; the latest 1,000, or 300 on a tag."""
     due_at: str | None
     quiz_type: str
     model_version: int
@@ -253,9 +278,19 @@ class Probe(TypedDict):
     item: str | None
     """Ask it next, and post the answer with `probe: true`."""
     label: str | None
+    skill: str | None
+    """If the item is a question, the skill that it tests."""
     left_today: int
     """This one included."""
     empty_reason: Literal["no_experiment", "used_up", "no_items"] | None
+
+
+class PlannedItem(TypedDict):
+    item: str | None
+    """Null for a skill that has no questions."""
+    label: str | None
+    kind: Literal["new", "review"]
+    skill: str | None
 
 
 class Day(TypedDict):
@@ -264,6 +299,8 @@ class Day(TypedDict):
     reviews: int
     new_items: int
     minutes: float
+    items: list[PlannedItem] | None
+    """Only with `items`. Best first."""
 
 
 class Forecast(TypedDict):
@@ -334,7 +371,9 @@ class Estimate(TypedDict):
 
 
 class WeakItem(TypedDict):
-    item: str
+    item: str | None
+    """Null for a skill, which stands for a fresh question."""
+    skill: str | None
     label: str | None
     recall: float
     seen: bool
@@ -398,6 +437,7 @@ class PolicyView(TypedDict):
     miss_seconds: float
     daily_minutes: float | None
     new_per_day: int
+    days_off: list[str]
 
 
 class PolicySettings(TypedDict):
@@ -430,6 +470,8 @@ class PolicySettings(TypedDict):
     """The queue's budget for a day."""
     new_per_day: NotRequired[int | None]
     """The queue's cap on new items."""
+    days_off: NotRequired[Sequence[str] | None]
+    """Nothing falls due on these: weekdays, dates, and ranges such as 2030-12-24/2031-01-01."""
 
 
 class ChangedPolicy(TypedDict):
@@ -449,6 +491,7 @@ class ChangedPolicy(TypedDict):
     miss_seconds: float
     daily_minutes: float | None
     new_per_day: int
+    days_off: list[str]
     warnings: list[str]
     """Only after a change that may hold a mistake."""
 
@@ -470,11 +513,86 @@ class TagPolicy(TypedDict):
     miss_seconds: float
     daily_minutes: float | None
     new_per_day: int
+    days_off: list[str]
     warnings: list[str]
     """Only after a change that may hold a mistake."""
     tag: str
+    skill: bool
+    requires: list[str]
+    label: str | None
     own_settings: list[str]
     """The names of those that the tag sets."""
+
+
+class TagBody(TypedDict):
+    """Settings that are left out stay as they are; null goes back to the default."""
+
+    skill: NotRequired[bool | None]
+    """The tag is what is scheduled, and its items are questions on it."""
+    requires: NotRequired[Sequence[str | int] | None]
+    """Tags to be mastered before its new items are offered."""
+    label: NotRequired[str | int | None]
+    """For people to read."""
+    quiz_type: NotRequired[str | int | None]
+    """What due times and strength aim at."""
+    mode: NotRequired[Literal["target", "efficient"] | None]
+    """Setting one mode's dial alone selects it too."""
+    target_recall: NotRequired[float | None]
+    minute_price_days: NotRequired[float | None]
+    """The efficient mode's dial: the days of recall that a minute of study must buy. Higher
+    means less study.
+    """
+    deadline: NotRequired[datetime | str | None]
+    """Until then, aim at recall on that date."""
+    min_interval_days: NotRequired[float | None]
+    max_interval_days: NotRequired[float | None]
+    growth_limit: NotRequired[float | None]
+    """An interval is at most this many times the longest gap passed since the last miss, or this
+    many days if that is more. Default: 5, which the efficient mode loosens for short gaps.
+    """
+    spread: NotRequired[float | None]
+    """The most that an interval moves, as a share, to part items studied together."""
+    max_rest_days: NotRequired[float | None]
+    """The longest that a leech is set aside. With 0 it never is."""
+    pass_seconds: NotRequired[float | None]
+    miss_seconds: NotRequired[float | None]
+    daily_minutes: NotRequired[float | None]
+    """The queue's budget for a day."""
+    new_per_day: NotRequired[int | None]
+    """The queue's cap on new items."""
+    days_off: NotRequired[Sequence[str] | None]
+    """Nothing falls due on these: weekdays, dates, and ranges such as 2030-12-24/2031-01-01."""
+
+
+class NamedTagChanges(TypedDict):
+    skill: NotRequired[bool | None]
+    """The tag is what is scheduled, and its items are questions on it."""
+    requires: NotRequired[Sequence[str | int] | None]
+    """Tags to be mastered before its new items are offered."""
+    label: NotRequired[str | int | None]
+    """For people to read."""
+    tag: str | int
+
+
+class TagBatch(TypedDict):
+    tags: Sequence[NamedTagChanges]
+
+
+class TagsChanged(TypedDict):
+    tags: int
+    warnings: list[str]
+    """Only after a change that may hold a mistake."""
+
+
+class ListedTag(TypedDict):
+    tag: str
+    items: int
+
+
+class TagList(TypedDict):
+    tags: list[ListedTag]
+    total: int
+    """On all pages."""
 
 
 class TagMastery(TypedDict):
@@ -539,6 +657,7 @@ class Item(TypedDict):
     group: str | None
     label: str | None
     retired: bool
+    position: float
     suspect: Suspicion | None
     model_version: int
 
@@ -553,6 +672,8 @@ class ItemChanges(TypedDict):
     """For people to read."""
     retired: NotRequired[bool | None]
     """Leaves every queue; its history stays."""
+    position: NotRequired[float | None]
+    """Its place among new items. Default: the order in which keys named them."""
 
 
 class NamedItemChanges(TypedDict):
@@ -563,6 +684,8 @@ class NamedItemChanges(TypedDict):
     """For people to read."""
     retired: NotRequired[bool | None]
     """Leaves every queue; its history stays."""
+    position: NotRequired[float | None]
+    """Its place among new items. Default: the order in which keys named them."""
     item: str | int
 
 
@@ -606,17 +729,6 @@ class Merged(TypedDict):
     """How many were moved; 0 for a repeat."""
     warnings: list[str]
     """Only after a change that may hold a mistake."""
-
-
-class ListedTag(TypedDict):
-    tag: str
-    items: int
-
-
-class TagList(TypedDict):
-    tags: list[ListedTag]
-    total: int
-    """On all pages."""
 
 
 class ListedCohort(TypedDict):
