@@ -93,6 +93,16 @@ class ItemTable:
     def _remembered_effects(self) -> Callable[[tuple[str, ...]], tuple[float, ...]]:
         return lru_cache(maxsize=4096)(self._effects_of_new_item)
 
+    def one_on_each(self, tags: Sequence[str], skills: frozenset[str]) -> Items:
+        """Unknown items with one tag each. A queue asks for all of a learner's skills like this."""
+        effects = np.frombuffer(bytearray().join(map(self._packed_on_tag, tags)), ITEM)
+        keys = np.fromiter(map(tag_key, tags), np.int64, len(tags))
+        return Items(effects, np.arange(len(tags) + 1), keys, _skill_keys(skills))
+
+    @cached_property
+    def _packed_on_tag(self) -> Callable[[str], bytes]:
+        return lru_cache(1 << 15)(lambda tag: np.array(self._effects_of_new_item((tag,))).tobytes())
+
     def knows(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
         return _find(self.ids, np.ascontiguousarray(ids, np.int64))[0] >= 0
 

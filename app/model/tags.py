@@ -9,7 +9,7 @@ from app.model.items import tag_key
 from app.model.kernels.compiled import Floats, Records
 from app.model.log import Catalog
 from app.model.model import Model
-from app.model.predict import present_curves
+from app.model.predict import draw_curves
 from app.model.records import CURVE, LEARNER, TAG, Part
 from app.model.replay import as_records, new_memories
 
@@ -41,7 +41,8 @@ def tag_curves(
 
     A `lasting` curve leaves out the latest sitting's form, for a due time to rest on.
     """
-    curves = present_curves(model, learner, fresh_questions(tags, skills), new_memories(len(tags)))
+    items, owner = model.items.one_on_each(tags, skills), np.zeros(len(tags), np.int32)
+    curves = draw_curves(model, [learner], owner, items, new_memories(len(tags)))
     records, states = as_records(curves, CURVE), tag_states(model, learner, tags)
     stability_days = math.exp(model.parameters["log_tag_days"]) + states["span_days"]
     records["stability_days"] = np.where(states["answers"] > 0, stability_days, 0)

@@ -65,7 +65,7 @@ def due_times(model: Model, rules: Rules, states: Floats, stats: ReviewStats) ->
     count, curves = len(stats), scheduled_curves(states)
     dues = DueTimes(np.full(count, NEVER_US), np.empty(count, np.int8), np.zeros(count, np.intp))
     for position, (policy, cover) in enumerate(zip(*rules, strict=True)):
-        if not len(rows := np.flatnonzero(cover)):
+        if not len(rows := np.flatnonzero(cover & ~stats["is_question"])):
             continue
         memories = PolicyCurves(model, policy, curves[rows], stats.take(rows))
         days, reason = _intervals(memories)
