@@ -22,10 +22,13 @@ def import_file(
         Path | None, typer.Argument(help="A log: a table, a gradebook, or an app's export.")
     ] = None,
     items: Annotated[
-        Path | None, typer.Option(help="A table of items' tags, groups and labels.")
+        Path | None, typer.Option(help="A table of items' tags, groups, labels and positions.")
     ] = None,
     users: Annotated[
         Path | None, typer.Option(help="A table of users' cohorts, time zones and enrolled tags.")
+    ] = None,
+    tags: Annotated[
+        Path | None, typer.Option(help="A table of tags: skill, requires, label and policy.")
     ] = None,
     same_quiz: Annotated[
         bool, typer.Option("--same-quiz", help="The questions are those stored under their names.")
@@ -49,18 +52,23 @@ def import_file(
 ) -> None:
     """Load a log of events. Loading it again adds nothing."""
     from app.cli.preview import Preview
-    from app.files.lists import read_items, read_users
+    from app.files.lists import read_items, read_list, read_users
     from app.service.ingest.import_catalog import store_lists
     from app.service.ingest.importing import ImportSummary, import_events, open_log, with_stored
+    from app.service.query.tags import TagBody, change_tags
+    from app.service.query.warnings import about_tags
 
-    if not (file or items or users):
-        raise InvalidInputError("name a log to import, or give --items or --users")
+    if not (file or items or users or tags):
+        raise InvalidInputError("name a log to import, or give --items, --users or --tags")
     options = dataclasses.replace(options, keep_due_dates=keep_due_dates, labels=labels)
     summary, log, preview = ImportSummary(0, 0, 0, 0), None, Preview()
     with open_service() as service, progress_bars() as progress:
         stored, notes = with_stored(service, options), list[str]()
         item_table = read_items(items, stored, notes.append) if items else {}
         user_table = read_users(users, stored, notes.append) if users else {}
+        tag_table = read_list(tags, stored, "tag", TagBody, notes.append) if tags else {}
+        if tag_table:  # a cycle must refuse the import before any of the log is stored
+            change_tags(service, tag_table, dry_run=True)
         if file:
             log = open_log(service, file, options)
             summary = import_events(
@@ -76,11 +84,15 @@ def import_file(
             )
         if not dry_run:
             store_lists(service, item_table, user_table)
+        if tag_table and not dry_run:
+            change_tags(service, tag_table)
+            required = {tag for own in tag_table.values() for tag in own.get("requires", ())}
+            notes += about_tags(service, "requires", required - tag_table.keys())
 
     for fault in log.faults if log else ():
         typer.echo(f"skipped {printable(fault)}", err=True)
     notes += log.notes if log else []
-    for kind, listed in (("item", item_table), ("user", user_table)):
+    for kind, listed in (("item", item_table), ("user", user_table), ("tag", tag_table)):
         if listed:
             notes.append(f"Settings for {kind}s: {len(listed):,}.")
     counts = (

@@ -116,9 +116,8 @@ def _cause(name: str, error: Any) -> str:
 
 def _mismatches(rows: pl.DataFrame) -> pl.Expr:
     given = pl.col("result", "grade", "due_us").is_not_null()
-    shapes = rows.select(
-        "quiz_type", "action", given, pl.col("probe", "placement").fill_null(False)
-    )
+    flags = pl.col("probe", "placement").fill_null(False)
+    shapes = rows.select("quiz_type", "action", given, flags)
     distinct, faults = shapes.unique(), []
     for quiz_type, action, result, grade, due_at, probe, placement in distinct.iter_rows():
         has = {"has_result": result, "has_grade": grade, "has_due_at": due_at, "is_probe": probe}

@@ -39,12 +39,7 @@ _ALIASES: dict[str, tuple[str, ...]] = {
     "item_group": ("note_id",),
 }
 _LIKE_A_TYPO = 0.8
-_NEAR_OTHER_WORDS = (
-    "is_study",
-    "probe",
-    "placement",
-    "item_label",
-)  # `problem` and `item_level` are no slips
+_NEAR_OTHER_WORDS = ("is_study", "probe", "placement", "item_label")  # `problem` is no slip
 _TIME = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}(\D|$)|\d{10,}([.,]\d+)?$)"
 
 

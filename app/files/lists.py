@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError, create_model
 
 from app.events.fields import Name, Tag, Tags, TimeZone, cause_of, split_tags
 from app.files import columns
@@ -28,6 +28,7 @@ class _Item(BaseModel):
     group: Name | None = None
     label: Name | None = None
     retired: bool | None = None
+    position: FiniteFloat | None = None
 
 
 class _User(BaseModel):

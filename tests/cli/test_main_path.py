@@ -67,6 +67,28 @@ def test_a_bad_file_gets_one_line_and_stores_nothing(local_recall, tmp_path):
     assert summary == {"imported": 1, "duplicates": 0, "replaced": 0, "skipped": 1, "notes": []}
 
 
+def test_a_course_comes_from_tables_of_items_and_tags(recall, fresh_api, tmp_path):
+    (tmp_path / "items.csv").write_text("item;tags;position\nq1;add;1,5\nq2;times;0\n")
+    rows = "tag,Skill,requires,label,Target recall,days_off,teacher\nadd,yes,{},Adding,,,Kim\n"
+    rows += "times,TRUE,add,,0.8,sat|sun,\ntimes,,cont,,,,\n"
+    write_events(tmp_path / "log.csv", [review("q1", user="u")])
+    command = "import", "log.csv", "--items", "items.csv", "--tags", "tags.csv"
+
+    (tmp_path / "tags.csv").write_text(rows.format("times"))
+    assert "makes a cycle" in recall(*command, status=1)
+    assert fresh_api.get("/v1/users/u").status_code == 404
+
+    (tmp_path / "tags.csv").write_text(rows.format(""))
+    notes = " ".join(recall.json(*command)["notes"])
+    assert "left out: teacher" in notes
+    assert "no item has the tag 'cont'" in notes
+    add, times = (fresh_api.read(f"/v1/tags/{tag}") for tag in ("add", "times"))
+    assert (add["skill"], add["label"], add["own_settings"]) == (True, "Adding", [])
+    assert (times["requires"], times["target_recall"]) == (["add", "cont"], 0.8)
+    assert times["days_off"] == ["saturday", "sunday"]
+    assert [fresh_api.read(f"/v1/items/{item}")["position"] for item in ("q1", "q2")] == [1.5, 0]
+
+
 def test_the_first_start_makes_a_key_and_says_where_it_is(local_recall, tmp_path):
     del local_recall.environment["RECALL_API_KEY"]
     path = tmp_path / "data" / "admin.key"

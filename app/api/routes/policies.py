@@ -9,7 +9,7 @@ from app.api.access import Needs, check_access
 from app.api.routing import new_router
 from app.events.fields import Tag
 from app.service.core import Service
-from app.service.query.tags import TagBatch, TagChanges, TagsChanged, change_tags, settings_of
+from app.service.query.tags import TagBatch, TagBody, TagsChanged, change_tags, settings_of
 from app.service.query.warnings import Warnings, about_policy, about_tags
 from app.service.schemas import PolicySettings, PolicyView
 from app.service.training import versions
@@ -29,10 +29,6 @@ class TagPolicy(ChangedPolicy):
     requires: list[str]
     label: str | None
     own_settings: list[str] = Field(description="The names of those that the tag sets.")
-
-
-class TagBody(PolicySettings, TagChanges):
-    """Settings that are left out stay as they are; null goes back to the default."""
 
 
 def routes(service: Service) -> APIRouter:
@@ -65,8 +61,7 @@ def routes(service: Service) -> APIRouter:
         """Change a tag. Its policy needs an admin key; among an item's tags the earliest wins."""
         if policy := body.given():
             check_access(request, Needs.ADMIN_KEY, None)
-        own = body.model_dump(include={*TagChanges.model_fields}, exclude_unset=True)
-        versions.change_tag(service, tag, own, policy)
+        change_tags(service, {tag: body.model_dump(exclude_unset=True)})
         found = about_tags(service, "tag", [tag]) + about_policy(service, policy)
         found += about_tags(service, "requires", body.requires or ())
         return get_tag(tag).model_copy(update={"warnings": found})

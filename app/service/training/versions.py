@@ -11,12 +11,10 @@ from app.events.times import format_time, now_us
 from app.schedule.policies.policy import Policy, merged_policy, own_fields
 from app.schedule.policies.rules import Learner
 from app.service.core import Service
-from app.service.query.tags import store_tag_changes
 from app.service.schemas import about
 from app.store.training import fits, models
 from app.store.users.accounts import count_not_warmed
 
-MOST_TAG_POLICIES = 1000
 VERSIONS_KEPT = 20
 _FITS_LISTED = 10
 
@@ -154,19 +152,3 @@ def tag_policy(service: Service, tag: str) -> tuple[Policy, list[str]]:
     """The tag's settings over the service's, and the names of those that are its own."""
     policies = service.configuration().policies
     return policies.policy(Learner(), tag), sorted(own_fields(policies.by_tag.get(tag, {})))
-
-
-def change_tag(
-    service: Service, tag: str, settings: Mapping[str, Any], changes: Mapping[str, Any]
-) -> None:
-    """Its own settings, and its policy."""
-    with service.writing_shared() as connection:
-        store_tag_changes(connection, {tag: settings})
-        current = models.current_configuration(connection)
-        before = current.tag_policies.get(tag, {})
-        after = merged_policy(before, changes)
-        policies = {name: own for name, own in (current.tag_policies | {tag: after}).items() if own}
-        if len(policies) > MOST_TAG_POLICIES:
-            raise ConflictError(f"at most {MOST_TAG_POLICIES:,} tags can have a policy; clear one")
-        if after != before:
-            models.add_configuration(connection, current, tag_policies=policies)
