@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
+from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
+from app.api.threads import in_turn
 from app.scopes import Scope
+from app.service.admin.reach import out_of_reach
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
@@ -19,7 +22,8 @@ class Needs(Enum):
     """The least that a caller must hold. Every handler is decorated with one."""
 
     NOTHING = auto()  # its path must also be public in `middleware/auth.py`
-    TOKEN = auto()
+    TOKEN = auto()  # a user's; to read, a teacher's too
+    TEACHER = auto()
     APP_KEY = auto()
     ADMIN_KEY = auto()
 
@@ -34,6 +38,14 @@ def check_access(request: Request, needs: Needs, body: Any) -> None:
         return
     if needs is Needs.ADMIN_KEY and request.auth.scope is not Scope.ADMIN:
         raise HTTPException(403, "this needs a key with the admin scope")
+    if teacher := request.auth.teacher:
+        if needs is not Needs.TEACHER and (needs, request.method) != (Needs.TOKEN, "GET"):
+            raise HTTPException(403, "this needs a key, not a teacher's token")
+        if _named(request, "cohort").difference(teacher.cohorts):
+            raise HTTPException(403, "cohort: this token is not for it")
+        tags = body.get("tags") if isinstance(body, dict) else None
+        if teacher.tags and isinstance(tags, list) and any(t not in teacher.tags for t in tags):
+            raise HTTPException(403, "tags: this token may set only those that GET /v1/tags lists")
     if not (owner := request.auth.user):
         return
     if needs is not Needs.TOKEN:
@@ -44,6 +56,21 @@ def check_access(request: Request, needs: Needs, body: Any) -> None:
         for name in _SHARED_FIELDS:
             if name in fields:
                 raise HTTPException(403, f"{name}: needs a key, not a user's token")
+
+
+async def check_reach(request: Request) -> None:
+    """The part of `check_access` that has to ask the database."""
+    if not ((caller := request.auth) and (caller.teacher or caller.user)):
+        return
+    users, tags, items = (_named(request, field) for field in ("user", "tag", "item"))
+    if tags or (caller.teacher and (users or items)):
+        asking = partial(out_of_reach, request["service"], caller, users, tags, items)
+        if refusal := await in_turn(asking, is_read=True):
+            raise HTTPException(403, refusal)
+
+
+def _named(request: Request, field: str) -> set[str]:
+    return {*request.query_params.getlist(field), *filter(None, [request.path_params.get(field)])}
 
 
 def _everything_sent(request: Request, body: Any) -> Iterator[Mapping[str, Any]]:

@@ -19,6 +19,7 @@ from app.api.middleware.observe import Observer
 from app.api.openapi import complete_document
 from app.api.problems import Problem, answer_errors_with_problems
 from app.api.routes import (
+    assignments,
     dashboard,
     events,
     experiments,
@@ -77,6 +78,7 @@ def create_app(service: Service) -> FastAPI:
     others = (
         policies,
         users,
+        assignments,  # before a cohort's own route, since its name may hold slashes
         progress,
         tokens,
         xapi,

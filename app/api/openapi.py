@@ -44,6 +44,7 @@ _BODIES: dict[str, Any] = {
     "put_items": {"items": [{"item": _ITEM, "tags": ["french", "nouns"], "group": "sea"}]},
     "post_merge": {"user": "guest-1", "into": _USER},
     "issue_token": {"user": _USER, "expires_in": 3600},
+    "put_assignment": {"tags": ["french"], "due_at": "2030-03-01T09:00:00Z", "goal": 0.8},
     "post_statements": [_STATEMENT],
     "put_statement": {"id": "3f2b8c1e-7a54-4d09-9b1e-5c6d2e8f0a47", **_STATEMENT},
     "start_fit": {"activate": True},

@@ -13,7 +13,7 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from app.api.access import Needs, check_access, only_user
+from app.api.access import Needs, check_access, check_reach, only_user
 from app.api.threads import Turn, current_turn, in_turn
 from app.errors import FieldRefusedError
 
@@ -100,6 +100,7 @@ class Route(APIRoute):
             user = None if needs is Needs.ADMIN_KEY else only_user(request, query, body)
             reset = current_turn.set(Turn(request, user, request.method == "GET"))
             try:
+                await check_reach(request)
                 if not is_direct:
                     validated("body", body)
                     return await general(request)

@@ -1,6 +1,7 @@
 """Queries behind the lists of users, items, tags and cohorts."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, Select, bindparam, func, select
@@ -18,6 +19,7 @@ from app.store.tables import (
     users,
 )
 from app.store.users.accounts import USER_COLUMNS, User
+from app.store.users.assignments import assignments_of
 
 _USERS_SAMPLED, _EVENTS_SAMPLED = 200, 200
 
@@ -40,7 +42,7 @@ def _page(
 def users_page(
     connection: Connection, window: Window, cohort: str | None
 ) -> tuple[list[User], int]:
-    query = select(*USER_COLUMNS).where(contains(connection, window.search, users.c.name))
+    query = select(*USER_COLUMNS).where(contains(window.search, users.c.name))
     if cohort is not None:
         query = query.join(cohort_users, cohort_users.c.user_name == users.c.name)
         query = query.where(cohort_users.c.cohort == cohort)
@@ -49,18 +51,32 @@ def users_page(
 
 
 def _counts_page(
-    connection: Connection, name: Column[str], window: Window
+    name: Column[str], connection: Connection, window: Window, among: Collection[str] | None
 ) -> tuple[list[tuple[str, int]], int]:
-    query = select(name, func.count()).where(contains(connection, window.search, name))
+    query = select(name, func.count()).where(contains(window.search, name))
+    query = query if among is None else query.where(name.in_(among))
     return _page(connection, query.group_by(name), name, window)
 
 
-def tags_page(connection: Connection, window: Window) -> tuple[list[tuple[str, int]], int]:
-    return _counts_page(connection, tag_items.c.tag, window)
+tags_page = partial(_counts_page, tag_items.c.tag)
+cohorts_page = partial(_counts_page, cohort_users.c.cohort)
 
 
-def cohorts_page(connection: Connection, window: Window) -> tuple[list[tuple[str, int]], int]:
-    return _counts_page(connection, cohort_users.c.cohort, window)
+def tags_of(connection: Connection, cohorts: Collection[str]) -> set[str]:
+    """Of all items that their members have met, are enrolled in or are assigned."""
+    is_theirs, tagged = cohort_users.c.cohort.in_(cohorts), tag_items.c
+    members = cohort_users.join(users, users.c.name == cohort_users.c.user_name)
+    profiles = connection.scalars(select(users.c.profile).select_from(members).where(is_theirs))
+    courses = {tag for profile in profiles for tag in profile.get("enrolled_tags", ())}
+    courses.update(*(work.tags for work in assignments_of(connection, cohorts)))
+    met = select(events.c.item_id).join(
+        cohort_users, cohort_users.c.user_name == events.c.user_name
+    )
+    for ids in (select(tagged.item_id).where(tagged.tag.in_([*courses])), met.where(is_theirs)):
+        courses.update(
+            connection.scalars(select(tagged.tag).where(tagged.item_id.in_(ids)).distinct())
+        )
+    return courses
 
 
 class ItemFilter(NamedTuple):
@@ -74,7 +90,7 @@ def matching_items(connection: Connection, wanted: ItemFilter) -> Catalog:
     """With their first tags, in no order."""
     c = items.c
     query = select(c.first_tags, func.count(), Packed(c.id)).where(
-        contains(connection, wanted.search, c.name, c.tags, c.label)
+        contains(wanted.search, c.name, c.tags, c.label)
     )
     if wanted.tags:
         tagged = select(tag_items.c.item_id).where(tag_items.c.tag.in_(wanted.tags))

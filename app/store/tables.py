@@ -139,6 +139,25 @@ cohort_users = Table(
     Column("cohort", NAME, primary_key=True, index=True),
 )
 
+assignments = Table(
+    "assignments",
+    metadata,
+    Column("cohort", NAME, primary_key=True),
+    Column("name", NAME, primary_key=True),
+    Column("tags", JSON, nullable=False),
+    Column("due_us", BigInteger, nullable=False),
+    Column("goal", Double, nullable=False),
+    *(Column(name, BigInteger, nullable=False) for name in ("set_us", "id")),
+)
+
+completions = Table(
+    "completions",
+    metadata,
+    Column("user_name", NAME, primary_key=True),
+    Column("assignment_id", BigInteger, primary_key=True, autoincrement=False, index=True),
+    Column("completed_us", BigInteger, nullable=False),
+)
+
 # Only queries that say this may use the index on items, which a planner short of statistics would
 # otherwise take to find one user's events.
 BY_ITEM = text("item_id > 0")
@@ -330,6 +349,16 @@ tokens = Table(
     Column("digest", LargeBinary, primary_key=True),
     Column("expires_us", BigInteger, nullable=False),
     Column("key_id", NAME),  # the stored key that asked for it, if one did
+)
+
+teacher_tokens = Table(
+    "teacher_tokens",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("cohort", NAME, primary_key=True),
+    Column("tags", JSON, nullable=False),
+    Column("expires_us", BigInteger, nullable=False, index=True),
+    Column("key_id", NAME),
 )
 
 # xAPI voids a statement by its id alone, and may do so before the statement has come.

@@ -46,7 +46,7 @@ def test_items_are_listed_hardest_first_and_searched_as_text(fresh_api, service)
 def test_one_new_answer_hides_neither_the_history_nor_the_held_out_check(fresh_api, service):
     fresh_api.record_all(classroom(events=120))
     on_defaults = fresh_api.read("/v1/overview")["accuracy"]
-    assert (on_defaults["held_out"], on_defaults["since_fit"]["learners"]) == (None, 12)
+    assert [check["learners"] for check in on_defaults.values()] == [12, 12]
 
     fit_now(service, activate=True)
     before = fresh_api.read("/v1/overview", skip_empty=True)

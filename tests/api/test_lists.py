@@ -28,13 +28,21 @@ def test_lists_are_filtered_and_counted(fresh_api):
     assert (found["item"], found["label"], found["retired"]) == ("b", "Bee", True)
 
 
-def test_search_ignores_case_and_outer_spaces_and_takes_all_else_as_text(fresh_api):
+def test_search_ignores_case_accents_and_spacing_and_takes_all_else_as_text(fresh_api):
     typed = {
         "Émilie": "émilie",
         "Zoe\u0308": "ZOË ",
         "ИВАН": " иван",
         "Οδυσσεύς": "ΕΎΣ",
         "İpek": "ipek",
+        "José": "jose",
+        "Rene\u0301e": "renee",
+        "Noel": "noël",
+        "Søren Łuk": "soren  luk",
+        "O\u2019Brien": "o'brien",
+        "D'Arcy": "d\u2019arcy",
+        "Ann\u00a0 Lee\u2013Wu": "ann lee-wu",
+        "김민준": "민준",
         "a[1]*?": "[1]*?",
         "b\\d.^$": "\\D.^$",
         "50%_ (x": "%_ (",

@@ -112,8 +112,11 @@ def test_the_queue_agrees_with_recall_and_reminders(api, make):
     cursor = user[:-1].encode().hex()
     listed = api.read("/v1/due", at=at(NOW), cursor=cursor, limit=1)["users"]
     reviews = sum(entry["kind"] != "new" for entry in queue["items"])
-    counts = [(each["count"], each["due_count"]) for each in listed if each["user"] == user]
-    assert counts == ([(reviews, queue["due_count"])] if reviews else [])
+    own = [each for each in listed if each["user"] == user]
+    new = sum(each["new_count"] for each in own)  # those with a deadline
+    assert new <= len(queue["items"]) - reviews
+    counts = [(each["count"], each["due_count"]) for each in own]
+    assert counts == ([(reviews, queue["due_count"])] if reviews or new else [])
 
 
 @given(learners())

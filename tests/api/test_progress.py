@@ -118,12 +118,13 @@ def test_a_class_shows_who_is_at_risk_and_why(fresh_api):
 
     found = api.read("/v1/cohorts/7%2Fb")
     members = {member["user"]: member for member in found["members"]}
-    assert "inactive" in members["away"]["at_risk"]
-    assert {u: m["at_risk"] for u, m in members.items() if m["at_risk"] and u != "away"} == {
+    risks = {user: member["at_risk"] for user, member in members.items() if member["at_risk"]}
+    assert "inactive" in risks.pop("away")
+    assert "falling_behind" in risks.pop("backlog")  # and perhaps weak, having forgotten much
+    assert risks == {
         "absent": ["not_started"],
         "slow": ["falling_behind"],
-        "backlog": ["falling_behind"],
-        "weak": ["weak_on_tag"],
+        "weak": ["struggling", "weak_on_tag"],
     }
     assert members["weak"]["weak_tags"] == ["fractions"]
     last = found["members"][-1]

@@ -106,8 +106,27 @@ def test_only_listed_origins_may_call_from_a_browser(api, tmp_path):
 
 def test_a_token_does_not_learn_the_names_of_others_items(api, phone, user):
     api.record_all([review(f"{user}-{who}", user=who, tags=[user]) for who in (user, "other")])
+    api.change(f"/v1/users/{user}", enrolled_tags=[user])
     for client, named in ((api, 2), (phone, 1)):
         assert len(client.read("/v1/readiness", user=user, tag=user)["weakest"]) == named
+
+
+def test_no_tag_filter_tells_a_token_whether_a_hidden_tag_exists(api, phone, user):
+    own, hidden, absent = (f"{user}-{name}" for name in ("own", "hidden", "absent"))
+    api.record(**review(user, user=user, tags=[own, hidden]))
+    api.change(f"/v1/users/{user}", enrolled_tags=[own])
+    paths = [
+        path
+        for path, routes in api.read("/openapi.json")["paths"].items()
+        if {"user", "tag"} <= {each["name"] for each in routes.get("get", {}).get("parameters", ())}
+    ]
+    assert {"/v1/memories", "/v1/readiness", "/v1/queue"} <= set(paths)
+    for path in paths:
+        allowed, *refused = (
+            phone.get(path, params={"user": user, "tag": tag}) for tag in (own, hidden, absent)
+        )
+        assert [each.status_code == 403 for each in (allowed, *refused)] == [False, True, True]
+        assert refused[0].json() == refused[1].json()
 
 
 def test_a_token_sees_only_the_labels_of_its_users_courses(api, phone, user):

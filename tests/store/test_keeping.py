@@ -11,6 +11,7 @@ from app.service.admin.verify import verify
 from app.service.state.warming import warm_users
 from app.store.engine import copy
 from app.store.tables import items, metadata
+from tests.api.test_assignments import make_class
 from tests.conftest import DATABASES, empty_database, lacking, open_service
 from tests.store.specimen import answers, fill
 from tests.support.events import review
@@ -39,6 +40,11 @@ def test_a_copy_is_whole(fresh_api, service, database_url, other_url, tmp_path, 
     monkeypatch.setattr(copy, "_PAGE_ROWS", 7)
     fresh_api.change("/v1/tags/later", requires=["sooner"])
     key = fill(fresh_api, service)
+    fresh_api.post("/v1/tokens", json={"cohorts": ["pupil"]})
+    school = make_class(fresh_api, "pupil", size=1)
+    school.assign(1, goal=0.1)
+    school.work("pupil", [-1])
+    assert school.members()["pupil"]["completed_at"]
     with open_service(other_url, tmp_path) as target:
         counts = copy.copy_database(service.database, target.database, silent)
         assert [name for name in metadata.tables if not counts.get(name)] == ["snapshots"]

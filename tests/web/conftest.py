@@ -21,6 +21,9 @@ class Dashboard:
         self.page.goto(f"{self.address}#/{view}")
         self.page.locator("h1").wait_for()
 
+    def column(self, number=1, within="main"):
+        return self.page.locator(f"{within} tbody td:nth-child({number})")
+
     def button(self, name):
         return self.page.get_by_role("button", name=name)
 
@@ -47,7 +50,10 @@ def browser():
     )
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        as_people_have_it = ["--disable-back-forward-cache"]
+        yield playwright.chromium.launch(
+            executable_path=program, ignore_default_args=as_people_have_it
+        )
 
 
 @pytest.fixture

@@ -120,5 +120,6 @@ def test_long_names_that_look_like_markup_stay_text_and_fit_a_phone(ui, demo):
         ui.page.goto(f"{ui.address}#/{view}")
         ui.page.locator("h1").wait_for()
         ui.shows(text)
-        assert (ui.page.locator("main img").count(), ui.page.title()) == (0, "Recall")
+        assert ui.page.locator("main img").count() == 0
+        assert ui.page.title() == f"{ui.page.locator('h1').text_content()} · Recall"
         assert ui.page.evaluate("document.documentElement.scrollWidth") == 360, view

@@ -126,3 +126,49 @@ def test_an_empty_queue_says_why_and_a_missed_item_comes_back(dashboard_of, api,
     ui.open(f"study?user={user}x")
     ui.shows("No such learner")
     assert api.get(f"/v1/users/{user}x").status_code == 404
+
+
+@on_sqlite
+def test_an_unsaved_answer_outlives_a_reload_and_counts_once(ui, user):
+    for cut_off, standing in ((lambda route: route.abort(), [3]), (lose_the_response, [3, 3])):
+        ui.page.route(EVENTS, cut_off, times=1)
+        ui.button("good").click()
+        ui.shows("may not have been recorded")
+        ui.page.reload()
+        ui.shows("Recorded as good")
+        assert grades(ui, user) == standing
+        ui.page.reload()
+        ui.lacks("Recorded as good")
+
+
+@on_sqlite
+@pytest.mark.parametrize("press", ["good", "Undo"])
+def test_an_erased_learner_stays_erased(ui, user, press):
+    ui.button("hard").click()
+    ui.button("Next item").click()
+    expect(ui.button("good")).to_be_enabled()
+    assert ui.api.delete(f"/v1/users/{user}").is_success
+    ui.button(press).click()
+    ui.shows("has been erased")
+    ui.page.reload()
+    ui.shows("No such learner")
+    assert ui.api.read("/v1/events", user=user)["events"] == []
+
+
+@on_sqlite
+def test_the_next_item_comes_with_the_answer_and_studying_ahead_lasts(ui, user):
+    ui.api.change(f"/v1/items/{user}", label="A label")
+    ui.api.record(user=user, item=user, result=1)
+    asked = []
+    ui.page.on("request", lambda request: asked.append(request.url))
+    ui.button("good").click()
+    ui.button("Next item").click()
+    ui.button("good").click()
+    assert not [url for url in asked if "/v1/queue" in url]
+
+    ui.button("Next item").click()
+    ui.button("Study ahead").click()
+    ui.shows("A label")
+    ui.button("good").click()
+    ui.button("Next item").click()
+    ui.shows("How did it go?")

@@ -43,14 +43,14 @@ class Auth:
     """Closed by default: a route needs a key unless its path is listed as public."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._keys = app, KeyChecker(service)
+        self._app, self._service, self._keys = app, service, KeyChecker(service)
         self._rate, self._load = RateLimit(service.settings), Load(service.settings.max_requests)
         self._user_loads = WeakValueDictionary[str, Load]()
         self._threads = Threads(self._load.one_users_part().most_requests)
         self._look_up = Batcher[str, Caller | None](self._keys.looked_up)
 
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
-        connection["threads"] = self._threads
+        connection["threads"], connection["service"] = self._threads, self._service
         if connection["type"] != "http" or is_public(connection["path"]):
             connection["auth"] = None
             return await self._app(connection, receive, send)

@@ -15,17 +15,17 @@ _MAX_BYTES_IN_PROGRESS = 64 * 2**20
 
 
 class RateLimit:
-    """A token bucket for each key, and for each user who holds tokens."""
+    """A token bucket for each key, for each teacher's token, and for each user who holds tokens."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._full_at = LRUCache[Hashable, float](_CALLERS_REMEMBERED)
 
     def per_second(self, caller: Caller) -> int:
-        return self._settings.token_rate if caller.user else self._settings.key_rate
+        return self._settings.token_rate if caller.token_digest else self._settings.key_rate
 
     def allows(self, caller: Caller) -> bool:
-        now, bucket = time.monotonic(), (caller.key_id, caller.user)
+        now, bucket = time.monotonic(), (caller.key_id, caller.user or caller.token_digest)
         full_at = max(self._full_at.get(bucket, now), now) + 1 / self.per_second(caller)
         if full_at > now + _BURST_SECONDS:
             return False

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from operator import attrgetter, not_
 from typing import Annotated, Any, Self
 
@@ -17,6 +18,7 @@ from app.api.threads import in_turn
 from app.events import fields
 from app.events.event import CONTENT, PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
+from app.service.admin import reach
 from app.service.core import Service
 from app.service.ingest.dedupe import EventConflictError, OnConflict, Outcome, Status
 from app.service.ingest.receipts import Receipt, due_times, receipts, record_each
@@ -25,6 +27,8 @@ from app.service.planning.queue import Queue, QueueQuery, queue
 from app.service.query.events import history
 from app.service.schemas import MAX_BATCH, Page, Strict, TimeOut, about
 from app.service.state.requests import one_by_one
+
+_TOO_OLD = f"on an assigned item, one over {reach.OFFLINE_DAYS} days old needs a key, not a token"
 
 
 class EventBody(Strict):
@@ -173,6 +177,12 @@ def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> 
                 raise RefusalError(422, faults) from None
             results[row] = EventStatus(id=None, status="invalid", errors=faults)
 
+    for row in list(compress(valid, reach.back_dated(service, [*valid.values()]))):
+        faults = [Fault(field=f"events[{row}].timestamp", cause=_TOO_OLD)]
+        if not partial:
+            raise RefusalError(422, faults)
+        results[row] = EventStatus(valid.pop(row).id or None, "invalid", faults)
+
     rows, events = list(valid), with_ids(valid.values())
     on_conflict = OnConflict.SKIP if partial else OnConflict.REFUSE_ALL
     try:
@@ -205,6 +215,10 @@ def routes(service: Service, ask: Questions) -> APIRouter:
     async def record_event(body: EventBody, query: Annotated[EventQuery, Query()]) -> Json:
         """Store one event. It is on disk before the answer is sent."""
         [event] = with_ids([body.to_event()])
+        if reach.is_doubted(event) and any(
+            await in_turn(lambda: reach.back_dated(service, [event]))
+        ):
+            raise RefusalError(422, [Fault(field="timestamp", cause=_TOO_OLD)])
         told: Any = await lane.quickly(body.user, event) or await in_turn(lambda: lane.alone(event))
         outcome = told.outcome if isinstance(told, Receipt) else told
         if outcome.differences:

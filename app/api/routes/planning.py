@@ -72,7 +72,7 @@ def routes(service: Service, ask: Questions) -> APIRouter:
     @router.get("/due")
     @Needs.APP_KEY
     def list_users_with_due(query: Annotated[DueQuery, Query()]) -> DueUsers:
-        """Users with reviews waiting, for reminders."""
+        """Users with work waiting, for reminders."""
         return users_with_due(service, query)
 
     return router

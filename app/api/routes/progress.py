@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
 from app.api.access import Needs
 from app.api.routing import new_router
@@ -16,19 +16,19 @@ def routes(service: Service) -> APIRouter:
     router = new_router(prefix="/v1", tags=["tags and cohorts"])
 
     @router.get("/tags")
-    @Needs.APP_KEY
-    def list_tags(query: Annotated[ListQuery, Query()]) -> TagList:
+    @Needs.TEACHER
+    def list_tags(query: Annotated[ListQuery, Query()], request: Request) -> TagList:
         """Tags by name, each with its count of items."""
-        return tags_by_name(service, query)
+        return tags_by_name(service, query, request.auth.teacher)
 
     @router.get("/cohorts")
-    @Needs.APP_KEY
-    def list_cohorts(query: Annotated[ListQuery, Query()]) -> CohortList:
+    @Needs.TEACHER
+    def list_cohorts(query: Annotated[ListQuery, Query()], request: Request) -> CohortList:
         """Cohorts by name, each with its count of users."""
-        return cohorts_by_name(service, query)
+        return cohorts_by_name(service, query, request.auth.teacher)
 
     @router.get("/cohorts/{cohort:name}")
-    @Needs.APP_KEY
+    @Needs.TEACHER
     def get_cohort(cohort: Name, query: Annotated[CohortQuery, Query()]) -> Cohort:
         """Each member's progress, who is at risk and why, and the class by tag."""
         return describe_cohort(service, cohort, query)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from app.api.access import Needs
 from app.api.routing import new_router
@@ -20,9 +20,15 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/users/{user:name}")
     @Needs.TOKEN
-    def get_user(user: Name) -> User:
+    def get_user(user: Name, request: Request) -> User:
         """A learner's ability, tag mastery and settings."""
-        return users.describe_user(service, user)
+        found, teacher = users.describe_user(service, user), request.auth.teacher
+        if teacher:
+            found.cohorts, found.experiments = (
+                [c for c in found.cohorts if c in teacher.cohorts],
+                {},
+            )
+        return found
 
     @router.put("/users/{user:name}")
     @Needs.TOKEN

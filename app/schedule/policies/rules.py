@@ -28,6 +28,10 @@ class Learner(NamedTuple):
     quiz_type: str | None = None  # their usual one at their last redraw; None before any event
     skill_stats: bytes = b""
     days: Days | None = None
+    assigned: Mapping[str, Overrides] = MappingProxyType({})  # by tag, in place of `settings`
+
+    def settings_on(self, tag: str | None) -> Overrides:
+        return self.assigned.get(tag or "", self.settings)
 
 
 class Rules(NamedTuple):
@@ -65,7 +69,7 @@ class SharedPolicies:
         policy = self.service
         if self.own_quiz_types and learner.quiz_type:
             policy = _overridden(policy, ("quiz_type", learner.quiz_type))
-        for layer in (self.by_tag.get(tag or ""), learner.settings):
+        for layer in (self.by_tag.get(tag or ""), learner.settings_on(tag)):
             policy = _overridden(policy, *map(_hashable, layer.items())) if layer else policy
         return _overridden(policy, ("days", learner.days)) if policy.days_off else policy
 
@@ -81,17 +85,20 @@ class SharedPolicies:
 
     def tags_setting(self, name: str, learner: Learner) -> list[str]:
         """The tags whose own value for this setting holds for the learner."""
-        return [] if name in learner.settings else self.tags_with(name)
+        own = learner.settings.get(name)
+        assigned = [tag for tag, settings in learner.assigned.items() if settings.get(name) != own]
+        return sorted({*assigned, *(self.tags_with(name) if own is None else ())})
 
     def deadlines_ahead(self, learner: Learner, now_us: int) -> tuple[str | None, ...]:
         """The tags that have one, and None if the learner has one for all other items."""
         tags = None, *self.tags_setting("deadline", learner)
         return tuple(tag for tag in tags if self.policy(learner, tag).deadline_after(now_us))
 
-    def has_usual_cap(self, learner: Learner) -> bool:
-        """Whether `new_per_day` is left at its default, for items whose tags set none."""
+    def has_usual_cap(self, learner: Learner, tag: str | None) -> bool:
+        """Whether `new_per_day` is left at its default."""
+        layers = self.by_tag.get(tag or "", {}), learner.settings_on(tag)
         is_default = self.service.new_per_day == Policy.new_per_day
-        return is_default and "new_per_day" not in learner.settings
+        return is_default and not any("new_per_day" in layer for layer in layers)
 
     def rules(self, learners: Sequence[Learner], owner: Rows, tags: NDArray[Any]) -> Rules:
         """For memories with these owners and these items' tags."""
@@ -99,17 +106,19 @@ class SharedPolicies:
         alike &= len(learners) == 1 or not (
             self.service.days_off or any(e.settings for e in learners)
         )
-        if alike and not self.tags:
+        special = self.tags.union(*(learner.assigned for learner in learners))
+        if alike and not special:
             return Rules(
                 [self.policy(learners[0]) if learners else self.service],
                 np.ones((1, len(owner)), bool),
             )
         cases: dict[tuple[int, tuple[str, ...]], int] = {}
-        keys = zip(owner.tolist(), tags if self.tags else [()] * len(owner), strict=True)
+        keys = zip(owner.tolist(), tags if special else [()] * len(owner), strict=True)
         case_of_row = np.array([cases.setdefault(key, len(cases)) for key in keys], np.intp)
         covered: dict[Policy, list[int]] = {}
         for (learner, names), case in cases.items():
-            for tag in self.tags.intersection(names) or [None]:
+            assigned = learners[learner].assigned
+            for tag in [t for t in names if t in self.tags or t in assigned] or (None,):
                 covered.setdefault(self.policy(learners[learner], tag), []).append(case)
         # In one order, so that a tie between two always ends the same way.
         policies = sorted(covered, key=repr) if len(covered) > 1 else [*covered] or [self.service]

@@ -72,7 +72,7 @@ class DailyBudgets(NamedTuple):
         usual = [limit.daily for limit in limits if limit.tag is None]
         met = met_since(table, start_us)
         for tag, policy, cover in _covers(table, "new_per_day"):
-            is_usual = tag is None and table.policies.has_usual_cap(learner)
+            is_usual = table.policies.has_usual_cap(learner, tag)
             kind, cap = Limited.USUAL_NEW if is_usual else Limited.NEW_ITEMS, policy.new_per_day
             limits.append(
                 DailyLimit(kind, cover, cap, max(cap - int(np.count_nonzero(cover & met)), 0), tag)

@@ -1,4 +1,4 @@
-"""API keys and users' tokens. A secret is shown once; only its digest is stored."""
+"""API keys and tokens. A secret is shown once; only its digest is stored."""
 
 import math
 import os
@@ -17,10 +17,11 @@ from app.scopes import Scope
 from app.service.core import Service
 from app.store.users import keys
 from app.store.users.keys import Key
+from app.store.users.keys import Teacher as Teacher
 
 # Half of the second within which a revoked key must stop working everywhere.
 _TRUST_SECONDS = 0.5
-_TOKEN_PREFIX = "token_"
+_TOKEN_PREFIX, _TEACHER_PREFIX = "token_", "teacher_"  # the dashboard knows the second
 
 
 def _digest(secret: str) -> bytes:
@@ -68,25 +69,39 @@ def make_first_key(service: Service) -> Path | None:
 
 
 class Caller(NamedTuple):
-    """Who is asking: a key with its scope, or a token with its one user."""
+    """Who is asking: a key with its scope, or a token with its one user or its teacher."""
 
     scope: Scope | None = None
     key_id: str | None = None
     user: str | None = None
     token_digest: bytes | None = None
+    teacher: Teacher | None = None
 
 
-def create_token(service: Service, issuer: Caller, user: str, seconds: int) -> tuple[str, int]:
+def create_token(
+    service: Service, issuer: Caller, user: str | Teacher, seconds: int
+) -> tuple[str, int]:
     """A token and when it expires. Erasing the user or revoking the issuer voids it."""
+    expires_us = now_us() + seconds * MICROSECONDS_PER_SECOND
+    if isinstance(user, Teacher):
+        secret = _TEACHER_PREFIX + secrets.token_urlsafe(32)
+        with service.database.write() as connection:
+            keys.drop_teachers(connection, now_us())
+            keys.add_teacher(connection, user, _digest(secret), expires_us, issuer.key_id)
+        return secret, expires_us
     # It carries its user's name, so that checking it touches only that user's rows.
     secret = f"{_TOKEN_PREFIX}{user.encode().hex()}_{secrets.token_urlsafe(32)}"
-    expires_us = now_us() + seconds * MICROSECONDS_PER_SECOND
     with service.writing_to({user}, create=False) as (connection, found):
         if found and found[0].name != user:  # whoever next has a guest's device is not its owner
             raise ConflictError(f"user: was merged into '{found[0].name}'; ask for their token")
         keys.drop_expired_tokens(connection, user, now_us())
         keys.add_token(connection, user, _digest(secret), expires_us, issuer.key_id)
     return secret, expires_us
+
+
+def withdraw_tokens(service: Service, cohort: str) -> None:
+    with service.database.write() as connection:
+        keys.drop_teachers(connection, now_us(), cohort)
 
 
 class KeyChecker:
@@ -112,6 +127,9 @@ class KeyChecker:
         if user := _user_in_token(secret):  # never trusted, so that an erasure ends it at once
             is_live = keys.is_live_token(connection, user, digest, now_us())
             return Caller(user=user, token_digest=digest) if is_live else None
+        if secret.startswith(_TEACHER_PREFIX):
+            teacher = keys.live_teacher(connection, digest, now_us())
+            return Caller(token_digest=digest, teacher=teacher) if teacher else None
         key = keys.live_key(connection, digest)
         if key is None:
             return None

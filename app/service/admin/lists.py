@@ -17,12 +17,13 @@ from app.service.user_groups import learners_in_groups
 from app.store import lists
 from app.store.catalog.item_use import learner_counts
 from app.store.catalog.items import items_by_id
+from app.store.users.keys import Teacher
 
 Total = Annotated[int, about("On all pages.")]
 
 
 class ListQuery(Strict):
-    search: Name | None = Field(None, description="Part of a name, in any case.")
+    search: Name | None = Field(None, description="Part of a name, whatever its case and accents.")
     offset: int = Field(0, ge=0, lt=2**31)
     limit: int = Field(50, ge=1, le=1000)
 
@@ -36,7 +37,7 @@ class UserListQuery(ListQuery):
 
 
 class ItemListQuery(ListQuery):
-    search: Name | None = Field(None, description="Part of a name, label or tag, in any case.")
+    search: Name | None = Field(None, description="Part of a name, label or tag.")
     tag: list[Tag] = Field([], max_length=100, description="Only items that have one of them.")
     retired: bool | None = None
     suspect: bool | None = Field(None, description="Whether it looked broken at the latest fit.")
@@ -134,13 +135,14 @@ def hardest_items(service: Service, query: ItemListQuery) -> ItemList:
     return ItemList(listed, len(ranked))
 
 
-def tags_by_name(service: Service, query: ListQuery) -> TagList:
+def tags_by_name(service: Service, query: ListQuery, teacher: Teacher | None) -> TagList:
     with service.database.snapshot() as connection:
-        page, total = lists.tags_page(connection, query.window)
+        among = (teacher.tags or lists.tags_of(connection, teacher.cohorts)) if teacher else None
+        page, total = lists.tags_page(connection, query.window, among)
     return TagList([ListedTag(*row) for row in page], total)
 
 
-def cohorts_by_name(service: Service, query: ListQuery) -> CohortList:
+def cohorts_by_name(service: Service, query: ListQuery, teacher: Teacher | None) -> CohortList:
     with service.database.snapshot() as connection:
-        page, total = lists.cohorts_page(connection, query.window)
+        page, total = lists.cohorts_page(connection, query.window, teacher and teacher.cohorts)
     return CohortList([ListedCohort(*row) for row in page], total)

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from app.evaluation.accuracy import Accuracy, accuracy
 from app.evaluation.calibration import Bins, calibration_bins, calibration_error, grouped
+from app.evaluation.split import latest_part
 from app.events.times import EARLIEST_US, MICROSECONDS_PER_SECOND, now_us
 from app.model.log import MICROSECONDS_PER_DAY, Kind
 from app.model.replay import predict_log
@@ -84,7 +85,9 @@ class Calibration:
 
 @dataclass
 class UnseenAccuracy:
-    held_out: Annotated[Accuracy | None, about("The check that the active version's fit made.")]
+    held_out: Annotated[
+        Accuracy | None, about("Its fit's check; for the defaults, on what a fit would hold out.")
+    ]
     since_fit: Annotated[Accuracy | None, about("On recent reviews that came after that fit.")]
 
 
@@ -107,6 +110,7 @@ class LiveCalibration(NamedTuple):
     calibration: Calibration
     promises: dict[int, Comparison]  # by day: recall as predicted when each review was scheduled
     since_fit: Accuracy | None
+    latest: Accuracy | None  # on the reviews that a fit would hold out
 
 
 def service_metrics(service: Service) -> ServiceMetrics:
@@ -146,6 +150,8 @@ def overview(service: Service, query: OverviewQuery) -> ServiceOverview:
         for day, counts in daily.items()
     ]
     held_out = _STORED_ACCURACY.validate_python(version.scores.get("accuracy"))
+    if check and "held_out" not in version.scores:
+        held_out = check.latest
     unseen = UnseenAccuracy(held_out, check.since_fit if check else None)
     return ServiceOverview(*totals, days, check.calibration if check else None, unseen)
 
@@ -195,15 +201,18 @@ def _calibration(
     if not shown.any():
         return None
     recall, ahead = predict_log(active.model, log)
-    repeats = shown & ~np.isnan(ahead)
+    repeats, day = shown & ~np.isnan(ahead), time_us // MICROSECONDS_PER_DAY
+    checks = [
+        accuracy(recall[rows], result[rows], log.events.learner[rows], day[rows])
+        for rows in (shown & unseen, latest_part(log) & (log.events.kind == Kind.REVIEW))
+    ]
     recall, observed = recall[shown], result[shown]
     bins = [*_comparisons(calibration_bins(recall, observed)).values()]
     error, new = calibration_error(recall, observed), unseen[shown]
-    day = time_us // MICROSECONDS_PER_DAY
     return LiveCalibration(
         float(recall.mean()),
         float(observed.mean()),
         Calibration(len(recall), int(new.sum()), error, bins),
         _comparisons(grouped(day[repeats], ahead[repeats], result[repeats])),
-        accuracy(recall[new], observed[new], log.events.learner[shown][new], day[shown][new]),
+        *checks,
     )

@@ -1,34 +1,48 @@
 """A class as its teacher sees it: who needs help, and with what."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from app.errors import FieldRefusedError, NotFoundError
 from app.events.fields import Tag
 from app.events.times import now_us
+from app.schedule.plans.usual_pace import recent_results
+from app.service.assignments.completion import completions, current, items_of
+from app.service.assignments.progress import standing
+from app.service.assignments.setup import list_assignments
 from app.service.core import Service
 from app.service.planning.courses import still_studied
-from app.service.planning.risk import LATE_US, Norms, Progress, Risk, risks, weak_tags
+from app.service.planning.members import MemberPage, in_groups, members_of
+from app.service.planning.risk import (
+    LATE_US,
+    Concern,
+    Norms,
+    Progress,
+    Risk,
+    Topic,
+    concerns,
+    weak_tags,
+)
 from app.service.query.users import TagMastery, tag_mastery
-from app.service.schemas import Strict, TimeOut, about
-from app.service.state.learner import LoadedLearner
-from app.service.user_groups import learners_in_groups
-from app.store.users import cohorts
+from app.service.schemas import TimeOut, about
+from app.service.state.context import Context
+from app.store.users.assignments import Assignment
 
-MOST_MEMBERS = 5000
 MOST_TAGS = 100
-_THREADS, _USERS_AT_ONCE = 2, 20  # one computes while the other waits for the database
+
+RiskFilter = Literal[Risk, "any"]
 
 
-class CohortQuery(Strict):
+class CohortQuery(MemberPage):
     tag: list[Tag] = Field([], max_length=100, description="Only items that have one of them.")
+    risk: list[RiskFilter] = Field([], description="Only members who have one of them.")
+    sort: Literal["urgency", "items_known"] | None = Field(
+        None, description="Default: `urgency` if there is a `risk`. The highest comes first."
+    )
 
 
 @dataclass
@@ -38,10 +52,12 @@ class Member:
     items_seen: int
     items_known: Annotated[float, about("The sum of recall now over the items seen.")]
     mean_recall: Annotated[float | None, about("Over the items seen; null if there are none.")]
+    pass_rate: Annotated[float | None, about("Of their latest 40 answers, without retries.")]
     overdue: int
     mastery: Annotated[dict[str, TagMastery], about("For each of `tags` that they have met.")]
     tag_recall: Annotated[dict[str, float], about("`mean_recall`, for each of those.")]
     at_risk: Annotated[list[Risk], about("Empty if there is no reason to worry.")]
+    concerns: Annotated[list[Concern], about("Those reasons in full, the most urgent first.")]
     weak_tags: Annotated[list[str], about("Weakest first.")]
 
 
@@ -49,53 +65,81 @@ class Member:
 class CohortTag:
     tag: str
     users: Annotated[int, about("How many have met it.")]
-    mastery: Annotated[float, about("Their median. It leaves out how hard the tag is.")]
+    mastery: Annotated[float, about("Their median.")]
     mean_recall: Annotated[
         float, about("The mean of their recall now, on its items that they have seen.")
     ]
     mastered: Annotated[int, about("How many have mastered it.")]
     weak: Annotated[int, about("How many are weak on it.")]
+    judged: Annotated[bool, about("Half of those who have started have three answers on it.")]
 
 
 @dataclass
 class Cohort:
     cohort: str
     at: TimeOut
-    members: Annotated[list[Member], about("Those who know the most items first.")]
-    tags: Annotated[list[CohortTag], about("The 100 that most members have met, weakest first.")]
+    members: list[Member]
+    total: Annotated[int, about("Of `members`, on all pages.")]
+    tags: Annotated[
+        list[CohortTag],
+        about("The 100 that most members have met: the `judged` first, then the weakest."),
+    ]
 
 
 def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
-    sizes, at_us = members_of(service, name, MOST_MEMBERS), now_us()
+    at_us, progress = now_us(), list[Progress]()
+    set_work = [] if query.tag else current(list_assignments(service, name))
+    set_work = [w for w in set_work if len(items_of(service, service.configuration(), w).id)]
+    for group in in_groups(service, members_of(service, name)):
+        done = completions(service, group, set_work)
+        for context in (Context(service, learner, at_us) for learner in group):
+            progress.append(_progress(context, query.tag, [*_behind(context, set_work, done)]))
 
-    def read(start: int) -> list[Progress]:
-        learners = learners_in_groups(service, sizes[start : start + _USERS_AT_ONCE])
-        return [_progress(learner, query.tag, at_us) for learner in learners]
-
-    with ThreadPoolExecutor(_THREADS) as pool:
-        members = [*chain.from_iterable(pool.map(read, range(0, len(sizes), _USERS_AT_ONCE)))]
-    return _summary(name, at_us, members)
-
-
-def members_of(service: Service, cohort: str, most: int) -> list[tuple[str, int]]:
-    """By name, with their event counts."""
-    with service.database.read() as connection:
-        sizes = cohorts.members_of(connection, cohort, most + 1)
-    if not sizes:
-        raise NotFoundError("cohort: no user is in it")
-    if len(sizes) > most:
-        raise FieldRefusedError("cohort", f"must not have over {most:,} users")
-    return sizes
+    norms, met = Norms.of(progress), Counter(tag for each in progress for tag in each.topics)
+    shown = set(sorted(met, key=lambda tag: (-met[tag], tag))[:MOST_TAGS])
+    members = [_member(each, norms, shown, at_us) for each in progress]
+    tags = [_tag(tag, members, norms) for tag in shown]
+    tags.sort(key=lambda each: (not each.judged, each.mastery, each.tag))
+    members.sort(key=lambda member: (-member.items_known, member.user))
+    if query.risk:
+        wanted = set(query.risk)
+        members = [m for m in members if m.at_risk and wanted & {"any", *m.at_risk}]
+    if query.sort == "urgency" or (query.risk and not query.sort):
+        members.sort(key=lambda m: (not m.concerns, [each.urgency() for each in m.concerns[:1]]))
+    return Cohort(name, at_us, query.of(members), len(members), tags)
 
 
-def _progress(learner: LoadedLearner, tags: Sequence[str], at_us: int) -> Progress:
+def _behind(
+    context: Context, set_work: Sequence[Assignment], done: Mapping[tuple[str, int], int]
+) -> Iterator[Concern]:
+    """Work that is not started counts once half of its time has gone."""
+    for work in set_work:
+        if (context.learner.user.name, work.id) in done:
+            continue
+        own = standing(context, work, None)
+        if own.status == "behind":
+            score = own.score_at_usual_pace or own.score
+            verb = "is heading for" if context.at_us < work.due_us else "is late, at"
+            text = f"{verb} {score:.0%} on {work.name}, with {own.covered:.0%} of it covered"
+            yield Concern("behind_on_assignment", score, text, work.name)
+        elif own.status == "not_started" and 2 * context.at_us > work.set_us + work.due_us:
+            yield Concern("behind_on_assignment", 0, f"has done 0% of {work.name}", work.name)
+
+
+def _progress(context: Context, tags: Sequence[str], behind: list[Concern]) -> Progress:
+    learner, at_us = context.learner, context.at_us
     table, items, stats = learner.table, learner.table.items, learner.table.stats
     recall = table.recall(table.present_curves(), at_us)
     wanted = items.having(tags) if tags else np.ones(len(stats), bool)
     times_us = stats["last_event_us"][wanted & stats["seen"]]
     wanted &= still_studied(items, learner.profile)
-    seen, due_us = wanted & stats["seen"], stats["due_us"][wanted & ~stats["suspended"]]
-    by_tag = _mean_by_tag(items.tags[seen].tolist(), recall[seen].tolist())
+    seen, timed = wanted & stats["seen"], context.with_skills()
+    due_us = timed.stats["due_us"][context.syllabus(tags).wants(timed.items)]
+    rows = defaultdict[str, list[int]](list)
+    for row in np.flatnonzero(seen).tolist():
+        for tag in items.tags[row]:
+            rows[tag].append(row)
+    reviews, answers = stats["reviews"], learner.pace.answers
     return Progress(
         learner.user.name,
         at_us - int(times_us.max()) if len(times_us) else None,
@@ -103,45 +147,41 @@ def _progress(learner: LoadedLearner, tags: Sequence[str], at_us: int) -> Progre
         float(recall[seen].sum()),
         int(np.count_nonzero(due_us <= at_us)),
         int(np.count_nonzero(due_us <= at_us - LATE_US)),
-        tag_mastery(table.model, learner.state, sorted(by_tag)),
-        by_tag,
+        recent_results(answers[np.isin(answers["item_id"], items.id[wanted])]),
+        {
+            tag: Topic(own, float(recall[rows[tag]].mean()), int(reviews[rows[tag]].sum()))
+            for tag, own in tag_mastery(table.model, learner.state, sorted(rows)).items()
+        },
+        learner.profile.get("enrolled_tags", ()),
+        {*learner.profile.get("left_tags", ()), *learner.assigned},
+        behind,
     )
 
 
-def _mean_by_tag(tags: Sequence[Sequence[str]], values: Sequence[float]) -> dict[str, float]:
-    found = defaultdict(list)
-    for own, value in zip(tags, values, strict=True):
-        for tag in own:
-            found[tag].append(value)
-    return {tag: sum(own) / len(own) for tag, own in found.items()}
+def _member(progress: Progress, norms: Norms, shown: set[str], at_us: int) -> Member:
+    found = concerns(progress, norms, weak := weak_tags(progress, norms))
+    topics = {tag: topic for tag, topic in progress.topics.items() if tag in shown}
+    return Member(
+        progress.user,
+        None if progress.idle_us is None else at_us - progress.idle_us,
+        progress.seen,
+        progress.known,
+        progress.known / progress.seen if progress.seen else None,
+        float(progress.results.mean()) if len(progress.results) else None,
+        progress.overdue,
+        {tag: topic.mastery for tag, topic in topics.items()},
+        {tag: topic.recall for tag, topic in topics.items()},
+        list(dict.fromkeys(concern.risk for concern in found)),
+        found,
+        weak[:MOST_TAGS],
+    )
 
 
-def _summary(name: str, at_us: int, members: list[Progress]) -> Cohort:
-    members.sort(key=lambda member: (-member.known, member.user))
-    norms = Norms.of(members)
-    met = Counter(tag for member in members for tag in member.mastery)
-    shown = set(sorted(met, key=lambda tag: (-met[tag], tag))[:MOST_TAGS])
-    listed = []
-    for member in members:
-        weak = weak_tags(member, norms)
-        listed.append(
-            Member(
-                member.user,
-                None if member.idle_us is None else at_us - member.idle_us,
-                member.seen,
-                member.known,
-                member.known / member.seen if member.seen else None,
-                member.overdue,
-                {tag: own for tag, own in member.mastery.items() if tag in shown},
-                {tag: own for tag, own in member.recall.items() if tag in shown},
-                risks(member, norms, bool(weak)),
-                weak[:MOST_TAGS],
-            )
-        )
-    mastered = Counter(tag for each in listed for tag, own in each.mastery.items() if own.mastered)
-    weak_count = Counter(tag for each in listed for tag in each.weak_tags)
-    recall = {t: sum(member.recall.get(t, 0) for member in members) / met[t] for t in shown}
-    tags = [
-        CohortTag(t, met[t], norms.mastery[t], recall[t], mastered[t], weak_count[t]) for t in shown
-    ]
-    return Cohort(name, at_us, listed, sorted(tags, key=lambda tag: (tag.mastery, tag.tag)))
+def _tag(tag: str, members: Sequence[Member], norms: Norms) -> CohortTag:
+    met = [member for member in members if tag in member.mastery]
+    return CohortTag(
+        *(tag, len(met), norms.mastery[tag], sum(m.tag_recall[tag] for m in met) / len(met)),
+        sum(member.mastery[tag].mastered for member in met),
+        sum(tag in member.weak_tags for member in met),
+        norms.is_judged(tag),
+    )

@@ -10,8 +10,8 @@ from app.errors import FieldRefusedError
 from app.schedule.memories.memory_table import ItemColumns
 from app.schedule.plans.exam_score import ExamScore, mean_of
 from app.service.core import Service
-from app.service.planning.cohort import members_of
 from app.service.planning.exam import ReadinessQuery, exam_of
+from app.service.planning.members import members_of
 from app.service.planning.prospect import Prospect, prospect_of
 from app.service.schemas import (
     Estimate,

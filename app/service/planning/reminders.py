@@ -1,18 +1,19 @@
-"""Who has reviews waiting."""
+"""Who has work waiting."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from app.errors import UnavailableError
-from app.events.fields import MAX_NAME_LENGTH, Time
+from app.events.fields import MAX_NAME_LENGTH, FieldError, Name, Time
 from app.events.times import now_us
 from app.schedule.queue.queue import allocate_days
 from app.service.core import Service
+from app.service.planning.cohort import CohortQuery, RiskFilter, describe_cohort
 from app.service.planning.days import DayBoundary
 from app.service.schemas import (
     PlanTime,
@@ -23,7 +24,7 @@ from app.service.schemas import (
 from app.service.state.context import Context
 from app.service.state.due_hints import count_due, hint_of, still_true, store_hints
 from app.service.user_groups import learners_in_groups
-from app.store.derived.due_hints import users_with_hints
+from app.store.derived.due_hints import DueHint, users_with_hints
 from app.store.revisions import read_revisions
 from app.store.users.accounts import User
 
@@ -47,16 +48,27 @@ class DueQuery(Strict):
     active_since: Time | None = Field(None, description="Only users with an event since then.")
     cursor: Annotated[str, Field(max_length=8 * MAX_NAME_LENGTH), AfterValidator(_name_in)] = ""
     limit: int = Field(1000, ge=1, le=MOST_USERS_CHECKED)
+    cohort: Name | None = None
+    risk: list[RiskFilter] = Field([], description="Only members who have one of them.")
+
+    @model_validator(mode="after")
+    def _has_a_class_to_compare_with(self) -> Self:
+        if self.risk and not self.cohort:
+            raise FieldError("risk", "needs a `cohort`")
+        return self
 
 
 @dataclass
 class DueUser:
     user: str
     count: Annotated[int, about("The reviews that their queue offers.")]
+    new_count: Annotated[
+        int, about("The new items that it offers for a deadline; with `risk`, all.")
+    ]
     due_count: Annotated[int, about("All that are due, whether or not the day has room.")]
     timezone: str
     rollover_hour: int
-    last_event_at: TimeOut
+    last_event_at: TimeOut | None
 
 
 @dataclass
@@ -69,57 +81,69 @@ def users_with_due(service: Service, query: DueQuery) -> DueUsers:
     """A hint is used only while it is still true. Anyone else's queue is built."""
     at_us, since_us = now_us() if query.at is None else query.at, query.active_since
     found, after, queues_built = list[DueUser](), query.cursor, 0
+    at_risk = _at_risk(service, query) if query.risk else None
     for _ in range(MOST_USERS_CHECKED // _USERS_READ_AT_ONCE):
         with service.database.read() as connection:
             revisions = read_revisions(connection)
             key = service.shared.follow(connection, revisions).warm_key
-            page = users_with_hints(connection, key, since_us, after, _USERS_READ_AT_ONCE)
+            window = after, _USERS_READ_AT_ONCE, query.cohort
+            page = users_with_hints(connection, key, since_us, *window)
             hints = still_true(connection, (hint for _, hint in page if hint), revisions.catalog)
+        users = [user for user, _ in page if at_risk is None or user.name in at_risk]
         counts = {
-            hint.user: (due, due, hint.last_event_us)
+            hint.user: (due, 0, due, hint.last_event_us)
             for hint in hints
-            if (due := count_due(hint, at_us)) is not None
+            if not query.risk and (due := count_due(hint, at_us)) is not None
         }
-        unknown = [user for user, _ in page if user.name not in counts]
-        counts |= _from_queues(service, unknown, {hint.user for hint in hints}, at_us)
-        for user, _ in page:
-            offered, due, last_us = counts[user.name]
-            if (
-                offered >= query.min_count
-                and last_us is not None
-                and last_us >= (since_us or last_us)
-            ):
+        unknown = [user for user in users if user.name not in counts]
+        counts |= _from_queues(service, unknown, set(hints), at_us, bool(query.risk))
+        for user in users:
+            offered, new, due, last_us = counts[user.name]
+            is_active = since_us is None or (last_us is not None and last_us >= since_us)
+            if offered + new >= query.min_count and is_active:
                 if len(found) == query.limit:
-                    return DueUsers(found, after.encode().hex())
-                found.append(
-                    DueUser(user.name, offered, due, *DayBoundary.of(user.profile), last_us)
-                )
-            after = user.name
+                    return DueUsers(found, found[-1].user.encode().hex())
+                clock = DayBoundary.of(user.profile)
+                found.append(DueUser(user.name, offered, new, due, *clock, last_us))
         if len(page) < _USERS_READ_AT_ONCE:
             return DueUsers(found, None)
+        after = page[-1][0].name
         if (queues_built := queues_built + len(unknown)) >= _MOST_QUEUES_BUILT:
             break
     return DueUsers(found, after.encode().hex())
 
 
+def _at_risk(service: Service, query: DueQuery) -> set[str]:
+    """It takes the whole cohort to tell, so the pages after the first share one look at it."""
+
+    def names() -> set[str]:
+        found = describe_cohort(service, query.cohort or "", CohortQuery(risk=query.risk))
+        return {member.user for member in found.members}
+
+    return service.cached_summary((query.cohort, *query.risk), names) if query.cursor else names()
+
+
 def _from_queues(
-    service: Service, users: Sequence[User], hinted: set[str], at_us: int
-) -> dict[str, tuple[int, int, int | None]]:
-    """And leave a hint for next time, for those who have none."""
+    service: Service, users: Sequence[User], stored: set[DueHint], at_us: int, count_new: bool
+) -> dict[str, tuple[int, int, int, int | None]]:
+    """And leave a hint for next time."""
     counts, hints = {}, []
     learners = learners_in_groups(service, ((user.name, user.event_count) for user in users))
     for user, learner in zip(users, learners, strict=True):
         context = Context.now(service, learner).at(at_us)
-        counts[user.name] = *_offered_and_due(context), learner.last_event_us
-        hints += [] if user.name in hinted else [hint_of(service, learner)]
+        counts[user.name] = *_offered_and_due(context, count_new), learner.last_event_us
+        hints += [] if (hint := hint_of(service, learner)) in stored else [hint]
     if hints:
         with suppress(UnavailableError), service.database.write() as connection:
             store_hints(connection, hints)
     return counts
 
 
-def _offered_and_due(context: Context) -> tuple[int, int]:
+def _offered_and_due(context: Context, count_new: bool) -> tuple[int, int, int]:
     """Without what is offered only because the learner is there anyway."""
     study = context.to_study()._replace(in_the_way=np.empty(0, np.intp))
     allocation = allocate_days(study, context.budgets(study.table, days=1), tests=False)
-    return int(np.count_nonzero(~allocation.now()["is_new"])), allocation.due_count
+    offered, ahead = allocation.now(), context.deadlines_ahead()
+    new = study.table.items.take(offered["row"][offered["is_new"]])
+    is_counted = new.having([*filter(None, ahead)]) | count_new | (None in ahead)
+    return len(offered) - len(new.id), int(is_counted.sum()), allocation.due_count

@@ -25,7 +25,8 @@ from app.service.schemas import (
     TimeOut,
     about,
 )
-from app.service.tokens import visible_tags
+from app.service.state.assigned import SET_BY_TOKEN
+from app.service.tokens import tokens_in_use, visible_tags
 from app.store.users import accounts
 
 
@@ -82,8 +83,8 @@ def describe_user(service: Service, name: str) -> User:
     learner = service.learners.one(name)
     if not learner.exists:
         raise NotFoundError("there is no such user")
-    table, profile = learner.table, learner.profile
-    tags = visible_tags(profile, sorted(set[str]().union(*set(table.items.tags))))
+    table, profile = learner.table, learner.user.profile
+    tags = visible_tags(learner.profile, sorted(set[str]().union(*set(table.items.tags))))
     return User(
         learner.user.name,
         Estimate(*ability(table.model, learner.state)),
@@ -107,6 +108,9 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
     with service.writing_to({name}) as (connection, [user]):
         policy = {} if policy_changes is None else merged_policy(user.policy, policy_changes)
         profile = with_courses_settled(merged(user.profile, profile_changes), changes)
+        by_token = {*profile.pop(SET_BY_TOKEN, ())} - {*(policy_changes or ())}
+        by_token.update(policy_changes or () if tokens_in_use.get() else ())
+        profile |= {SET_BY_TOKEN: sorted(by_token & {*policy})} if by_token else {}
         accounts.save_settings(connection, user.name, policy, profile)
         if "cohorts" in changes:
             join_experiments(connection, [user.name])

@@ -46,12 +46,17 @@ class Context(NamedTuple):
     def enrolled_tags(self) -> list[str]:
         return list(self.learner.profile.get("enrolled_tags", ()))
 
+    def own_tags(self) -> set[str]:
+        """All that their token may know of: their courses, what those require, and their skills."""
+        syllabus = self.syllabus()
+        skills = syllabus.units.name[syllabus.units.id < 0]
+        return own_tags(self.learner.profile).union(syllabus.taken_in, skills)
+
     def labels(self, items: ItemColumns) -> NDArray[Any]:
         """As the caller may see them."""
         if not self.by_token or not items.label.any():
             return items.label
-        own = own_tags(self.learner.profile) | self.syllabus().taken_in
-        return np.where(items.having(own), items.label, cast(Any, None))
+        return np.where(items.having(self.own_tags()), items.label, cast(Any, None))
 
     def at(self, at_us: int) -> "Context":
         """From the events at or before that time."""

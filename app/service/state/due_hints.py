@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from sqlalchemy import Connection
 
-from app.events.times import EARLIEST_US
+from app.events.times import EARLIEST_US, now_us
 from app.schedule.course.skills import with_skills
 from app.schedule.memories.review_stats import NEVER_US
 from app.service.core import Service
@@ -24,7 +24,8 @@ def hint_of(service: Service, learner: LoadedLearner) -> DueHint:
     is_studied = still_studied(table.items, learner.profile)
     due["due_us"] = np.where(is_studied, table.stats["due_us"], NEVER_US)
     # Siblings, budgets and days off hold back what is due. Before a deadline, a budget adds more.
-    policies = [table.policies.policy(table.learners[0], t) for t in (None, *table.policies.tags)]
+    tags = None, *table.policies.tags, *learner.assigned
+    policies = [table.policies.policy(table.learners[0], tag) for tag in tags]
     budgeted = [policy for policy in policies if policy.daily_minutes is not None]
     is_limited = budgeted or any(policy.days_off for policy in policies)
     held = due["due_us"] if is_limited else due["due_us"][table.items.group.nonzero()]
@@ -34,6 +35,10 @@ def hint_of(service: Service, learner: LoadedLearner) -> DueHint:
         ).stats
         held = np.append(held, stats["due_us"][stats["is_skill"]])
     is_early = any(policy.deadline_after(learner.last_event_us or 0) for policy in budgeted)
+    # And new items are then counted, of which a hint knows nothing.
+    is_early |= bool(learner.profile.get("enrolled_tags")) and any(
+        policy.deadline_after(now_us()) for policy in policies
+    )
     return DueHint(
         *(learner.user.name, learner.user.generation, learner.event_count),
         *(learner.configuration.warm_key, learner.catalog_revision, learner.last_event_us),

@@ -14,14 +14,16 @@ from app.model.replay import new_memories
 from app.schedule.memories.apply import TableEvents, apply_events, reaches_redraw
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
 from app.schedule.memories.review_stats import joined_stats, new_review_stats
-from app.schedule.policies.policy import merged_policy
+from app.schedule.policies.policy import Overrides, merged_policy
 from app.schedule.policies.rules import Learner, Rows
 from app.schedule.queue.pace import ANSWER, Pace
 from app.service.configuration import Configuration
 from app.service.planning.days import DayBoundary
+from app.service.state.assigned import assigned_settings, enrolled_by, set_by_app
 from app.service.state.columns import Columns
 from app.store.catalog.items import Item
 from app.store.users.accounts import User
+from app.store.users.assignments import Assignment
 
 NO_USER = -1
 """The generation of a name that no user has."""
@@ -33,7 +35,9 @@ class LoadedLearner(NamedTuple):
     """Threads share it, so nothing in it is ever changed."""
 
     user: User
+    profile: dict[str, Any]  # the user's, with what their assignments enrol them in
     arms: Mapping[str, str]  # by experiment
+    assignments: Sequence[Assignment]
     configuration: Configuration
     catalog_revision: int
     table: MemoryTable  # of the items that they have events on, by id
@@ -43,27 +47,34 @@ class LoadedLearner(NamedTuple):
 
     @classmethod
     def blank(
-        cls, user: User, arms: Mapping[str, str], configuration: Configuration, revision: int
+        cls,
+        user: User,
+        arms: Mapping[str, str],
+        assignments: Sequence[Assignment],
+        configuration: Configuration,
+        revision: int,
     ) -> "LoadedLearner":
         """Before any event. The user's own settings lie over those of their arms."""
         of_arms: dict[str, Any] = {}
         for name, arm in arms.items():
             of_arms |= configuration.experiments[name].arms[arm]["policy"] or {}
+        assigned = assigned_settings(assignments, merged_policy(of_arms, set_by_app(user)))
         settings = merged_policy(of_arms, user.policy) if of_arms else user.policy
-        learner = Learner(settings=settings, days=DayBoundary.of(user.profile))
+        learner = Learner(settings=settings, days=DayBoundary.of(user.profile), assigned=assigned)
         table = MemoryTable(
             *(configuration.model, configuration.policies, [learner], np.empty(0, np.intp)),
             *(_NO_ITEMS, new_memories(0), new_review_stats(0)),
         )
-        return cls(user, arms, configuration, revision, table, Pace())
+        profile = enrolled_by(assignments, user.profile, assigned)
+        return cls(user, profile, arms, assignments, configuration, revision, table, Pace())
 
     @property
     def exists(self) -> bool:
         return self.user.generation != NO_USER
 
     @property
-    def profile(self) -> dict[str, Any]:
-        return self.user.profile
+    def assigned(self) -> Mapping[str, Overrides]:
+        return self.table.learners[0].assigned
 
     @property
     def state(self) -> bytes | None:
@@ -128,7 +139,7 @@ class Pending(NamedTuple):
             done += len(rows)
 
         unfitted_us = received_us * (received_us > self.learners[0].configuration.received_until_us)
-        events = events._replace(item=places[pairs.searchsorted(touched)])
+        events = events._replace(item=places[pairs.searchsorted(touched)], kind=self._kinds())
         after = apply_events(
             joined_table(tables, chosen),
             TableEvents(events, self.quiz_types, due_us, unfitted_us),
@@ -140,6 +151,15 @@ class Pending(NamedTuple):
                 tables, chosen, after.learners, parts, strict=True
             )
         ]
+
+    def _kinds(self) -> NDArray[Any]:
+        """Until its date, an assigned item can be neither suspended nor put off."""
+        events, kinds = self.columns.events, self.columns.events.kind.copy()
+        for row in np.flatnonzero((kinds == Kind.SUSPEND) | (kinds == Kind.RESCHEDULE)).tolist():
+            assigned = self.learners[events.learner[row]].assigned
+            if not assigned.keys().isdisjoint(self.items[events.item[row]].tags):
+                kinds[row] = Kind.RESUME
+        return kinds
 
     def _paces_after(self) -> list[Pace]:
         events = self.columns.events

@@ -130,7 +130,7 @@ class Loader:
             heads = {name: head._replace(event_count=counts[name]) for name, head in heads.items()}
             read = LogReader(connection, self._shared, heads, NOTHING)
             return read.pending(
-                [read.blank(e.user, e.arms) for e in learners if read.is_current(e)]
+                [read.blank(e.user, e.arms, e.assignments) for e in learners if read.is_current(e)]
             )
 
         counts = {learner.user.name: learner.event_count for learner in learners}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
+from app.events.times import now_us
 from app.service.configuration import Configuration
 from app.service.state.columns import posted, to_columns
 from app.service.state.learner import LoadedLearner, Pending
@@ -16,6 +17,7 @@ from app.store.derived.snapshots import users_with_snapshots
 from app.store.log.columns import EventColumns, event_columns
 from app.store.log.events import Logged
 from app.store.users.accounts import Head, User, read_heads
+from app.store.users.assignments import Assignment, assignments_of
 from app.store.users.experiments import memberships
 
 
@@ -49,14 +51,20 @@ class LogReader:
     def count(self, learner: LoadedLearner) -> int:
         return self._heads[learner.user.name].event_count
 
-    def blank(self, user: User, arms: Mapping[str, str]) -> LoadedLearner:
-        return LoadedLearner.blank(user, arms, self._configuration, self._revisions.catalog)
+    def blank(
+        self, user: User, arms: Mapping[str, str], assignments: Sequence[Assignment] = ()
+    ) -> LoadedLearner:
+        return LoadedLearner.blank(
+            user, arms, assignments, self._configuration, self._revisions.catalog
+        )
 
     def is_current(self, learner: LoadedLearner) -> bool:
         """Whether nothing has changed but for events that were added."""
         if learner.user.generation != self._heads[learner.user.name].generation:
             return False
         if learner.configuration.number != self._configuration.number:
+            return False
+        if any(settings["deadline"] <= now_us() for settings in learner.assigned.values()):
             return False
         if (revision := learner.catalog_revision) >= self._revisions.catalog:
             return True
@@ -85,7 +93,12 @@ class LogReader:
             for member in memberships(self._connection, names):
                 if member.arm in getattr(running.get(member.experiment), "arms", ()):
                     arms[member.user_name][member.experiment] = member.arm
-        blanks = [self.blank(stored[name][0], arms[name]) for name in names]
+        cohorts = {name: stored[name][0].profile.get("cohorts", ()) for name in names}
+        work = assignments_of(self._connection, set[str]().union(*cohorts.values()))
+        blanks = [
+            self.blank(stored[n][0], arms[n], [each for each in work if each.cohort in cohorts[n]])
+            for n in names
+        ]
         saved = (
             restored(blank, snapshot, self._items_of)
             for blank in blanks

@@ -18,7 +18,7 @@ from app.service.state.learner import LoadedLearner
 from app.store.catalog.items import Item
 from app.store.derived.snapshots import Snapshot
 
-_SET_BY_USER = ("settings", "days")
+_SET_BY_USER = ("settings", "days", "assigned")
 _FROM_EVENTS = [name for name in Learner._fields if name not in _SET_BY_USER]
 _WORD = 8  # arrays start on a multiple of it, so that they can be used where they lie
 
@@ -37,6 +37,7 @@ def to_snapshot(learner: LoadedLearner) -> Snapshot:
         "catalog_revision": learner.catalog_revision,
         "names": _names_key(table.items),
         "policies": _policies_key(learner),
+        "assigned": sorted(learner.assigned),
     }
     text = to_json(header)
     body = b"".join(
@@ -61,6 +62,8 @@ def restored(
         return None
     size = int.from_bytes(data[:_WORD])
     header = from_json(bytes(data[_WORD : _WORD + size]))
+    if header["assigned"] != sorted(blank.assigned):  # which decides what suspensions hold
+        return None
     sizes = header["sizes"]
     starts = accumulate((n + -n % _WORD for n in (size, *sizes)), initial=_WORD)
     ids, states, stats, answers, *binary = (

@@ -8,6 +8,7 @@ from functools import partial
 from app.events.times import now_us
 from app.model.log import MICROSECONDS_PER_DAY
 from app.progress import Progress, silent
+from app.service.assignments.completion import completions, current
 from app.service.core import Service
 from app.service.state.due_hints import hint_of, store_hints
 from app.service.training.live_items import note_first_answers
@@ -21,13 +22,14 @@ logger = logging.getLogger(__name__)
 
 
 def warm(service: Service, names: Collection[str]) -> int:
-    """Store their snapshots, due hints and first answers. Returns how many are then warm."""
+    """Store what is derived from their events. Returns how many are then warm."""
     learners = [*service.learners.load(names, keep=False).values()]
     if not (learners := [*{each.user.name: each for each in learners if each.exists}.values()]):
         return 0
     service.learners.saver.save(learners)
     note_first_answers(service, learners)
     hints = [hint_of(service, learner) for learner in learners]
+    completions(service, learners, current(work for each in learners for work in each.assignments))
     with service.database.write() as connection:
         store_hints(connection, hints)
         reached = [each.user._replace(event_count=each.event_count) for each in learners]

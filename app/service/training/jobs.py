@@ -16,6 +16,7 @@ from app.service.core import Service
 from app.service.training.versions import prune, switch
 from app.store.training import fits, models
 from app.store.training.fits import Fit, FitState
+from app.store.users.accounts import count_users
 
 LEASE_SECONDS = 10.0
 _MAX_ATTEMPTS = 3
@@ -33,6 +34,9 @@ def request_fit(service: Service, *, activate: bool) -> Fit:
         for fit in fits.unfinished_fits(connection):
             if fit.activate == activate and fit.lease_until_us < now_us():
                 return fit
+        # At once, since a fit that failed would hold the automatic one back.
+        if not count_users(connection)[1] and models.newest_version(connection) == 1:
+            raise ConflictError("there are no events to fit; import or post some first")
         return fits.add_fit(connection, activate, now_us())
 
 

@@ -28,6 +28,7 @@ class VersionView:
     scores: dict[str, Any]
     pruned: bool
     ever_active: bool
+    rolled_back: bool
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Overview:
 
     active_version: int
     rollback_holds: bool
+    rollback_version: Annotated[int | None, about("Where a rollback would go.")]
     users_waiting: Annotated[int, about("Whose first request may be slower: yet to be warmed.")]
     models: list[VersionView]
     fits: list[FitView]
@@ -69,10 +71,11 @@ def overview(service: Service) -> Overview:
     waiting = users_waiting(service)
     with service.database.snapshot() as connection:
         active = models.current_configuration(connection).model_version
-        ever_active = models.ever_active(connection)
+        rolled_back, earlier = models.rolled_back(connection), models.rollback_version(connection)
         return Overview(
             active,
             models.is_held(connection),
+            None if not earlier or models.read_version(connection, earlier).pruned else earlier,
             waiting,
             [
                 VersionView(
@@ -82,7 +85,8 @@ def overview(service: Service) -> Overview:
                     v.event_count,
                     v.scores,
                     v.pruned,
-                    v.version in ever_active,
+                    v.version in rolled_back,
+                    rolled_back.get(v.version, False),
                 )
                 for v in models.list_versions(connection)
             ],
@@ -100,7 +104,7 @@ def require_version(connection: Connection, version: int) -> None:
 def prune(connection: Connection) -> None:
     """Free the room of old versions, but for the active one and the one that a rollback needs."""
     active = models.current_configuration(connection).model_version
-    kept = {active, models.active_before(connection, active)}
+    kept = {active, models.rollback_version(connection)}
     # Format 1 was stored on the understanding that a version stays for good.
     older = [v for v in models.list_versions(connection)[:-VERSIONS_KEPT] if v.format > 1]
     models.prune(connection, [v.version for v in older if not v.pruned and v.version not in kept])
@@ -123,7 +127,7 @@ def activate(service: Service, version: int) -> None:
 def roll_back(service: Service) -> None:
     with service.writing_shared() as connection:
         active = models.current_configuration(connection).model_version
-        earlier = models.active_before(connection, active)
+        earlier = models.rollback_version(connection)
         if earlier is None:
             raise ConflictError(f"no version was active before version {active}")
         switch(connection, earlier)

@@ -80,17 +80,21 @@ def add_configuration(connection: Connection, last: ConfigurationRow, **changes:
     connection.execute(insert(configurations).values(added._asdict()))
 
 
-def active_before(connection: Connection, version: int) -> int | None:
-    """The newest version below this one that has ever been active."""
-    earlier = configurations.c.model_version < version
-    found: int | None = connection.scalar(
-        select(func.max(configurations.c.model_version)).where(earlier)
+def rolled_back(connection: Connection) -> dict[int, bool]:
+    """For each version that has been active, whether it was since left for an older one."""
+    query = select(configurations.c.model_version, func.max(configurations.c.number))
+    last_used = dict(connection.execute(query.group_by(configurations.c.model_version)).all())
+    return {
+        version: any(older < version and later > number for older, later in last_used.items())
+        for version, number in last_used.items()
+    }
+
+
+def rollback_version(connection: Connection) -> int | None:
+    """The newest before the active one that was in use, and was not itself rolled back."""
+    return max(
+        sorted(v for v, was in rolled_back(connection).items() if not was)[:-1], default=None
     )
-    return found
-
-
-def ever_active(connection: Connection) -> set[int]:
-    return set(connection.scalars(select(configurations.c.model_version).distinct()))
 
 
 def is_held(connection: Connection) -> bool:

@@ -15,7 +15,7 @@ def replace_cohorts(connection: Connection, user: str, cohorts: Collection[str])
     _join(connection, [(user, cohort) for cohort in set(cohorts)])
 
 
-def members_of(connection: Connection, cohort: str, limit: int) -> list[tuple[str, int]]:
+def members_of(connection: Connection, cohort: str, limit: int | None) -> list[tuple[str, int]]:
     """By name, with their event counts."""
     name = cohort_users.c.user_name
     query = select(name, users.c.event_count).join(users, users.c.name == name)

@@ -1,11 +1,11 @@
-"""Queries on API keys and users' tokens, of which only digests are stored."""
+"""Queries on API keys and tokens, of which only digests are stored."""
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, false, func, insert, select, update
 
 from app.store.engine.sql import Keyed
-from app.store.tables import api_keys, tokens
+from app.store.tables import api_keys, teacher_tokens, tokens
 
 
 class Key(NamedTuple):
@@ -14,6 +14,11 @@ class Key(NamedTuple):
     scope: str
     created_us: int
     revoked_us: int | None
+
+
+class Teacher(NamedTuple):
+    cohorts: list[str]
+    tags: list[str]  # which they may set; if there are none, any
 
 
 _KEYS = select(*(api_keys.c[field] for field in Key._fields))
@@ -66,3 +71,25 @@ def is_live_token(connection: Connection, user: str, digest: bytes, now_us: int)
     return any(
         expires_us > now_us for (expires_us,) in _token(connection, [(user,)], digest=digest)
     )
+
+
+def add_teacher(
+    connection: Connection, teacher: Teacher, digest: bytes, expires_us: int, key_id: str | None
+) -> None:
+    shared = {"digest": digest, "tags": teacher.tags, "expires_us": expires_us, "key_id": key_id}
+    connection.execute(insert(teacher_tokens), [shared | {"cohort": c} for c in {*teacher.cohorts}])
+
+
+def drop_teachers(connection: Connection, now_us: int, cohort: str | None = None) -> None:
+    """Those whose tokens have expired, or name this cohort."""
+    c = teacher_tokens.c
+    named = c.digest.in_(select(c.digest).where(c.cohort == cohort)) if cohort else false()
+    connection.execute(delete(teacher_tokens).where((c.expires_us <= now_us) | named))
+
+
+def live_teacher(connection: Connection, digest: bytes, now_us: int) -> Teacher | None:
+    c = teacher_tokens.c
+    query = select(c.cohort, c.tags).outerjoin(api_keys, api_keys.c.id == c.key_id)
+    is_live = c.digest == digest, c.expires_us > now_us, api_keys.c.revoked_us.is_(None)
+    rows = connection.execute(query.where(*is_live)).all()
+    return Teacher([row.cohort for row in rows], rows[0].tags) if rows else None

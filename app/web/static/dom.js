@@ -1,6 +1,6 @@
 // Building elements. Strings only ever become text nodes, so a name cannot become markup.
 
-import { count, percent } from "./format.js";
+import { percent } from "./format.js";
 
 const DOUBLE_CLICK_MS = 500;
 
@@ -58,9 +58,17 @@ export const empty = (...text) => html("p", { class: "empty" }, text);
 export const pair = (...cards) => html("div", { class: "pair" }, cards);
 export const badge = (text, kind = "") => html("span", { class: `tag ${kind}` }, text);
 
-function address(view, query = {}) {
+export function address(view, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value);
   return `#/${view}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
+}
+
+/** Changes the address to match what is already shown, and gives its whole query. */
+export function setQuery(changes) {
+  const [view, query] = location.hash.slice(2).split("?");
+  const changed = { ...Object.fromEntries(new URLSearchParams(query)), ...changes };
+  history.replaceState(history.state, "", address(view, changed));
+  return changed;
 }
 
 export const link = (text, view, query, attributes = {}) => html("a", { href: address(view, query), ...attributes }, text);
@@ -81,27 +89,9 @@ export const figures = (...entries) =>
   html("div", { class: "figures" }, entries.map(([value, label, note]) =>
     html("div", { class: "card" }, html("strong", {}, value), html("p", {}, label), note && soft(note))));
 
-/** Each column is [title, class, row => content]. In a table of the kind "stacked", a phone shows each row as a list. */
-export function table(columns, rows, tableKind) {
-  const titles = columns.map(([title, kind]) => html("th", { class: kind, scope: "col" }, title));
-  const cells = (each) => columns.map(([title, kind, cell]) =>
-    html("td", { class: kind, "data-title": tableKind === "stacked" && title }, html("div", {}, cell(each))));
-  return html("div", { class: "scroll" },
-    html("table", { class: tableKind },
-      html("thead", {}, html("tr", {}, titles)),
-      html("tbody", {}, rows.map((each) => html("tr", {}, cells(each))))));
-}
-
-/** `control(text, offset)` makes what leads to another page. */
-export function pager(offset, size, total, control) {
-  const place = `${count(offset + 1)} to ${count(Math.min(offset + size, total))} of ${count(total)}`;
-  const pages = total > size ? `, page ${count(Math.floor(offset / size) + 1)} of ${count(Math.ceil(total / size))}` : "";
-  const step = (text, to, isThere) => (isThere ? control(text, to) : html("button", { disabled: "" }, text));
-  return html("div", { class: "heading pager" }, soft(offset < total ? place + pages : `${count(total)} in all`),
-    (offset > 0 || total > size) && row(
-      step("Previous", Math.max(Math.min(offset, total) - size, 0), offset > 0),
-      step("Next", offset + size, offset + size < total)));
-}
+/** A button that asks before it acts. `place` is the region that holds it, and `cancel` draws that again. */
+export const confirming = (label, question, action, place, cancel, attributes) =>
+  button(label, () => place.set(notice(question, button(label, action, { class: "main" }), button("Cancel", cancel))), attributes);
 
 /** A value from 0 to 1, with its interval. */
 export function estimate({ value, low, high }) {

@@ -1,8 +1,9 @@
 // Signing in, and showing the view that the address names.
 
-import { key } from "./api.js";
+import { isTeacher, key } from "./api.js";
 import { code, controlIn, html, identity, notice, soft } from "./dom.js";
 import { region } from "./region.js";
+import { assignment, setWork } from "./views/assignments.js";
 import { classes, oneClass } from "./views/classes.js";
 import { experiments } from "./views/experiments.js";
 import { items } from "./views/items.js";
@@ -10,9 +11,13 @@ import { learner } from "./views/learner.js";
 import { learners } from "./views/learners.js";
 import { model } from "./views/model.js";
 import { overview } from "./views/overview.js";
-import { study } from "./views/study.js";
+import { forgetUnsaved, study } from "./views/study.js";
 
-const VIEWS = new Map(Object.entries({ overview, model, classes, class: oneClass, learners, learner, items, experiments, study }));
+// The first of each is the one to start on.
+const TEACHERS_VIEWS = { classes, class: oneClass, assignment, "set-work": setWork, learner };
+const ADMINS_VIEWS = { overview, model, learners, items, experiments, study, ...TEACHERS_VIEWS };
+const SECTIONS = { class: "classes", assignment: "classes", "set-work": "classes", learner: "learners" };
+
 const [main, nav, signOut] = ["main", "nav", "#sign-out"].map((selector) => document.querySelector(selector));
 const page = region(main);
 const places = new Map(); // where the reader was, by entry of the browser's history
@@ -21,7 +26,7 @@ let shown; // the entry on screen
 async function show() {
   if (location.hash.startsWith("#key=")) {
     key.set(location.hash.slice("#key=".length));
-    history.replaceState(null, "", "#/overview");
+    history.replaceState(null, "", "#/");
   }
   if (!key.get()) return signIn();
   if (!history.state) history.replaceState(Math.random(), "");
@@ -29,10 +34,15 @@ async function show() {
   shown = undefined;
 
   const [path, query] = location.hash.slice(2).split("?");
-  const name = VIEWS.has(path) ? path : "overview";
-  if (!(await page.load(() => VIEWS.get(name)(Object.fromEntries(new URLSearchParams(query)))))) return;
+  const views = isTeacher() ? TEACHERS_VIEWS : ADMINS_VIEWS;
+  const name = Object.hasOwn(views, path) ? path : Object.keys(views)[0];
+  if (!(await page.load(() => views[name](Object.fromEntries(new URLSearchParams(query)))))) return;
+  document.title = [main.querySelector("h1")?.textContent, "Recall"].filter(Boolean).join(" · ");
   nav.hidden = signOut.hidden = false;
-  for (const link of nav.children) link.ariaCurrent = link.hash.startsWith(`#/${name}`) ? "page" : null;
+  for (const link of nav.children) {
+    link.hidden = !Object.hasOwn(views, link.hash.slice(2));
+    link.ariaCurrent = link.hash === `#/${SECTIONS[name] ?? name}` ? "page" : null;
+  }
   shown = history.state;
   const place = places.get(shown);
   if (place) controlIn(main, place.focus)?.focus({ preventScroll: true });
@@ -42,6 +52,7 @@ async function show() {
 function signIn(refusal) {
   key.forget();
   nav.hidden = signOut.hidden = true;
+  document.title = "Sign in · Recall";
   const input = html("input", { type: "password", required: "", pattern: "\\s*[!-~]+\\s*", "aria-label": "Admin key", placeholder: "Admin key" });
   const submit = (event) => {
     event.preventDefault();
@@ -52,14 +63,25 @@ function signIn(refusal) {
     html("h1", {}, "Sign in"), refusal && notice(refusal), input, html("button", { class: "main" }, "Open the dashboard"),
     soft("The key is ", code("RECALL_API_KEY"), " if you set that. Otherwise the first start wrote it to ", code("admin.key"),
       " in the data folder, and printed the path. ", code("recall keys create --scope admin"), " makes another."),
-    soft("It is kept only until this tab closes.")));
+    soft("It is kept only until this tab closes. A teacher needs no key: open the link that your app gives you.")));
   input.focus();
 }
 
 history.scrollRestoration = "manual";
-signOut.addEventListener("click", () => signIn());
+signOut.addEventListener("click", () => {
+  forgetUnsaved();
+  signIn();
+});
 nav.addEventListener("click", ({ target }) => target.hash === location.hash && show());
 addEventListener("hashchange", show);
-addEventListener("refused", ({ detail: status }) =>
-  signIn(status === 403 ? "Refused: that key is not an admin key." : "Refused: that key is wrong, or has been revoked."));
+// The browser may keep this page for Back, and the key may be forgotten meanwhile by a later copy of it.
+addEventListener("pagehide", () => {
+  places.set(shown, { top: scrollY, focus: identity(document.activeElement) });
+  [shown, document.title] = [undefined, "Recall"];
+  page.set([]);
+});
+addEventListener("pageshow", ({ persisted }) => persisted && show());
+addEventListener("refused", ({ detail: status }) => signIn(
+  isTeacher() ? "That link has expired, or has been withdrawn. Ask your app for a new one."
+    : status === 403 ? "Refused: that key is not an admin key." : "Refused: that key is wrong, or has been revoked."));
 show();

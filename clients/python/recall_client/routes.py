@@ -16,6 +16,9 @@ from recall_client.types import (
     Activity,
     ArmSettings,
     AskedItem,
+    AssignmentReport,
+    Assignments,
+    AssignmentView,
     BatchRecorded,
     ChangedPolicy,
     Cohort,
@@ -280,8 +283,21 @@ class Routes:
         active_since: datetime | str | None = None,
         cursor: str | None = None,
         limit: int = 1000,
+        cohort: str | int | None = None,
+        risk: Sequence[
+            Literal[
+                "struggling",
+                "not_started",
+                "behind_on_assignment",
+                "tag_not_started",
+                "weak_on_tag",
+                "inactive",
+                "falling_behind",
+                "any",
+            ]
+        ] = (),
     ) -> DueUsers:
-        """Users with reviews waiting, for reminders."""
+        """Users with work waiting, for reminders."""
 
     @pages(list_users_with_due, "users")
     def iter_users_with_due(
@@ -291,6 +307,19 @@ class Routes:
         min_count: int = 1,
         active_since: datetime | str | None = None,
         limit: int = 1000,
+        cohort: str | int | None = None,
+        risk: Sequence[
+            Literal[
+                "struggling",
+                "not_started",
+                "behind_on_assignment",
+                "tag_not_started",
+                "weak_on_tag",
+                "inactive",
+                "falling_behind",
+                "any",
+            ]
+        ] = (),
     ) -> DueUser:
         """Every entry of `list_users_with_due`, a page of `limit` at a time."""
 
@@ -422,6 +451,38 @@ class Routes:
     ) -> Merged:
         """Merge or rename a user or an item. The old name then stands for the new one."""
 
+    @route("PUT", "/v1/cohorts/{cohort}/assignments/{name}")
+    def put_assignment(
+        self,
+        cohort: str | int,
+        name: str | int,
+        tags: Sequence[str | int],
+        due_at: datetime | str,
+        *,
+        goal: float = 0.8,
+    ) -> AssignmentView:
+        """Set or change work. Each member's queue takes it as an enrolment and a deadline."""
+
+    @route("GET", "/v1/cohorts/{cohort}/assignments/{name}")
+    def get_assignment(
+        self,
+        cohort: str | int,
+        name: str | int,
+        *,
+        offset: int = 0,
+        limit: int = 5000,
+        status: Sequence[Literal["behind", "not_started", "on_track", "done"]] = (),
+    ) -> AssignmentReport:
+        """Each member's score and status."""
+
+    @route("DELETE", "/v1/cohorts/{cohort}/assignments/{name}")
+    def delete_assignment(self, cohort: str | int, name: str | int) -> None:
+        """End its enrolment and its deadline. What members have begun stays in their queues."""
+
+    @route("GET", "/v1/cohorts/{cohort}/assignments")
+    def list_assignments(self, cohort: str | int) -> Assignments:
+        """The earliest due first."""
+
     @route("GET", "/v1/cohorts")
     def list_cohorts(
         self, *, search: str | int | None = None, offset: int = 0, limit: int = 50
@@ -429,12 +490,43 @@ class Routes:
         """Cohorts by name, each with its count of users."""
 
     @route("GET", "/v1/cohorts/{cohort}")
-    def get_cohort(self, cohort: str | int, *, tag: Sequence[str | int] = ()) -> Cohort:
+    def get_cohort(
+        self,
+        cohort: str | int,
+        *,
+        offset: int = 0,
+        limit: int = 5000,
+        tag: Sequence[str | int] = (),
+        risk: Sequence[
+            Literal[
+                "struggling",
+                "not_started",
+                "behind_on_assignment",
+                "tag_not_started",
+                "weak_on_tag",
+                "inactive",
+                "falling_behind",
+                "any",
+            ]
+        ] = (),
+        sort: Literal["urgency", "items_known"] | None = None,
+    ) -> Cohort:
         """Each member's progress, who is at risk and why, and the class by tag."""
 
     @route("POST", "/v1/tokens")
-    def issue_token(self, user: str | int, *, expires_in: int = 3600) -> Token:
-        """A short-lived token that reaches this user's data alone and changes nothing shared."""
+    def issue_token(
+        self,
+        user: str | int | None = None,
+        *,
+        cohorts: Sequence[str | int] = (),
+        tags: Sequence[str | int] = (),
+        expires_in: int = 3600,
+    ) -> Token:
+        """A user's reaches their data alone. A teacher's reads cohorts and sets them work."""
+
+    @route("DELETE", "/v1/tokens")
+    def withdraw_tokens(self, cohort: str | int) -> None:
+        """Void every teacher's token that names this cohort."""
 
     @route("GET", "/v1/xapi/about")
     def get_xapi_about(self) -> About:

@@ -407,11 +407,13 @@ class DueUser(TypedDict):
     user: str
     count: int
     """The reviews that their queue offers."""
+    new_count: int
+    """The new items that it offers for a deadline; with `risk`, all."""
     due_count: int
     """All that are due, whether or not the day has room."""
     timezone: str
     rollover_hour: int
-    last_event_at: str
+    last_event_at: str | None
 
 
 class DueUsers(TypedDict):
@@ -731,6 +733,61 @@ class Merged(TypedDict):
     """Only after a change that may hold a mistake."""
 
 
+class AssignmentSettings(TypedDict):
+    tags: Sequence[str | int]
+    """Items with one of them."""
+    due_at: datetime | str
+    goal: NotRequired[float]
+    """The score to expect on that date."""
+
+
+class AssignmentView(TypedDict):
+    cohort: str
+    name: str
+    tags: list[str]
+    due_at: str
+    goal: float
+    warnings: list[str]
+    """Only after a change that may hold a mistake."""
+
+
+class AssignedMember(TypedDict):
+    user: str
+    status: Literal["behind", "not_started", "on_track", "done"]
+    score: float
+    """To expect at `due_at` with no more study; after that, now."""
+    covered: float
+    """The share that they have been tested on."""
+    score_at_usual_pace: float | None
+    """While they are working towards it."""
+    completed_at: str | None
+    late: bool
+    """It was completed after `due_at`."""
+    last_event_at: str | None
+    """On its items."""
+
+
+class AssignmentReport(TypedDict):
+    cohort: str
+    name: str
+    tags: list[str]
+    due_at: str
+    goal: float
+    item_count: int
+    counts: dict[str, int]
+    """Of all members, by status."""
+    members: list[AssignedMember]
+    """The most urgent first."""
+    total: int
+    """On all pages."""
+    warnings: list[str]
+    """Only after a change that may hold a mistake."""
+
+
+class Assignments(TypedDict):
+    assignments: list[AssignmentView]
+
+
 class ListedCohort(TypedDict):
     cohort: str
     users: int
@@ -742,6 +799,23 @@ class CohortList(TypedDict):
     """On all pages."""
 
 
+class Concern(TypedDict):
+    risk: Literal[
+        "struggling",
+        "not_started",
+        "behind_on_assignment",
+        "tag_not_started",
+        "weak_on_tag",
+        "inactive",
+        "falling_behind",
+    ]
+    value: float
+    """The figure that says why, as in `text`."""
+    text: str
+    subject: str | None
+    """The tag or assignment, if it is about one."""
+
+
 class Member(TypedDict):
     user: str
     last_event_at: str | None
@@ -751,13 +825,27 @@ class Member(TypedDict):
     """The sum of recall now over the items seen."""
     mean_recall: float | None
     """Over the items seen; null if there are none."""
+    pass_rate: float | None
+    """Of their latest 40 answers, without retries."""
     overdue: int
     mastery: dict[str, TagMastery]
     """For each of `tags` that they have met."""
     tag_recall: dict[str, float]
     """`mean_recall`, for each of those."""
-    at_risk: list[Literal["not_started", "inactive", "falling_behind", "weak_on_tag"]]
+    at_risk: list[
+        Literal[
+            "struggling",
+            "not_started",
+            "behind_on_assignment",
+            "tag_not_started",
+            "weak_on_tag",
+            "inactive",
+            "falling_behind",
+        ]
+    ]
     """Empty if there is no reason to worry."""
+    concerns: list[Concern]
+    """Those reasons in full, the most urgent first."""
     weak_tags: list[str]
     """Weakest first."""
 
@@ -767,35 +855,45 @@ class CohortTag(TypedDict):
     users: int
     """How many have met it."""
     mastery: float
-    """Their median. It leaves out how hard the tag is."""
+    """Their median."""
     mean_recall: float
     """The mean of their recall now, on its items that they have seen."""
     mastered: int
     """How many have mastered it."""
     weak: int
     """How many are weak on it."""
+    judged: bool
+    """Half of those who have started have three answers on it."""
 
 
 class Cohort(TypedDict):
     cohort: str
     at: str
     members: list[Member]
-    """Those who know the most items first."""
+    total: int
+    """Of `members`, on all pages."""
     tags: list[CohortTag]
-    """The 100 that most members have met, weakest first."""
+    """The 100 that most members have met: the `judged` first, then the weakest."""
 
 
 class TokenRequest(TypedDict):
-    user: str | int
+    """Give `user` or, for a teacher, `cohorts`."""
+
+    user: NotRequired[str | int | None]
+    cohorts: NotRequired[Sequence[str | int]]
+    tags: NotRequired[Sequence[str | int]]
+    """A teacher may set only these."""
     expires_in: NotRequired[int]
-    """Seconds."""
+    """Seconds; a day for a user."""
 
 
 class Token(TypedDict):
     token: str
     """Send it as `Authorization: Bearer TOKEN`."""
-    user: str
+    user: str | None
     expires_at: str
+    dashboard_url: str | None
+    """For a teacher: it opens their classes."""
 
 
 class About(TypedDict):
@@ -855,7 +953,7 @@ class Accuracy(TypedDict):
 
 class UnseenAccuracy(TypedDict):
     held_out: Accuracy | None
-    """The check that the active version's fit made."""
+    """Its fit's check; for the defaults, on what a fit would hold out."""
     since_fit: Accuracy | None
     """On recent reviews that came after that fit."""
 
@@ -1026,6 +1124,7 @@ class VersionView(TypedDict):
     scores: dict[str, Any]
     pruned: bool
     ever_active: bool
+    rolled_back: bool
 
 
 class FitView(TypedDict):
@@ -1046,6 +1145,8 @@ class Overview(TypedDict):
 
     active_version: int
     rollback_holds: bool
+    rollback_version: int | None
+    """Where a rollback would go."""
     users_waiting: int
     """Whose first request may be slower: yet to be warmed."""
     models: list[VersionView]

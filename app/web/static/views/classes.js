@@ -1,35 +1,37 @@
-// A class is a cohort, and a topic is a tag.
+// A class is a cohort, and a topic is a tag. The service decides who needs help, and in what order.
 
-import { find, get, named } from "../api.js";
-import { badge, card, code, empty, figures, goTo, heading, html, link, pair, row, soft, tab, table } from "../dom.js";
-import { count, counted, fromNow, percent, sum } from "../format.js";
-import { PAGE, offsetOf, pages, windowOf } from "./paging.js";
+import { find, get, isTeacher, named } from "../api.js";
+import { badge, card, code, empty, figures, goTo, heading, html, link, pair, row, setQuery, soft } from "../dom.js";
+import { count, fromNow, legible, percent, plural, sum } from "../format.js";
+import { region } from "../region.js";
+import { pages, sortable, table, windowOf } from "../table.js";
+import { assignmentList, noSuchClass } from "./assignments.js";
 
 const RISKS = {
-  not_started: () => ["not started", "has studied nothing yet"],
-  inactive: (member) => ["inactive", `last studied ${fromNow(member.last_event_at)}`],
-  falling_behind: (member) => ["falling behind", `${counted(member.items_seen, "item")} seen, ${count(member.overdue)} overdue`],
-  weak_on_tag: ({ weak_tags: tags }) => ["weak", `on ${tags.slice(0, 3).join(", ")}${tags.length > 3 ? ` and ${tags.length - 3} more` : ""}`],
+  struggling: "struggling", not_started: "not started", behind_on_assignment: "assignment", tag_not_started: "topic not begun",
+  weak_on_tag: "weak", inactive: "inactive", falling_behind: "falling behind",
 };
 
 const MEASURES = new Map([
-  ["", { title: "Recall now", note: "The chance of a right answer today, on the items seen. ", of: (member, tag) => member.tag_recall[tag] }],
-  ["mastery", { title: "Mastery", note: "The chance of recalling an item a day after a pass, were all topics equally hard. ", of: (member, tag) => member.mastery[tag].value }],
+  ["", { title: "Mastery", note: "The chance of answering a question from the topic now, seen or not. ", of: (member, tag) => member.mastery[tag].value }],
+  ["seen", { title: "Recall of what was seen", note: "The chance of a right answer now, on the items seen. ", of: (member, tag) => member.tag_recall[tag] }],
 ]);
 
-const name = ({ user }) => link(user, "learner", { user });
+const learnerColumn = (place) =>
+  ["Learner", "name", ({ user }) => link(legible(user), "learner", { user }, { name: `${place} ${user}` }), ({ user }) => user];
+const numberColumn = (title, value, show = count) => [title, "number", (each) => show(value(each)), value];
 
 export async function classes(query) {
   const { cohorts, total } = await get("cohorts", windowOf(query));
-  const nothing = query.search
-    ? empty(`No name contains “${query.search}”. `, link("Show all classes", "classes"), ".")
+  const nothing = query.search ? empty(`No name contains “${query.search}”. `, link("Show all classes", "classes"), ".")
+    : isTeacher() ? empty("Nobody has joined your classes yet.")
     : empty("No classes yet. To make one, send ", code('{"cohorts": ["7B"]}'), " to ", code("PUT /v1/users/NAME"),
       " for each learner, or run ", code("recall import --users FILE"), ".");
   return [
     heading("Classes", goTo("classes", query, "search", "Find a class")),
-    card("By name", total > 0 && "Open a class to see who needs help, and with what.", total === 0 ? nothing : [
+    card("By name", total > 0 && "Open a class to see who needs help, and to set work.", total === 0 ? nothing : [
       table([
-        ["Class", "name", ({ cohort }) => link(cohort, "class", { cohort })],
+        ["Class", "name", ({ cohort }) => link(legible(cohort), "class", { cohort })],
         ["Learners", "number", ({ users }) => count(users)],
       ], cohorts),
       pages("classes", query, total),
@@ -38,55 +40,67 @@ export async function classes(query) {
 }
 
 export async function oneClass(query) {
-  const found = query.cohort && (await find(named("cohorts", query.cohort)));
-  if (!found) return [heading("No such class"), card("Nobody is in it", null, empty(link("Show all classes", "classes")))];
-  const members = found.members.toSorted((a, b) => a.user.localeCompare(b.user, undefined, { numeric: true }));
-  const atRisk = members.filter(({ at_risk }) => at_risk.length).sort((a, b) => b.at_risk.length - a.at_risk.length);
-  const tags = found.tags.toSorted((a, b) => a.mean_recall - b.mean_recall);
-  const measure = MEASURES.get(query.show) ?? MEASURES.get("");
-  const started = members.filter(({ items_seen }) => items_seen);
+  const { cohort } = query;
+  const found = cohort && (await find(named("cohorts", cohort), { sort: "urgency" }));
+  if (!found) return noSuchClass();
+  const { members, tags } = found;
+  const [atRisk, started] = [members.filter(({ at_risk }) => at_risk.length), members.filter(({ items_seen }) => items_seen)];
+  const overdue = sum(members, (each) => each.overdue);
   return [
-    heading(found.cohort),
+    heading(legible(cohort), link("Set work", "set-work", { cohort }, { class: "button main" })),
     figures(
-      [count(members.length), "learners", `${count(started.length)} have started`],
+      [count(members.length), plural(members.length, "learner"), `${count(started.length)} started`],
       [count(atRisk.length), "at risk", "for the reasons below"],
       [percent(started.length ? sum(started, (each) => each.mean_recall) / started.length : null), "recall now", "of the items that each has seen"],
-      [count(sum(members, (each) => each.overdue)), "reviews overdue", "in the whole class"]),
-    pair(whoNeedsHelp(atRisk), topics(tags)),
-    card("Learners by topic",
-      [measure.note, badge("✓ mastered"), "is about 85% right lately, and ", badge("▼ weak", "warm"), "is mastery well below the class's, or below 50%."],
-      row([...MEASURES].map(([show, each]) => tab(each.title, "class", { ...query, show }, each === measure))),
-      byTopic(members.slice(offsetOf(query)).slice(0, PAGE), tags, measure), pages("class", query, members.length)),
+      [count(overdue), `${plural(overdue, "review")} overdue`, "in the whole class"]),
+    whoNeedsHelp(query, atRisk),
+    pair(await assignmentList(cohort), topics(query, tags)),
+    byTopic(query, members.toSorted((a, b) => a.user.localeCompare(b.user, undefined, { numeric: true })), tags),
   ];
 }
 
-const whoNeedsHelp = (atRisk) => card(`Who needs help (${count(atRisk.length)})`, "Not started, away for a week, far behind the class, or weak on a topic.",
-  atRisk.length === 0 ? empty("Nobody is at risk.") : html("div", { class: "tall" }, table([
-    ["Learner", "name", (member) => link(member.user, "learner", { user: member.user }, { name: `at risk ${member.user}` })],
-    ["Why", "name", (member) => member.at_risk.map((risk) => RISKS[risk](member)).map(([word, detail]) => soft(badge(word, "warm"), detail))],
-  ], atRisk)));
+const whoNeedsHelp = (query, atRisk) => card(`Who needs help (${count(atRisk.length)})`, "The most urgent first.",
+  atRisk.length === 0 ? empty("Nobody is at risk.") : sortable("help", query, [
+    learnerColumn("help"),
+    ["Why", "name", ({ concerns }) => [badge(RISKS[concerns[0].risk], "warm"), concerns[0].text], ({ at_risk }) => RISKS[at_risk[0]]],
+    ["Also", "name also", ({ concerns: [, ...more] }) => more.length > 0 && html("details", { class: "soft" },
+      html("summary", {}, [...new Set(more.map(({ risk }) => RISKS[risk]))].join(", ")), more.map(({ text }) => html("p", {}, text)))],
+  ], atRisk, { kind: "stacked help" }));
 
-const topics = (tags) => card("Topics, weakest first", "Recall now is the chance of a right answer today, on the items seen.",
-  tags.length === 0 ? empty("Topics are items' tags. They show once the class has met items that have some.") : html("div", { class: "tall" }, table([
-    ["Topic", "name", ({ tag }) => link(tag, "items", { tag })],
-    ["Recall now", "number", ({ mean_recall }) => percent(mean_recall)],
-    ["Mastered by", "number", ({ mastered, users }) => `${count(mastered)} of ${count(users)}`],
-    ["Weak", "number", ({ weak }) => count(weak)],
-  ], tags)));
+const topics = (query, tags) => card("Topics, weakest first", "The median mastery of those who have begun. Topics with too few answers to judge come last.",
+  tags.length === 0 ? empty("Topics are items' tags. They show once the class has met items that have some.") : sortable("topics", query, [
+    ["Topic", "name", ({ tag, judged }) => [isTeacher() ? legible(tag) : link(legible(tag), "items", { tag }), !judged && soft("too early to tell")], ({ tag }) => tag],
+    numberColumn("Mastery", (each) => each.mastery, percent),
+    numberColumn("Begun", (each) => each.users),
+    numberColumn("Mastered", (each) => each.mastered),
+    numberColumn("Weak", (each) => each.weak),
+  ], tags));
 
-function byTopic(members, tags, measure) {
-  const cell = (tag) => (member) => {
-    const { mastery, weak_tags } = member;
-    if (!Object.hasOwn(mastery, tag)) return "–";
-    const value = percent(measure.of(member, tag));
-    return weak_tags.includes(tag) ? badge(`▼ ${value}`, "warm") : mastery[tag].mastered ? badge(`✓ ${value}`) : badge(value, "bare");
-  };
-  return table([
-    ["Learner", "name", name],
-    ...tags.map(({ tag }) => [tag, "number topic", cell(tag)]),
-    ["Items seen", "number", ({ items_seen }) => count(items_seen)],
-    ["Recall on all", "number", ({ mean_recall }) => percent(mean_recall)],
-    ["Overdue", "number", ({ overdue }) => count(overdue)],
-    ["Last active", "number", ({ last_event_at }) => fromNow(last_event_at)],
-  ], members, "matrix");
+function byTopic(query, members, tags) {
+  const body = region(html("section", { class: "card" }));
+
+  function draw(show, tableQuery) {
+    const measure = MEASURES.get(show) ?? MEASURES.get("");
+    const value = (member, tag) => (Object.hasOwn(member.mastery, tag) ? measure.of(member, tag) : null);
+    const cell = (member, tag) => {
+      const text = percent(value(member, tag));
+      return member.weak_tags.includes(tag) ? badge(`▼ ${text}`, "warm") : member.mastery[tag]?.mastered ? badge(`✓ ${text}`) : badge(text, "bare");
+    };
+    body.set([
+      html("div", { class: "heading" }, html("h2", {}, "Learners by topic"), row([...MEASURES].map(([name, each]) =>
+        html("button", { class: "small", "aria-pressed": String(each === measure), click: () => draw(name, setQuery({ show: name })) }, each.title)))),
+      soft(measure.note, badge("✓ mastered"), "is clearly high, and ", badge("▼ weak", "warm"), "is well below the class's, or below 50% even on what was seen."),
+      sortable("members", tableQuery, [
+        learnerColumn("members"),
+        ...tags.map(({ tag }) => [legible(tag), "number topic", (member) => cell(member, tag), (member) => value(member, tag)]),
+        numberColumn("Items seen", (each) => each.items_seen),
+        numberColumn("Right lately", (each) => each.pass_rate, percent),
+        numberColumn("Overdue", (each) => each.overdue),
+        numberColumn("Last active", (each) => each.last_event_at, fromNow),
+      ], members, { kind: "matrix", searched: ({ user }) => user }),
+    ]);
+  }
+
+  draw(query.show, query);
+  return body.element;
 }

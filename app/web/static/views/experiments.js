@@ -1,6 +1,8 @@
-import { get, named } from "../api.js";
-import { card, code, empty, estimate, heading, html, link, row, soft, tab, table } from "../dom.js";
-import { count, counted, date, percent } from "../format.js";
+import { get, named, orNull, put, remove } from "../api.js";
+import { card, code, confirming, empty, estimate, heading, html, link, row, soft, tab } from "../dom.js";
+import { count, counted, date, legible, percent } from "../format.js";
+import { region } from "../region.js";
+import { table } from "../table.js";
 
 const FEWEST_PROBES = 200;
 
@@ -13,10 +15,12 @@ export async function experiments(query) {
   }
   // One at a time, since a report reads all of its members' events.
   const shown = names.includes(query.name) ? query.name : names[0];
+  const body = region();
+  body.set(report(await get(named("experiments", shown)), body));
   return [
     heading("Experiments"),
-    names.length > 1 && row(names.map((name) => tab(name, "experiments", { name }, name === shown))),
-    report(await get(named("experiments", shown))),
+    names.length > 1 && row(names.map((name) => tab(legible(name), "experiments", { name }, name === shown))),
+    body.element,
   ];
 }
 
@@ -25,17 +29,46 @@ function amount({ value, low, high }, factor = 1, signDisplay = "auto") {
   return value == null ? "–" : [figure(value), low != null && high != null && soft(`${figure(low)} to ${figure(high)}`)];
 }
 
-function report({ name, cohort, started_at, probes_per_day, verdict, arms, differences, calibration }) {
+const settingsOf = (policy) => Object.entries(policy).map(([setting, value]) => `${setting}: ${JSON.stringify(value)}`).join(", ");
+
+/** Ending an experiment sends its learners back to the usual policy, so a winner has to be made that first. */
+function whatNext({ name, cohort, verdict: { state, better }, arms }, body) {
+  const policy = better && arms[better].policy;
+  const settings = policy && settingsOf(policy);
+  const advice = settings ? `Make its settings (${settings}) the service's policy. Ending it without that sends everyone back to the old ones.`
+    : policy ? "The usual policy won, so there is nothing to adopt. Have your app follow Recall's queue for everyone, and end the experiment."
+    : better ? `Your app schedules ${better} itself. Have it schedule everyone that way, and end the experiment.`
+    : state === "alike" ? "Keep whichever is simpler or takes fewer minutes, and end the experiment."
+    : state === "different" ? "No arm is better in every way. Choose by the differences below, or let it run on."
+    : "Let it run: looking often does no harm.";
+  const end = (adopted) => () => body.load(async () => {
+    if (adopted) await put("policy", policy);
+    await orNull(remove(named("experiments", name))); // a retry finds it gone
+    return card(`${legible(name)} has ended`, null, html("p", {}, adopted
+      ? `The service's policy now has ${settings}. A tag's or a learner's own settings still come first.` : "Its learners are back on their usual policy."));
+  });
+  const choices = region(html("div", { class: "row" }));
+  const offer = () => choices.set([
+    settings && confirming("Adopt and end", `These settings will hold for every learner${cohort ? `, not only ${cohort}` : ""}, and this report will be deleted.`,
+      end(true), choices, offer, { class: "main" }),
+    confirming("End the experiment", "This report will be deleted. The learners' events stay.", end(false), choices, offer),
+  ]);
+  offer();
+  return card("What next", advice, choices.element);
+}
+
+function report(experiment, body) {
+  const { name, cohort, started_at, probes_per_day, verdict, arms, differences, calibration } = experiment;
   const words = { waiting: "no verdict yet", alike: "the arms are alike", different: verdict.better ? `${verdict.better} is better` : "the arms differ" };
-  const scheduler = ({ external, policy }) => (external ? "scheduled by the app"
-    : Object.entries(policy).map(([setting, value]) => `${setting}: ${JSON.stringify(value)}`).join(", ") || "Recall's usual policy");
+  const scheduler = ({ external, policy }) => (external ? "scheduled by the app" : settingsOf(policy) || "Recall's usual policy");
   return [
     html("section", { class: "card" },
-      html("h2", { class: `verdict ${verdict.state === "waiting" ? "plain" : ""}` }, `${name}: ${words[verdict.state]}`),
+      html("h2", { class: `verdict ${verdict.state === "waiting" ? "plain" : ""}` }, `${legible(name)}: ${words[verdict.state]}`),
       html("p", {}, verdict.text),
-      html("p", { class: "soft advice" }, `Since ${date(started_at, { year: "numeric" })}, for `, cohort ? link(cohort, "class", { cohort }) : "everyone",
+      html("p", { class: "soft advice" }, `Since ${date(started_at, { year: "numeric" })}, for `, cohort ? link(legible(cohort), "class", { cohort }) : "everyone",
         `. Each learner is asked ${counted(probes_per_day, "probe")} a day: items drawn at random from all that they have seen.`,
         calibration?.probes >= FEWEST_PROBES && ` On those, the model predicted ${percent(calibration.predicted)} and ${percent(calibration.observed)} were passed.`)),
+    whatNext(experiment, body),
     card("Arms", "Means over learners. Recall is on the probes, and items known is recall times the items seen. The 95% intervals hold however often you look.",
       table([
         ["Arm", "name", ([arm, own]) => [arm, soft(scheduler(own))]],

@@ -1,4 +1,4 @@
-// Keeping a page in step with fits and roll-outs, which go on in the background.
+// Keeping a page in step with fits and the warming of learners, which go on in the background.
 
 import { get } from "../api.js";
 import { button, code, html, notice, soft } from "../dom.js";
@@ -48,7 +48,7 @@ function status({ fits, users_waiting, active_version }, shareMoved) {
   const bar = (text, value) => html("label", {}, text, html("progress", { value }));
   const fit = fits.find(({ state }) => state === "running") ?? fits.find(isUnfinished);
   if (fit?.state === "running") return fit.stage ? bar(`${fit.stage}: ${percent(fit.share)}`, fit.share) : bar("Starting the fit");
-  if (users_waiting) return bar(`Updating to version ${active_version}: ${counted(users_waiting, "learner")} to go`, shareMoved);
+  if (users_waiting) return bar(`Version ${active_version} answers everyone. Preparing learners ahead: ${counted(users_waiting, "learner")} to go`, shareMoved);
   return fit && bar(Date.now() - Date.parse(fit.requested_at) < WORKER_LATE_MS
     ? "A fit is waiting to start" : ["The fit is still waiting. Is ", code("recall worker"), " running?"]);
 }

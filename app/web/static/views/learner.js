@@ -1,14 +1,18 @@
-import { find, get, named } from "../api.js";
+import { find, get, isTeacher, named } from "../api.js";
 import { dailyBars } from "../chart.js";
 import { curveChart } from "../curve.js";
-import { badge, card, empty, estimate, figures, heading, html, link, pager, pair, row, soft, table } from "../dom.js";
-import { DAY, count, counted, date, fromNow, itemName, percent, span, sum } from "../format.js";
+import { badge, card, empty, estimate, figures, heading, html, link, pair, row, soft } from "../dom.js";
+import { DAY, count, counted, date, folded, fromNow, itemName, legible, moment, percent, span, sum } from "../format.js";
 import { region } from "../region.js";
+import { pager, table } from "../table.js";
 
 const PAGE = 7;
 const NEVER_DAYS = 36_500;
 
-const dueTime = ({ due_at }) => (due_at ? Date.parse(due_at) : Number.MAX_VALUE);
+/** Why it will not come up, if so. A retired or left item keeps its due time, for when it is brought back. */
+const whyNotDue = ({ retired, in_study, last_event_at, due_at, reason }) =>
+  (retired ? "retired" : last_event_at && !in_study ? "left" : due_at ? null : reason.replaceAll("_", " "));
+const dueTime = (memory) => (whyNotDue(memory) ? Number.MAX_VALUE : Date.parse(memory.due_at));
 const ORDERS = {
   Weakest: (a, b) => a.recall - b.recall,
   Strongest: (a, b) => b.recall - a.recall,
@@ -17,25 +21,27 @@ const ORDERS = {
 
 export async function learner({ user }) {
   const profile = user && (await find(named("users", user)));
-  if (!profile) return [heading("No such learner"), card("Nobody has that name", null, empty(link("Show all learners", "learners")))];
+  if (!profile) return [heading("No such learner"), isTeacher()
+    ? card("Nobody in your classes has that name", null, empty(link("Show your classes", "classes")))
+    : card("Nobody has that name", null, empty(link("Show all learners", "learners")))];
   const [queue, forecast, activity, memories] = await Promise.all([
     get("queue", { user, limit: 1 }), get("forecast", { user, days: 7 }), get("activity", { user, days: 28 }), allMemories(user)]);
   const studied = memories.filter(({ in_study }) => in_study);
-  const dueThisWeek = sum(forecast.days, (day) => day.reviews);
+  const planned = sum(forecast.days, (day) => day.reviews);
   return [
-    heading(user, row(
-      profile.cohorts.map((cohort) => link(cohort, "class", { cohort }, { class: "tag" })),
-      link("Study as this learner", "study", { user }, { class: "button" }))),
+    heading(legible(user), row(
+      profile.cohorts.map((cohort) => link(legible(cohort), "class", { cohort }, { class: "tag" })),
+      !isTeacher() && link("Study as this learner", "study", { user }, { class: "button" }))),
     figures(
       [percent(studied.length ? sum(studied, (each) => each.recall) / studied.length : null), "recall now", `the mean over ${counted(studied.length, "item")} seen`],
-      [count(dueThisWeek), "due this week", `${count(queue.due_count)} due already${queue.backlog_days > 1 ? `: ${queue.backlog_days} days' work` : ""}`],
-      [percent(profile.events ? profile.ability.value : null), "ability", "recall a day after a first pass"],
+      [count(queue.due_count), "due now", queue.backlog_days > 1 ? `${queue.backlog_days} days' work` : `${counted(planned, "review")} planned this week`],
+      [percent(memories.some(({ reviews }) => reviews) ? profile.ability.value : null), "ability", "recall a day after a first pass"],
       [fromNow(profile.last_event_at), "last active", `a streak of ${counted(activity.streak, "day")}`]),
     await memoryCurves(user, memories),
     html("div", { class: "pair three" },
       topics(Object.entries(profile.mastery)),
-      card("Due this week", "Each item's next review. Today takes in what is overdue.", dueThisWeek === 0
-        ? empty("Nothing is due in the next seven days.")
+      card("Planned this week", "Each item's next review. What a day has no room for waits for a later one.", planned === 0
+        ? empty("No review is planned in the next seven days.")
         : dailyBars("Reviews each coming day", forecast.days, (day) => day.reviews,
           (day) => `${counted(day.reviews, "review")}, ${Math.ceil(day.minutes)} min`)),
       card("The last four weeks", `Reviews each day, in ${profile.timezone}.`, activity.days.every((day) => !day.reviews)
@@ -55,21 +61,20 @@ async function allMemories(user) {
   return memories;
 }
 
-const topics = (mastery) => card("Topics, weakest first", "Mastery is ability on one topic, were all equally hard. The bar is its 90% interval.",
+const topics = (mastery) => card("Topics, weakest first", "Mastery is the chance of answering a question from the topic now, seen or not. The bar is its 90% interval.",
   mastery.length === 0 ? empty("Topics are items' tags. This learner has met no item that has one.") : html("div", { class: "tall" }, table([
-    ["Topic", "name", ([tag, { mastered }]) => [`${tag} `, mastered && badge("✓ mastered")]],
+    ["Topic", "name", ([tag, { mastered }]) => [`${legible(tag)} `, mastered && badge("✓ mastered")]],
     ["Mastery", "wide", ([, value]) => estimate(value)],
   ], mastery.sort(([, a], [, b]) => a.value - b.value))));
 
 async function memoryCurves(user, memories) {
-  if (!memories.length) return card("Memories", null, empty("Nothing has been studied yet. ", link("Study as this learner", "study", { user }), "."));
+  if (!memories.length) return card("Memories", null, empty("Nothing has been studied yet."));
   const [picture, list] = [region(html("section", { class: "card" })), region(html("div", { class: "memories" }))];
   const search = html("input", { name: "memory", placeholder: "Find a memory", "aria-label": "Find a memory", input: () => update({ offset: 0 }) });
   const state = { order: "Weakest", offset: 0, chosen: null };
-  const folded = (text) => text.normalize("NFKC").toLowerCase();
 
   function found() {
-    const wanted = folded(search.value.trim());
+    const wanted = folded(search.value);
     return memories.filter(({ item, label }) => folded(`${item}\n${label ?? ""}`).includes(wanted))
       .sort((a, b) => b.in_study - a.in_study || ORDERS[state.order](a, b));
   }
@@ -84,7 +89,7 @@ async function memoryCurves(user, memories) {
         ["Item", "clipped", (memory) => html("button", { class: "link", name: memory.item, title: itemName(memory),
           "aria-pressed": String(memory === chosen), click: () => pick(memory) }, itemName(memory))],
         ["Recall", "number", ({ recall }) => percent(recall)],
-        ["Due", "number", ({ due_at, reason, retired }) => (retired ? "retired" : due_at ? fromNow(due_at) : reason.replaceAll("_", " "))],
+        ["Due", "number", (memory) => whyNotDue(memory) ?? html("time", { datetime: memory.due_at, title: moment(memory.due_at) }, fromNow(memory.due_at))],
       ], rows.slice(offset, offset + PAGE)),
       rows.length > 0 && pager(offset, PAGE, rows.length, (text, to) => html("button", { click: () => update({ offset: to }) }, text)),
     ]);
@@ -96,12 +101,13 @@ async function memoryCurves(user, memories) {
     const halfLife = !memory.last_event_at || days === 0 ? "" : days >= NEVER_DAYS
       ? " Recall is not expected to fall to 50%." : ` Recall falls to 50% about ${span(days)} after its last practice.`;
     // Or the reviews of a memory that was left long ago would crowd into the chart's edge.
-    const endTime = dueTime(memory) + 30 * DAY;
+    const endTime = Date.parse(memory.due_at) + 30 * DAY;
     const to = endTime < Date.now() - 150 * DAY ? new Date(endTime).toISOString() : null;
+    const why = whyNotDue(memory);
     return picture.load(async () => [
       html("h2", {}, itemName(memory)),
-      soft(`${counted(reviews, "review")}, ${count(misses)} missed.${halfLife} `, to && `Drawn until ${date(to, { year: "numeric" })}. `, memory.leech && badge("keeps being missed", "warm")),
-      curveChart(await get("curve", { user, item: memory.item, to })),
+      soft(`${counted(reviews, "review")}, ${count(misses)} missed. ${why ? `Not due: ${why}` : `Due ${moment(memory.due_at)}`}.${halfLife} `, to && `Drawn until ${date(to, { year: "numeric" })}. `, memory.leech && badge("keeps being missed", "warm")),
+      curveChart({ ...(await get("curve", { user, item: memory.item, to })), ...(why && { due_at: null }) }),
     ]);
   }
 

@@ -1,7 +1,7 @@
 import { get } from "../api.js";
-import { card, code, empty, estimate, goTo, heading, link, table } from "../dom.js";
-import { count, fromNow } from "../format.js";
-import { pages, windowOf } from "./paging.js";
+import { card, code, empty, estimate, goTo, heading, link } from "../dom.js";
+import { count, fromNow, legible } from "../format.js";
+import { pages, table, windowOf } from "../table.js";
 
 export async function learners(query) {
   const { users, total } = await get("users", windowOf(query));
@@ -13,9 +13,9 @@ export async function learners(query) {
     card("By name", total > 0 && "Ability is the chance of recalling an average item a day after first passing it. The bar is its 90% interval.",
       total === 0 ? nothing : [
         table([
-          ["Learner", "name", ({ user }) => link(user, "learner", { user })],
-          ["Ability", "wide", ({ ability, events }) => (events ? estimate(ability) : "not started")],
-          ["Events", "number optional", ({ events }) => count(events)],
+          ["Learner", "name", ({ user }) => link(legible(user), "learner", { user })],
+          ["Ability", "wide", ({ ability, last_event_at }) => (last_event_at ? estimate(ability) : "not started")],
+          ["Events stored", "number optional", ({ events }) => count(events)],
           ["Last active", "number", ({ last_event_at }) => fromNow(last_event_at)],
         ], users),
         pages("learners", query, total),

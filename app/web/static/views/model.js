@@ -1,21 +1,23 @@
-import { post, remove } from "../api.js";
-import { badge, button, card, heading, html, row, soft, table } from "../dom.js";
+import { get, post, remove } from "../api.js";
+import { badge, button, card, heading, html, row, soft } from "../dom.js";
 import { counted, finePercent, moment } from "../format.js";
+import { table } from "../table.js";
 import { following, isFitted, isUnfinished } from "./following.js";
 import { VERDICTS } from "./verdict.js";
 
 export async function model() {
-  const { progress, body } = await following((state, change) => {
-    const { models, fits, active_version, rollback_holds } = state;
+  const { progress, body } = await following(async (state, change) => {
+    const { models, fits, active_version, rollback_holds, rollback_version } = state;
     const activate = (version) => () => change(() => post(`models/${version}/activate`));
-    const earlier = models.findLast((each) => each.ever_active && !each.pruned && each.version < active_version);
+    const isEmpty = models.length === 1 && !(await get("users", { limit: 1 })).total;
     return [
       card(`Version ${active_version} is in use`, rollback_holds
         ? "A rollback holds: new fits are stored but not activated, until you release it or activate a newer version."
         : "A new fit is checked on reviews that were held out of it, and takes over unless it does worse or moves intervals far without evidence.",
         row(
-          button("Fit now", () => change(() => post("models")), { class: "main", disabled: fits.some(isUnfinished) && "" }),
-          earlier && button(`Roll back to version ${earlier.version}`, activate(earlier.version)),
+          button("Fit now", () => change(() => post("models")), { class: "main", disabled: (isEmpty || fits.some(isUnfinished)) && "" }),
+          isEmpty && soft("There is nothing to fit yet. The first fit starts by itself, once there are enough events."),
+          rollback_version && button(`Roll back to version ${rollback_version}`, activate(rollback_version)),
           rollback_holds && button("Release the hold", () => change(() => remove("models/hold"))))),
       card("Versions", "Log loss is the error on held-out reviews; lower is better. Intervals are the gaps between reviews, against the version then in use.",
         table([
@@ -52,7 +54,7 @@ function standing(each, { active_version, rollback_holds }) {
   const passed = objection === null && (held_out ? "It passed the checks for taking over." : "Nothing spoke against it."); // 0.1.0 stored no objections
   if (each.active) return ["In use", soft(rollback_holds ? "Rolled back to." : objection ? `Activated by hand, although ${objection}.` : passed)];
   if (each.pruned) return ["Removed", soft("Only its scores are kept.")];
-  if (each.ever_active) return each.version < active_version ? "Replaced" : "Rolled back from";
+  if (each.ever_active) return each.rolled_back ? "Rolled back from" : "Replaced";
   const kept = rollback_holds && each.version > active_version ? " But a rollback holds." : " But it was made during a hold, or with activation off.";
   return ["Not activated", soft(objection ? `Because ${objection}.` : passed && passed + kept)];
 }

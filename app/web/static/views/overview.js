@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { chart, dailyBars, dayAxis, dot, legend, line, recallAxis } from "../chart.js";
 import { card, code, empty, figures, heading, html, link, pair, soft } from "../dom.js";
-import { count, counted, date, fromNow, sum } from "../format.js";
+import { count, counted, date, fromNow, plural, sum } from "../format.js";
 import { following, isFitted } from "./following.js";
 import { FEWEST_TO_PLOT, compared, verdict } from "./verdict.js";
 
@@ -15,11 +15,14 @@ export async function overview() {
     const period = [days[0], days.at(-1)].map((day) => day && date(day.date, { year: "numeric" })).join(" to ");
     return [
       figures(
-        [count(service.users), "learners"], [count(service.items), "items"], [count(service.events), "events"],
+        [count(service.users), plural(service.users, "learner")], [count(service.items), plural(service.items, "item")],
+        [count(service.events), `${plural(service.events, "event")} stored`, "undone ones included"],
         isFitted(active) ? [fromNow(active.created_at), "model fitted"] : ["defaults", "model not yet fitted"]),
+      models.rollback_holds && html("p", { class: "notice" }, `A rollback holds version ${active.version} in use, so no new fit takes over.`,
+        link("Release it", "model")),
       suspects.total > 0 && html("p", { class: "notice" }, `${counted(suspects.total, "item")} may be broken.`,
         link("See why", "items", { show: "suspect" })),
-      verdict(service, isFitted(active)),
+      verdict(service, active),
       days.length > 0 && pair(
         card("Activity", `Reviews and study events, ${period} (UTC). Days with none are left out.`,
           dailyBars("Events each day", days, (day) => day.events, (day) => `${counted(day.events, "event")}, ${counted(day.learners, "learner")}`)),

@@ -1,9 +1,9 @@
 // Answering a learner's queue. Each step is safe to repeat, so after a failure it is simply tried again.
 
-import { find, get, named, post, remove } from "../api.js";
+import { call, find, get, named, post } from "../api.js";
 import { curveChart } from "../curve.js";
 import { button, card, code, empty, goTo, heading, html, link, pair, soft } from "../dom.js";
-import { fromNow, itemName, percent } from "../format.js";
+import { fromNow, itemName, legible, moment, percent } from "../format.js";
 import { region } from "../region.js";
 
 // So that trying the page out does not add to a real learner's history.
@@ -17,21 +17,44 @@ const WHY_EMPTY = {
   no_items: "There are no items to study.",
 };
 
+// An answer is kept here until the service has it, so that a reload does not lose it.
+const UNSAVED = "recall-unsaved";
+const allUnsaved = () => new Map(JSON.parse(sessionStorage.getItem(UNSAVED)));
+export const forgetUnsaved = () => sessionStorage.removeItem(UNSAVED);
+
+function setUnsaved(user, answer) {
+  sessionStorage.setItem(UNSAVED, JSON.stringify([...allUnsaved().set(user, answer)].filter(([, each]) => each)));
+}
+
 export async function study(query) {
   const user = query.user || GUEST;
   const title = heading("Study", goTo("study", { user }, "user", "Learner"));
-  if (user !== GUEST && !(await find(named("users", user)))) {
+  // Answers go under a token, which an erasure voids: under the key, they would make the learner again.
+  let token;
+  const renewToken = async () => {
+    const profile = await find(named("users", user));
+    token = (profile || user === GUEST) && (await post("tokens", { user: profile?.user ?? user, expires_in: 86_400 }));
+    return token;
+  };
+  const send = (method, more, event) => call(method, "events", event ? more : { ...more, user: token.user }, event && { ...event, user: token.user }, token.token);
+  const asLearner = async (...request) => token && send(...request).catch(async (error) =>
+    (error.status === 401 ? (await renewToken()) && send(...request) : Promise.reject(error)));
+
+  if (!(await renewToken())) {
+    setUnsaved(user, null);
     return [title, card("No such learner", null, empty(`Nobody is named “${user}”. `, link("Search the learners", "learners", { search: user }), "."))];
   }
   const [question, picture] = [region(html("section", { class: "card question" })), region(html("section", { class: "card" }))];
   const recorded = []; // answers that can still be undone, the latest last
+  let ahead = false; // once asked for, it lasts
 
   const curveCard = (...content) => [html("h2", {}, "Forgetting curve"), soft("The chance of recall over time. Answers to other items move it a little too."), ...content];
 
   /** Gives a promise of the curve, which a later call can take as `before`, to compare with. */
-  function draw(item, before) {
-    const loading = get("curve", { user, item });
-    picture.load(async () => curveCard(curveChart(await loading.catch(() => get("curve", { user, item })), await before)));
+  function draw({ item, skill }, before) {
+    const read = () => get("curve", skill ? { user, tag: skill } : { user, item });
+    const loading = read();
+    picture.load(async () => curveCard(curveChart(await loading.catch(read), await before)));
     return loading.catch(() => null);
   }
 
@@ -47,8 +70,15 @@ export async function study(query) {
     ];
   }
 
-  async function next(ahead = false) {
-    const queue = await get("queue", { user, ahead, limit: ahead ? Math.min(recorded.length + 1, 1000) : 1 });
+  function erased() {
+    setUnsaved(user, null);
+    picture.set([]);
+    return empty(`${legible(user)} has been erased, so nothing was recorded.`);
+  }
+
+  /** `offered` is the queue that came back with the last answer. */
+  async function next(offered) {
+    const queue = offered?.items.length ? offered : await get("queue", { user, ahead, limit: ahead ? Math.min(recorded.length + 1, 1000) : 1 });
     const isFresh = ({ item }) => !recorded.some(({ event }) => event.item === item);
     const entry = queue.items.find(isFresh) ?? queue.items[0] ?? (user === GUEST && queue.empty_reason !== "budget_spent" && (await newToGuest()));
     if (entry) return ask(entry);
@@ -56,7 +86,10 @@ export async function study(query) {
     const advice = user === GUEST ? ["Post an event, or run ", code("recall import FILE"), "."] : ["Post an event for them, or set their ", code("enrolled_tags"), "."];
     return screen(WHY_EMPTY[queue.empty_reason], queue.next_at ? `The next item comes ${fromNow(queue.next_at)}.` : advice, [
       button("Check again", () => question.load(next)),
-      !ahead && queue.next_at && button("Study ahead", () => question.load(() => next(true))),
+      !ahead && queue.next_at && button("Study ahead", () => {
+        ahead = true;
+        question.load(next);
+      }),
     ]);
   }
 
@@ -67,12 +100,14 @@ export async function study(query) {
 
   async function ask(entry) {
     const { item } = entry;
-    const { recall, quiz_type } = await get("recall", { user, item });
+    // A new item is offered for study, which has no grades. And a token is not told every label.
+    const { recall, quiz_type } = entry.quiz_type && entry.quiz_type !== "study" ? entry : await get("recall", { user, item });
+    entry.label ??= (await find(named("items", item)))?.label;
     const { answers } = await get("preview", { user, item, quiz_type });
     // One id for the question, so that a retry records one answer.
     const event = { user, item, quiz_type, id: `dashboard-${crypto.getRandomValues(new Uint32Array(3)).join("-")}` };
     if (entry.kind === "probe") event.probe = true;
-    const curve = draw(item);
+    const curve = draw(entry);
     return screen(itemName(entry), `${percent(recall)} likely to be recalled now.${entry.leech ? " It keeps being missed." : ""} How did it go?`, answers.map(({ grade, due_at }) =>
       button([grade, html("span", { class: "soft" }, fromNow(due_at).replace("in ", ""))],
         () => record({ entry, event: { ...event, grade } }, curve), { class: "grade", name: grade })));
@@ -80,12 +115,17 @@ export async function study(query) {
 
   function record(answer, before) {
     const { entry, event } = answer;
-    question.load(async () => {
-      const { due_at } = await post("events", event);
+    setUnsaved(user, answer);
+    return question.load(async () => {
+      const saved = await asLearner("POST", { next: 1 }, event);
+      if (!saved) return erased();
+      setUnsaved(user, null);
+      if (saved.undone) return ask(entry);
+      const { due_at, queue } = saved;
       recorded.push(answer);
-      draw(entry.item, before);
-      return screen(itemName(entry), `Recorded as ${event.grade}.${due_at ? ` Due again ${fromNow(due_at)}.` : ""}`,
-        button("Next item", () => question.load(next), { class: "main" }));
+      draw(entry, before);
+      return screen(itemName(entry), `Recorded as ${event.grade}.${due_at ? ` Due again ${fromNow(due_at)}, on ${moment(due_at)}.` : ""}`,
+        button("Next item", () => question.load(() => next(queue)), { class: "main" }));
     }, () => [
       soft(`Your answer (${event.grade}, to ${itemName(entry)}) may not have been recorded. Trying again records it only once.`),
       button("Discard it", () => undo(answer)),
@@ -94,16 +134,19 @@ export async function study(query) {
 
   function undo(answer) {
     question.load(async () => {
-      await remove("events", { user, id: answer.event.id }); // holds even if the answer is still on its way
+      // It holds even if the answer is still on its way.
+      if (!(await asLearner("DELETE", { id: answer.event.id }))) return erased();
+      setUnsaved(user, null);
       if (recorded.at(-1) === answer) recorded.pop();
       return ask(answer.entry);
     }, () => soft(`Your answer to ${itemName(answer.entry)} may not have been undone yet.`));
   }
 
-  await question.load(next);
+  const unsaved = allUnsaved().get(user);
+  await (unsaved ? record(unsaved) : question.load(next));
   return [
     title,
-    soft(`Answers are recorded as real events of ${user}. Under each is the time until the item would come back.`),
+    soft(`Answers are recorded as real events of ${legible(user)}. Under each is the time until the item would come back.`),
     pair(question.element, picture.element),
   ];
 }

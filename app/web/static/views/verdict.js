@@ -1,8 +1,9 @@
 // Whether the model can be trusted, judged only on answers that it had not seen.
 
 import { chart, dot, evenly, legend, line } from "../chart.js";
-import { card, code, empty, html, link, pair, soft, svg, table } from "../dom.js";
+import { card, code, empty, html, link, pair, soft, svg } from "../dom.js";
 import { count, counted, finePercent, percent } from "../format.js";
+import { table } from "../table.js";
 
 export const FEWEST_TO_PLOT = 20;
 const FEWEST_LEARNERS = 5; // so that one person trying things out does not speak for a school
@@ -21,28 +22,38 @@ export const compared = (predicted, observed, reviews) =>
 
 const isEnough = (check) => check && check.verdict !== "too_few";
 
-export function verdict({ accuracy: { held_out, since_fit }, model_version }, isFitted) {
-  const isLaterBroad = isEnough(since_fit) && !(isEnough(held_out) && since_fit.learners < Math.min(held_out.learners, FEWEST_LEARNERS));
+/** The defaults are judged on the reviews that a fit would hold out, so that its verdict can be set beside theirs. */
+export function verdict({ accuracy: { held_out, since_fit }, model_version }, { scores }) {
+  const isFitted = "held_out" in scores;
+  const isLaterBroad = isFitted && isEnough(since_fit) && !(isEnough(held_out) && since_fit.learners < Math.min(held_out.learners, FEWEST_LEARNERS));
   const leading = isLaterBroad ? since_fit : held_out ?? since_fit;
   const [kind, words, sentence] = VERDICTS[leading?.verdict ?? "too_few"];
-  const checks = [["Held out", held_out], [isFitted ? "Since fit" : "Recent", since_fit]].filter(([, check]) => check);
+  const checks = [["Held out", held_out], ["Since fit", isFitted && since_fit]].filter(([, check]) => check);
   const basis = isEnough(leading) && ` Judged on ${counted(leading.reviews, "review")} by ${counted(leading.learners, "learner")}, ${
-    leading === held_out ? "held out of its fit" : isFitted ? "which came after its fit" : "with the shipped defaults"}.`;
+    !isFitted ? "those that a fit would hold out" : leading === held_out ? "held out of its fit" : "which came after its fit"}.`;
   return pair(
     html("section", { class: "card" },
       html("h2", { class: `verdict ${kind}` }, `Model ${model_version}: ${words}`),
-      html("p", {}, sentence, basis), advice(leading, leading === held_out, isFitted),
+      html("p", {}, sentence, basis), againstRival(scores), advice(leading, leading === held_out, isFitted),
       checks.length > 0 && measures(checks)),
     card("Calibration", ["Of the reviews given each chance, how many were passed.",
       isEnough(leading) && ` In all: ${compared(leading.predicted, leading.observed, leading.reviews)}.`], isEnough(leading)
       ? calibrationChart(leading.bins) : empty("This is drawn once there is a verdict.")));
 }
 
+function againstRival({ held_out, compared_with }) {
+  if (!held_out) return null;
+  const [own, rival] = [held_out.log_loss, held_out.active_log_loss].map((loss) => loss.toFixed(3));
+  const word = own === rival ? "as well as" : held_out.log_loss < held_out.active_log_loss ? "better than" : "worse than";
+  return html("p", { class: "advice" },
+    `On the same held-out reviews, it did ${word} ${compared_with ? `version ${compared_with}` : "the defaults"}: a log loss of ${own} against ${rival}, with learners weighted as in a fit.`);
+}
+
 function advice(check, isHeldOut, isFitted) {
   const say = (...text) => html("p", { class: "advice" }, text);
   if (check?.verdict === "good") return !isFitted && say(link("Fit it to your learners", "model"), " to do better still.");
-  if (!isEnough(check)) return isFitted && say("Wait for more reviews, or ", link("see how earlier versions did", "model"), ".");
   if (!isFitted) return say(link("Fit it to your learners", "model"), ": it has not learnt from them yet.");
+  if (!isEnough(check)) return say("Wait for more reviews, or ", link("see how earlier versions did", "model"), ".");
   return isHeldOut
     ? say("Run ", code("recall audit"), " to see what the data lacks, and ", link("check for broken items", "items", { show: "suspect" }), ". More reviews usually help.")
     : say(link("Fit again, or roll back", "model"), " if an earlier version did better.");

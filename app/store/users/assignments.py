@@ -1,0 +1,43 @@
+"""Queries on cohorts' assignments, and on when members completed them."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, insert, select
+
+from app.store.engine.sql import Upsert
+from app.store.tables import assignments, completions
+
+
+class Assignment(NamedTuple):
+    cohort: str
+    name: str
+    tags: list[str]
+    due_us: int
+    goal: float
+    set_us: int
+    id: int  # drawn afresh, with `set_us`, when the tags or the goal change
+
+
+c, done = assignments.c, completions.c
+save_completions = Upsert(list(done), key=["user_name", "assignment_id"], update=["completed_us"])
+
+
+def assignments_of(connection: Connection, cohorts: Collection[str]) -> list[Assignment]:
+    """The earliest due first."""
+    query = select(assignments).where(c.cohort.in_(cohorts)).order_by(c.due_us, c.cohort, c.name)
+    return list(map(Assignment._make, connection.execute(query))) if cohorts else []
+
+
+def replace(connection: Connection, old: Assignment | None, new: Assignment | None) -> None:
+    if old:
+        connection.execute(delete(assignments).where(c.cohort == old.cohort, c.name == old.name))
+        if not new or new.id != old.id:
+            connection.execute(delete(completions).where(done.assignment_id == old.id))
+    if new:
+        connection.execute(insert(assignments).values(new._asdict()))
+
+
+def completions_of(connection: Connection, users: Iterable[str]) -> dict[tuple[str, int], int]:
+    rows = connection.execute(select(completions).where(done.user_name.in_(users)))
+    return {(user, assignment_id): time_us for user, assignment_id, time_us in rows}
