@@ -21,7 +21,7 @@ from pydantic import (
 
 from app.events.fields import FieldError, Name, Tag, Time
 from app.events.times import format_time, parse_time
-from app.schedule.policies.days_off import WEEKDAYS
+from app.schedule.policies.days_off import WEEKDAYS, dates_in
 from app.schedule.policies.policy import Policy
 
 MAX_BATCH = 10_000
@@ -31,7 +31,7 @@ TimeOut = Annotated[
     int, PlainSerializer(format_time), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 Minutes = Annotated[float, Field(gt=0, le=1440, allow_inf_nan=False)]
-_LONGEST_BREAK_DAYS, _LAST_YEAR = 366, 3000
+_LONGEST_BREAK_DAYS, _MOST_DATES_OFF, _LAST_YEAR = 366, 1000, 3000
 _END_OF_PLANS_US = parse_time("3000-01-01T00:00:00Z")
 
 
@@ -73,16 +73,18 @@ def _day_off(entry: str) -> str:
     return "/".join(dict.fromkeys(map(str, (first, last))))
 
 
-def _leave_a_weekday(entries: list[str]) -> list[str]:
+def _leave_days_to_study(entries: list[str]) -> list[str]:
     if {*entries} >= {*WEEKDAYS}:
         raise ValueError("must leave a day of the week to study on")
+    if len(dates_in(tuple(entries))) > _MOST_DATES_OFF:
+        raise ValueError(f"must not have over {_MOST_DATES_OFF:,} dates")
     return entries
 
 
-_DaysOff = Annotated[
+DaysOff = Annotated[
     list[Annotated[str, AfterValidator(_day_off)]],
     Field(max_length=100),
-    AfterValidator(_leave_a_weekday),
+    AfterValidator(_leave_days_to_study),
 ]
 
 
@@ -91,7 +93,7 @@ def _policy_fields(*, as_changes: bool) -> dict[str, Any]:
     settings = [field for field in fields(Policy) if field.name != "days"]
     if not as_changes:
         return {field.name: types[field.name] for field in settings}
-    types |= {"deadline": PlanTime, "quiz_type": Name, "days_off": _DaysOff}
+    types |= {"deadline": PlanTime, "quiz_type": Name, "days_off": DaysOff}
     return {f.name: (types[f.name] | None, Field(None, **f.metadata)) for f in settings}
 
 

@@ -340,3 +340,31 @@ def test_recall_of_a_lesson_is_the_mean_over_its_items(student):
     assert asked["recall"] == pytest.approx(sum(each) / 4)
     first = student.read("next-review", tag=student.tag("lesson"))["due_at"]
     assert first == min(answer["due_at"] for answer in told)
+
+
+def test_a_deadline_sets_the_pace_through_lessons_that_are_still_locked(student):
+    for n in range(4):
+        student.items(f"l{n}", 60, "course")
+    student.set(l1=["l0"], l2=["l1"], l3=["l2"])
+    student.enrol("course", deadline=at(10.5))
+    days = student.read("forecast", at=at(0), days=11, plan=True)["days"]
+    assert days[0]["new_items"] > 30
+    assert sum(day["new_items"] for day in days) == 240
+
+
+def test_a_probe_on_a_skill_is_a_fresh_question(fresh_api):
+    student = Student(fresh_api, "u")
+    student.items("a", 9)
+    student.set(skill=True, a=[])
+    student.enrol("a")
+    seen = [entry["item"] for entry in student.sit()]
+    fresh_api.change(
+        "/v1/experiments/e", arms={"one": {"policy": {}}, "two": {"policy": {}}}, probes_per_day=2
+    )
+    student.day = 1
+    student.answer("a card")
+    probe = student.read("probe", at=at(student.day))
+    assert (probe["skill"], probe["left_today"]) == (student.tag("a"), 2)
+    assert probe["item"] == student.offered()[0] not in seen
+    student.answer(probe["item"], probe=True)
+    assert student.read("probe", at=at(student.day))["item"] == "a card"

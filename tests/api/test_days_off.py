@@ -67,6 +67,7 @@ def test_a_holidays_reviews_go_to_several_days_on_both_sides(api, learner):
 @pytest.mark.parametrize(
     "days",
     [["someday"], ["2030-02-30"], ["2030-02-02/2030-02-01"], ["2030-01-01/2032-01-01"],
+     [f"{year}-01-01/{year}-12-31" for year in (2030, 2031, 2032)],
      ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]],
 )  # fmt: skip
 def test_bad_days_off_are_refused(api, user, days):
@@ -83,3 +84,11 @@ def test_a_planned_week_lists_each_days_own_items(api, learner):
     queue = [e["item"] for e in api.read("/v1/queue", user=learner, at=at(0), limit=500)["items"]]
     assert [entry["item"] for entry in days[0]["items"]][: len(queue)] == queue
     assert api.get("/v1/forecast", params={"user": learner, "items": True}).status_code == 422
+
+
+def test_days_off_can_be_a_what_if_and_give_way_to_a_deadline(api, user):
+    day = api.record(**review("a", 0, 1, user))["due_at"][:10]
+    asked = {"user": user, "item": "a", "days_off": [f"2025-03-02/{day}", "2025-03-02/2025-04-30"]}
+    moved = api.read("/v1/next-review", **asked)
+    assert (moved["reason"], moved["due_at"][:10]) == ("days_off", "2025-05-01")
+    assert api.read("/v1/next-review", **asked, deadline=at(20))["due_at"] < at(20)

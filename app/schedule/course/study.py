@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from app.model.kernels.compiled import kernel
+from app.model.predict import scheduled_curves
 from app.schedule.course.locks import Locks, locks_of
 from app.schedule.course.placed import in_any_order, skipped_units, with_checks
 from app.schedule.course.skills import with_skills
 from app.schedule.course.syllabus import Syllabus
-from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.memories.memory_table import STRENGTH_RECALL, MemoryTable
 from app.schedule.memories.review_stats import Reason, ReviewStats
 from app.schedule.policies.rules import Mask, Rows
 
@@ -26,7 +27,7 @@ class Study(NamedTuple):
     checks: Rows = _NO_ROWS  # those of the new that a placement test skipped
     in_the_way: Rows = _NO_ROWS  # of something new, so they are practised daily, due or not
     locks: Locks = Locks(_NO_TAGS, _NO_TAGS)
-    is_locked: bool = False  # there would be something new but for a lock
+    is_locked: bool = False  # some course has nothing new to give until a lock opens
 
 
 def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: int) -> Study:
@@ -50,12 +51,12 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
         locks = locks_of(syllabus, table, row, skipped, now_us)
         locked = is_open & syllabus.opens_with.any_by_start(locks.locked, count)
         is_open &= ~locked
-        study = study._replace(locks=locks, is_locked=bool(locked.any() and not is_open.any()))
+        has_locked, has_open = (np.bincount(syllabus.track, each) > 0 for each in (locked, is_open))
+        is_stuck = (has_locked & ~has_open).any()
+        study = study._replace(locks=locks, is_locked=bool(is_stuck))
     if study.is_locked:
         held = row[syllabus.has.any_by_start(locks.in_the_way, count) & (row >= 0)]
-        stats = table.stats.take(held)
-        is_ready = stats["seen"] & ~stats["suspended"] & (stats["reason"] != Reason.RESTING)
-        study = study._replace(in_the_way=held[is_ready])
+        study = study._replace(in_the_way=held[_needs_practice(table.take(held), now_us)])
 
     is_needed = syllabus.having(
         frozenset(table.policies.deadlines_ahead(table.learners[0], now_us))
@@ -84,6 +85,13 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
         locked=row[held_back],
         checks=row[new[skipped[new]]],
     )
+
+
+def _needs_practice(table: MemoryTable, now_us: int) -> Mask:
+    stats, recall = table.stats, table.recall(scheduled_curves(table.states), now_us)
+    is_active = stats["seen"] & ~stats["suspended"] & (stats["reason"] != Reason.RESTING)
+    needs: Mask = is_active & (recall < STRENGTH_RECALL)
+    return needs
 
 
 def _largest_cap(table: MemoryTable) -> int:

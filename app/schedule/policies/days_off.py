@@ -61,18 +61,12 @@ class DaysOff(NamedTuple):
 @lru_cache(maxsize=1 << 16)
 def _study_day(entries: tuple[str, ...], day: int, step: int) -> int:
     """That day, or the nearest in one direction."""
-    weekdays, dates = _parsed(entries)
-    return next(
-        n
-        for n in count(day, step)
-        if n not in dates and (n + _WEEKDAY_OF_DAY_0) % 7 not in weekdays
-    )
+    dates = dates_in(entries)
+    days = (n for n in count(day, step) if n not in dates)
+    return next(n for n in days if WEEKDAYS[(n + _WEEKDAY_OF_DAY_0) % 7] not in entries)
 
 
 @lru_cache(maxsize=256)
-def _parsed(entries: tuple[str, ...]) -> tuple[set[int], set[int]]:
-    ranges = [
-        np.array(e.split("/"), "datetime64[D]").astype(int) for e in entries if e not in WEEKDAYS
-    ]
-    dates = {day for ends in ranges for day in range(ends[0], ends[-1] + 1)}
-    return {WEEKDAYS.index(entry) for entry in entries if entry in WEEKDAYS}, dates
+def dates_in(entries: tuple[str, ...]) -> set[int]:
+    ranges = [np.array(e.split("/"), "datetime64[D]") for e in entries if e not in WEEKDAYS]
+    return {day for ends in ranges for day in range(ends[0].astype(int), ends[-1].astype(int) + 1)}

@@ -105,11 +105,6 @@ def own_fields(settings: Overrides) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name != _LAST_DIAL}
 
 
-def on_due_times(settings: Overrides) -> Overrides:
-    """Without those that only the queue reads."""
-    return {k: value for k, value in settings.items() if k not in ("daily_minutes", "new_per_day")}
-
-
 def merged(settings: Overrides, changes: Overrides) -> dict[str, Any]:
     """Settings with changes made. A change to None goes back to the default."""
     return {name: value for name, value in {**settings, **changes}.items() if value is not None}

@@ -60,7 +60,7 @@ class Queue:
     minutes_left_today: Annotated[float | None, about("Of the policy's `daily_minutes`.")]
     empty_reason: Annotated[EmptyReason | None, about("Why there are no items, if so.")]
     next_at: Annotated[TimeOut | None, about("If there are none, when the next one comes.")]
-    blocked_by: Annotated[list[str], about("Tags to master, if nothing new can come until then.")]
+    blocked_by: Annotated[list[str], about("Tags to master before a course can go on.")]
     model_version: int
 
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from app.schedule.intervals.due import REASONS, Due, dues_of, set_due_times
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.policies.policy import Overrides, merged
 from app.service.query.tag_recall import tag_memories
 from app.service.schemas import (
+    DaysOff,
     ItemOrTag,
     PolicySettings,
     TimeOut,
@@ -21,6 +23,8 @@ from app.service.state.requests import Asked, memories_named
 
 class NextReviewQuery(PolicySettings, ItemOrTag):
     """For a tag that is no skill, the answer is for the first of its items to fall due."""
+
+    days_off: DaysOff = Field([], description="Repeat it for each weekday, date or range.")
 
 
 @dataclass

@@ -164,7 +164,7 @@ class Routes:
         miss_seconds: float | None = None,
         daily_minutes: float | None = None,
         new_per_day: int | None = None,
-        days_off: Sequence[str] | None = None,
+        days_off: Sequence[str] = (),
     ) -> NextReview:
         """When to review. With any policy setting it is a what-if, and stores nothing."""
 

@@ -87,7 +87,7 @@ class Queue(TypedDict):
     next_at: str | None
     """If there are none, when the next one comes."""
     blocked_by: list[str]
-    """Tags to master, if nothing new can come until then."""
+    """Tags to master before a course can go on."""
     model_version: int
 
 

@@ -12,6 +12,8 @@ const GUEST = "dashboard-guest";
 const WHY_EMPTY = {
   nothing_due: "Nothing is due now.",
   budget_spent: "Today's budget for study is spent.",
+  day_off: "Today is a day off.",
+  locked: "What comes next is locked until what it requires is mastered.",
   siblings_wait: "What is due waits, since a related item came up today.",
   new_limit: "Nothing is due, and today's new items are done.",
   no_items: "There are no items to study.",
