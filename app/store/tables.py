@@ -155,7 +155,8 @@ completions = Table(
     metadata,
     Column("user_name", NAME, primary_key=True),
     Column("assignment_id", BigInteger, primary_key=True, autoincrement=False, index=True),
-    Column("completed_us", BigInteger, nullable=False),
+    Column("is_done", Boolean, nullable=False),
+    *(Column(name, BigInteger, nullable=False) for name in ("time_us", "answers")),
 )
 
 # Only queries that say this may use the index on items, which a planner short of statistics would

@@ -28,7 +28,9 @@ def upgrade() -> None:
         "completions",
         sa.Column("user_name", NAME, primary_key=True),
         sa.Column("assignment_id", sa.BigInteger, primary_key=True, autoincrement=False),
-        required("completed_us"),
+        required("is_done", sa.Boolean),
+        required("time_us"),
+        required("answers"),
     )
     op.create_index("completions_assignment_id_idx", "completions", ["assignment_id"])
     op.create_table(

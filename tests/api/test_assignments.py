@@ -1,10 +1,12 @@
 """Work that a class is set."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
+from app.events import times
 from app.service.training.jobs import fit_now
 from tests.support.events import classroom
 from tests.support.running import Api, checked
@@ -188,6 +190,16 @@ def test_completion_comes_from_the_log_and_stays(fresh_api, service):
     assert api.delete("/v1/users/unwatched").is_success
 
 
+def test_answers_that_sync_late_can_complete_it_in_the_past(api, school, user):
+    school.assign(-5)
+    school.work(user, [-40, -2], result=0)
+    assert school.members()[user]["status"] == "behind"
+    passes = school.work(user, [-12, -9, -7, -5.1])
+    member = school.members()[user]
+    assert (member["status"], member["late"]) == ("done", False)
+    assert moment(member["completed_at"]) == moment(passes[-1]["timestamp"])
+
+
 @pytest.mark.parametrize("is_before", [True, False], ids=["before", "after"])
 def test_a_learners_token_cannot_undo_it(api, school, phone, user, is_before):
     twin = f"{user}-twin"
@@ -205,6 +217,15 @@ def test_a_learners_token_cannot_undo_it(api, school, phone, user, is_before):
 
     api.delete(school.path)
     assert school.offered(user) == []
+
+
+def test_a_learners_own_choices_hold_again_after_the_date(api, school, phone, user, monkeypatch):
+    school.assign(1)
+    phone.record(user=user, item=school.items[0], action="suspend")
+    assert school.offered(user) == school.items
+    later_ns = time.time_ns() + 2 * 86_400 * 10**9
+    monkeypatch.setattr(times, "time", SimpleNamespace(time_ns=lambda: later_ns))
+    assert school.offered(user) == school.items[1:]
 
 
 def test_a_limit_that_the_app_set_for_a_learner_still_holds(api, school, user):

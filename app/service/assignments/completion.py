@@ -2,7 +2,7 @@
 new model nor a new item takes it back.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -22,9 +22,10 @@ from app.service.state.context import Context
 from app.service.state.learner import LoadedLearner
 from app.service.state.syllabuses import Enrolment
 from app.store.users import accounts, assignments
-from app.store.users.assignments import Assignment
+from app.store.users.assignments import Assignment, Completion
 
 _LATELY_US = 7 * MICROSECONDS_PER_DAY
+_MUST_LAST_US = MICROSECONDS_PER_DAY  # anyone knows an answer that they have just been shown
 
 
 def current(among: Iterable[Assignment]) -> list[Assignment]:
@@ -56,54 +57,60 @@ def completions(
     service: Service, learners: Sequence[LoadedLearner], wanted: Collection[Assignment]
 ) -> dict[tuple[str, int], int]:
     """By user and assignment id, for those of these assignments that each learner has."""
-    if not wanted:
+    if not (ids := {work.id for work in wanted}):
         return {}
     with service.database.read() as connection:
         kept = assignments.completions_of(connection, [each.user.name for each in learners])
-    found, ids = dict[tuple[str, int], int](), {work.id for work in wanted}
+    found = dict[tuple[str, int], Completion]()
     for learner in learners:
-        times_us = learner.pace.answers["time_us"]
         for work in (each for each in learner.assignments if each.id in ids):
-            time_us = kept.get(key := (learner.user.name, work.id))
-            is_old = time_us and len(times_us) == RECENT_ANSWERS and time_us < times_us[0]
-            if not (time_us and (is_old or time_us in times_us)):  # or its answer was undone
-                time_us = _completed_us(Context.now(service, learner), work)
-            found |= {} if time_us is None else {key: time_us}
-    if new := [(*key, time_us) for key, time_us in found.items() if kept.get(key) != time_us]:
+            key = learner.user.name, work.id
+            if own := _judged(Context.now(service, learner), work, kept.get(key)):
+                found[key] = own
+    if new := [(*key, *own) for key, own in found.items() if kept.get(key) != own]:
         with suppress(UnavailableError), service.database.write() as connection:
             present = {user.name for user in accounts.keep_users(connection, {n for n, *_ in new})}
             assignments.save_completions(connection, sorted(r for r in new if r[0] in present))
-    return found
+    return {key: own.time_us for key, own in found.items() if own.is_done}
 
 
-def _completed_us(context: Context, work: Assignment) -> int | None:
-    """The end of the first sitting after which all had been tested, and the goal was reached.
+def _judged(context: Context, work: Assignment, kept: Completion | None) -> Completion | None:
+    """It is done at the end of the first sitting after which it was covered, and the goal reached.
 
     Of the sittings before it was set only the last counts, since the others are out of date.
     """
-    learner, met = context.learner, context.learner.table.items
-    stats = memories_of(
-        learner, items := items_of(context.service, learner.configuration, work)
-    ).stats
-    if not len(stats) or not is_covered(stats).all():
+    learner, answers = context.learner, context.learner.pace.answers
+    if kept and kept.is_done:
+        is_old = len(answers) == RECENT_ANSWERS and kept.time_us < answers["time_us"][0]
+        if is_old or kept.time_us in answers["time_us"]:  # and so was not undone
+            return kept
+    items, met = items_of(context.service, learner.configuration, work), learner.table.items
+    table = memories_of(learner, items)
+    if not len(stats := table.stats) or not is_covered(stats).all():
         return None
-    answers = learner.pace.answers
     times_us = answers["time_us"][np.isin(answers["item_id"], met.id[met.having(work.tags)])]
     times_us = np.union1d(times_us, stats["last_event_us"].max())
     ends_us = times_us[np.append(np.diff(times_us) >= SITTING_US, True)]
-    stale = max(int(ends_us.searchsorted(min(work.set_us, work.due_us), "right")) - 1, 0)
-    ends_us = ends_us[stale:][ends_us[stale:] >= stats["first_event_us"].max()].tolist()
+    first = ends_us.searchsorted(min(work.set_us, work.due_us), "right") - 1
+    first = max(first, ends_us.searchsorted(stats["first_event_us"].max()))
+    if kept and kept.answers == times_us.searchsorted(kept.time_us, "right"):  # none came late
+        first = max(first, ends_us.searchsorted(kept.time_us, "right"))
+    for end_us, then in _states_at(context, ends_us[first:].tolist()):
+        own = memories_of(then, items)
+        score = recall_when_due(own, work, end_us + _MUST_LAST_US).mean()
+        if is_covered(own.stats).all() and score >= work.goal:
+            return Completion(True, end_us, 0)
+    # A new model, a new date or other answers may have raised the score since.
+    score = recall_when_due(table, work, max(context.at_us, times_us[-1] + _MUST_LAST_US)).mean()
+    return Completion(bool(score >= work.goal), int(times_us[-1]), len(times_us))
 
-    pending = context.history(ends_us[0]) if learner.is_after(ends_us[0]) else None
-    for end_us in ends_us:
+
+def _states_at(context: Context, times_us: Sequence[int]) -> Iterator[tuple[int, LoadedLearner]]:
+    learner = context.learner
+    pending = context.history(times_us[0]) if times_us and learner.is_after(times_us[0]) else None
+    for time_us in times_us:
         if pending:
-            is_before = pending.columns.events.time_us <= end_us
+            is_before = pending.columns.events.time_us <= time_us
             [learner] = pending.take(is_before).applied([0])
             pending = pending.take(~is_before)._replace(learners=[learner])
-        table = memories_of(learner, items)
-        if (
-            is_covered(table.stats).all()
-            and recall_when_due(table, work, end_us).mean() >= work.goal
-        ):
-            return int(end_us)
-    return None
+        yield time_us, learner

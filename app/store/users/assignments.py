@@ -19,8 +19,16 @@ class Assignment(NamedTuple):
     id: int  # drawn afresh, with `set_us`, when the tags or the goal change
 
 
+class Completion(NamedTuple):
+    """How things stood at the last sitting that was judged."""
+
+    is_done: bool
+    time_us: int
+    answers: int  # on the assignment, up to then
+
+
 c, done = assignments.c, completions.c
-save_completions = Upsert(list(done), key=["user_name", "assignment_id"], update=["completed_us"])
+save_completions = Upsert(list(done), key=["user_name", "assignment_id"], update=Completion._fields)
 
 
 def assignments_of(connection: Connection, cohorts: Collection[str]) -> list[Assignment]:
@@ -38,6 +46,8 @@ def replace(connection: Connection, old: Assignment | None, new: Assignment | No
         connection.execute(insert(assignments).values(new._asdict()))
 
 
-def completions_of(connection: Connection, users: Iterable[str]) -> dict[tuple[str, int], int]:
+def completions_of(
+    connection: Connection, users: Iterable[str]
+) -> dict[tuple[str, int], Completion]:
     rows = connection.execute(select(completions).where(done.user_name.in_(users)))
-    return {(user, assignment_id): time_us for user, assignment_id, time_us in rows}
+    return {(user, assignment_id): Completion._make(rest) for user, assignment_id, *rest in rows}
