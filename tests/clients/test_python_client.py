@@ -326,3 +326,34 @@ def test_the_flashcard_app_works_offline_and_syncs_later(api, user, tmp_path):
     sitting(api.base_url, "")
     due = {m["item"]: m["due_at"] for m in api.read("/v1/memories", user=user)["memories"]}
     assert json.loads((tmp_path / "flashcards" / f"{user}.json").read_text()) == due
+
+
+@on_sqlite
+def test_the_times_tables_app_places_a_learner_and_teaches_what_comes_next(api, user):
+    def sitting(known):
+        """Types the right answer to the tables that are known, and gives all that was printed."""
+        command = [sys.executable, EXAMPLES / "times_tables.py", "--user", user]
+        with subprocess.Popen(
+            [*command, "--url", str(api.base_url)],
+            env=os.environ | {"RECALL_KEY": ADMIN_KEY, "PYTHONPATH": str(generate.PACKAGE.parent)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as process:
+            printed = ""
+            while letter := process.stdout.read(1):
+                printed += letter
+                if letter == "=":
+                    n, _, table, _ = printed.split()[-4:]
+                    typed = int(n) * int(table) * (int(table) in known)
+                    print(typed, file=process.stdin, flush=True)
+        assert process.returncode == 0
+        return printed
+
+    printed = sitting({2, 5, 3, 4})
+    statuses = [line.split()[-1] for line in printed.splitlines()[-10:]]
+    assert statuses == ["skipped"] * 4 + ["learning"] + ["locked"] * 5
+    events = api.read("/v1/events", user=user)["events"]
+    assert {event["item"].split()[-1] for event in events if not event["placement"]} == {"6"}
+    assert "a short test" in printed
+    assert "a short test" not in sitting(())

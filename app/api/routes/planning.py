@@ -14,9 +14,12 @@ from app.service.planning.activity import Activity, ActivityQuery, activity
 from app.service.planning.exam import ReadinessQuery
 from app.service.planning.forecast import Forecast, ForecastQuery, forecast
 from app.service.planning.memories import Memories, MemoriesQuery, list_memories
+from app.service.planning.placement import Placement, PlacementQuery, placement
 from app.service.planning.queue import Queue, QueueQuery, queue
 from app.service.planning.readiness import Readiness, cohort_readiness, readiness
 from app.service.planning.reminders import DueQuery, DueUsers, users_with_due
+from app.service.planning.skills import Skills, list_skills
+from app.service.schemas import PlanningQuery
 from app.service.state.requests import one_by_one
 
 _TOO_LONG = {"description": "The address is over 64 KiB.", "content": {"text/plain": {}}}
@@ -31,6 +34,13 @@ def routes(service: Service, ask: Questions) -> APIRouter:
     async def get_queue(query: Annotated[QueueQuery, Query()]) -> Json:
         """What to study now, best first."""
         return await ask(one_by_one(queue), query.user, query)
+
+    @router.get("/placement", response_model=Placement, responses={400: _TOO_LONG})
+    @Needs.TOKEN
+    @direct
+    async def get_placement(query: Annotated[PlacementQuery, Query()]) -> Json:
+        """The next question of a placement test. Post its answer with `placement: true`."""
+        return await ask(one_by_one(placement), query.user, query)
 
     @router.get("/probe", response_model=Probe)
     @Needs.TOKEN
@@ -52,6 +62,13 @@ def routes(service: Service, ask: Questions) -> APIRouter:
     async def list_user_memories(query: Annotated[MemoriesQuery, Query()]) -> Json:
         """Every memory of a user, with its recall and due time."""
         return await ask(one_by_one(list_memories), query.user, query)
+
+    @router.get("/skills", response_model=Skills)
+    @Needs.TOKEN
+    @direct
+    async def list_user_skills(query: Annotated[PlanningQuery, Query()]) -> Json:
+        """The skills of a user's courses, with their mastery, and what is still locked."""
+        return await ask(one_by_one(list_skills), query.user, query, quick=False)
 
     @router.get("/activity", response_model=Activity)
     @Needs.TOKEN

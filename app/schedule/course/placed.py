@@ -13,13 +13,28 @@ _PROOF_AT_START, _PROOF_ELSEWHERE = 1.5, 3.5
 _NEW_FOR_EACH_CHECK = 9
 
 
-def skipped_units(syllabus: Syllabus, units: Rows, stats: ReviewStats) -> Mask:
-    """From these units' stats. Later first answers count too, so checks correct a wrong start."""
-    signs = np.zeros(len(syllabus.track))
+def skipped_units(syllabus: Syllabus, units: Rows, stats: ReviewStats) -> tuple[Mask, Rows]:
+    """From these units' stats. Later first answers count too, so checks correct a wrong start.
+
+    Also the learner's tracks: tested ones are one course if what is known runs across them.
+    """
+    signs, track = np.zeros(len(syllabus.track)), syllabus.track
     signs[units] = stats["known_before"]
-    skipped: Mask = _known_stretches(signs, syllabus.track) & (signs >= 0)
+    is_tested = np.bincount(track[units[stats["placed"]]], minlength=track[-1] + 1) > 0
+    joined = np.append(0, np.cumsum(~(is_tested[1:] & is_tested[:-1])))[track]
+    skipped: Mask = _known_stretches(signs, joined)
+    if (skipped[1:] & skipped[:-1] & (np.diff(track) > np.diff(joined))).any():
+        track = joined
+    elif joined[-1] < track[-1]:
+        skipped = _known_stretches(signs, track)
     skipped[units[stats["placed"] & (stats["known_before"] > 0)]] = True
-    return skipped
+    if syllabus.tags:
+        has = syllabus.opens_with
+        by_tag = np.bincount(has.end, signs[has.start], len(syllabus.tags)).astype(float)
+        implied, doubted = _follow_requirements(by_tag, *syllabus.requires_in_order)
+        skipped |= has.any_by_start(implied, len(signs))
+        skipped &= ~has.any_by_start(doubted, len(signs))
+    return skipped & (signs >= 0), track
 
 
 def with_checks(new: Rows, skipped: Rows, ids: Ids, met: int, checked: int) -> Rows:
@@ -54,3 +69,16 @@ def _known_stretches(signs: Floats, track: Rows) -> Mask:
             unit = starts[unit]
         unit -= 1
     return known
+
+
+@kernel
+def _follow_requirements(signs: Floats, tags: Rows, required: Rows) -> tuple[Mask, Mask]:
+    """The tags that passes on later ones vouch for, and those that rest on an unknown one."""
+    from_later, doubted = np.zeros(len(signs)), np.zeros(len(signs), np.bool_)
+    for n in range(len(tags) - 1, -1, -1):
+        from_later[required[n]] = max(from_later[required[n]], from_later[tags[n]] + signs[tags[n]])
+    is_shown = from_later + signs >= _PROOF_AT_START
+    for n, tag in enumerate(tags):
+        is_lacking = not is_shown[required[n]] and (signs[required[n]] < 0 or doubted[required[n]])
+        doubted[tag] |= is_lacking and not is_shown[tag]
+    return is_shown & (from_later > 0) & (signs >= 0), doubted

@@ -28,6 +28,7 @@ class Study(NamedTuple):
     in_the_way: Rows = _NO_ROWS  # of something new, so they are practised daily, due or not
     locks: Locks = Locks(_NO_TAGS, _NO_TAGS)
     is_locked: bool = False  # some course has nothing new to give until a lock opens
+    skipped: Mask = _NO_TAGS  # by the syllabus's units
 
 
 def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: int) -> Study:
@@ -37,21 +38,18 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
         return Study(table, syllabus.wants(table.items), _NO_ROWS)
 
     rows, units = syllabus.find(table.items.id)
-    row, unmet, met_today = _places(table.stats, rows, units, syllabus.track, day_start_us)
+    skipped, track = np.zeros(count, bool), syllabus.track
+    if is_placed := table.stats["placed"].any():
+        skipped, track = skipped_units(syllabus, units, table.stats.take(rows))
+    row, unmet, met_today = _places(table.stats, rows, units, track, day_start_us)
     unmet &= syllabus.wanted
-    is_placed = table.stats["placed"].any()
-    skipped = (
-        skipped_units(syllabus, units, table.stats.take(rows))
-        if is_placed
-        else np.zeros(count, bool)
-    )
     study = Study(table, _NO_TAGS, _NO_ROWS)
     is_open, locked = unmet & ~skipped, np.zeros(count, bool)
     if syllabus.tags:
         locks = locks_of(syllabus, table, row, skipped, now_us)
         locked = is_open & syllabus.opens_with.any_by_start(locks.locked, count)
         is_open &= ~locked
-        has_locked, has_open = (np.bincount(syllabus.track, each) > 0 for each in (locked, is_open))
+        has_locked, has_open = (np.bincount(track, each) > 0 for each in (locked, is_open))
         is_stuck = (has_locked & ~has_open).any()
         study = study._replace(locks=locks, is_locked=bool(is_stuck))
     if study.is_locked:
@@ -61,7 +59,7 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
     is_needed = syllabus.having(
         frozenset(table.policies.deadlines_ahead(table.learners[0], now_us))
     )
-    new = _next_units(table, syllabus, is_open, is_needed, met_today)
+    new = _next_units(table, syllabus, track, is_open, is_needed, met_today)
     if is_placed:
         stats, spare = table.stats.take(rows), np.flatnonzero(unmet & skipped)
         since = stats["first_event_us"] >= stats["created_us"][stats["placed"]].min(initial=now_us)
@@ -84,6 +82,7 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
         new=row[new],
         locked=row[held_back],
         checks=row[new[skipped[new]]],
+        skipped=skipped,
     )
 
 
@@ -101,19 +100,24 @@ def _largest_cap(table: MemoryTable) -> int:
 
 
 def _next_units(
-    table: MemoryTable, syllabus: Syllabus, is_open: Mask, is_needed: Mask, met_today: Rows
+    table: MemoryTable,
+    syllabus: Syllabus,
+    track: Rows,
+    is_open: Mask,
+    is_needed: Mask,
+    met_today: Rows,
 ) -> Rows:
     """Enough to fill every cap, from each track in turn, and all that set a deadline's pace."""
     # A sibling that is being reviewed may keep a group out, so there are some to spare.
     most = _largest_cap(table) * (2 if syllabus.units.group.any() else 1)
     limits = is_needed, syllabus.leads_group, syllabus.cap, most
-    units = _first_under_caps(is_open.nonzero()[0], syllabus.track, *limits)
-    if not syllabus.track[-1]:
+    units = _first_under_caps(is_open.nonzero()[0], track, *limits)
+    if not track[-1]:
         return units
-    track = syllabus.track[units]
-    turn = met_today[track] + np.arange(len(units)) - track.searchsorted(track)
+    own = track[units]
+    turn = met_today[own] + np.arange(len(units)) - own.searchsorted(own)
     in_turn = units[np.lexsort((syllabus.places[units], turn))]
-    return _first_under_caps(in_turn, np.zeros_like(syllabus.track), *limits)
+    return _first_under_caps(in_turn, np.zeros_like(track), *limits)
 
 
 @kernel

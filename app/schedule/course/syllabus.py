@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from graphlib import TopologicalSorter
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -120,6 +121,16 @@ class Syllabus:
     @cached_property
     def taken_in_ids(self) -> Ids:
         return np.array(sorted(map(skill_id, self.taken_in)), np.int64)
+
+    @cached_property
+    def requires_in_order(self) -> Links:
+        """Each tag's links come after those of the tags that it requires."""
+        graph = TopologicalSorter[int]()
+        for tag, required in np.transpose(self.requires).tolist():
+            graph.add(tag, required)
+        turn = {tag: n for n, tag in enumerate(graph.static_order())}
+        order = np.argsort([turn[tag] for tag in self.requires.start.tolist()])
+        return Links(self.requires.start[order], self.requires.end[order])
 
     @cached_property
     def leads_group(self) -> Mask:

@@ -59,9 +59,12 @@ def _items(context: Context, query: ReadinessQuery) -> ItemColumns:
             raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
         context.require_time(len(items.id) > QUICK_SIZE)
         return items
-    if not query.item:
-        return _own_items(context)
-    named = {*context.service.shared.catalog.named(query.item).values()}
+    return named_items(context, query.item) if query.item else _own_items(context)
+
+
+def named_items(context: Context, names: list[str]) -> ItemColumns:
+    """Those that are not retired, by id."""
+    named = {*context.service.shared.catalog.named(names).values()}
     found = sorted(item for item in named if not item.retired)
     if not found:
         raise NotFoundError("item: all of them are retired")

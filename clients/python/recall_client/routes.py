@@ -43,6 +43,7 @@ from recall_client.types import (
     NamedTagChanges,
     NextReview,
     Overview,
+    Placement,
     PolicySettings,
     PolicyView,
     Prediction,
@@ -53,6 +54,7 @@ from recall_client.types import (
     Readiness,
     Recorded,
     ServiceOverview,
+    Skills,
     StoredEvent,
     TagList,
     TagPolicy,
@@ -210,6 +212,18 @@ class Routes:
     ) -> Queue:
         """What to study now, best first."""
 
+    @route("GET", "/v1/placement")
+    def get_placement(
+        self,
+        user: str | int,
+        *,
+        at: datetime | str | None = None,
+        tag: Sequence[str | int] = (),
+        item: Sequence[str | int] = (),
+        quiz_type: str | int | None = None,
+    ) -> Placement:
+        """The next question of a placement test. Post its answer with `placement: true`."""
+
     @route("GET", "/v1/probe")
     def get_probe(self, user: str | int, *, at: datetime | str | None = None) -> Probe:
         """For a user in an experiment, a seen item drawn at random. Ask it before any other."""
@@ -251,6 +265,12 @@ class Routes:
         at: datetime | str | None = None,
     ) -> Memory:
         """Every entry of `list_user_memories`, a page of `limit` at a time."""
+
+    @route("GET", "/v1/skills")
+    def list_user_skills(
+        self, user: str | int, *, at: datetime | str | None = None, tag: Sequence[str | int] = ()
+    ) -> Skills:
+        """The skills of a user's courses, with their mastery, and what is still locked."""
 
     @route("GET", "/v1/activity")
     def get_activity(

@@ -274,6 +274,27 @@ class Curve(TypedDict):
     model_version: int
 
 
+class Estimate(TypedDict):
+    """A value with its 90% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Placement(TypedDict):
+    at: str
+    item: str | None
+    """To ask next. Null once all have been answered."""
+    label: str | None
+    quiz_type: str
+    score: Estimate
+    """The share of all the items that they would get right."""
+    done: bool
+    """Whether another answer would add little."""
+    model_version: int
+
+
 class Probe(TypedDict):
     item: str | None
     """Ask it next, and post the answer with `probe: true`."""
@@ -341,6 +362,31 @@ class Memories(TypedDict):
     """On all pages."""
 
 
+class TagMastery(TypedDict):
+    value: float
+    low: float
+    high: float
+    mastered: bool
+    """The chance is 85% or more, and its interval is above 65%."""
+
+
+class Skill(TypedDict):
+    tag: str
+    label: str | None
+    status: Literal["learnt", "learning", "skipped", "locked", "new"]
+    """`skipped` is by a placement test."""
+    mastery: TagMastery
+    """The chance of answering a fresh question."""
+    due_at: str | None
+
+
+class Skills(TypedDict):
+    skills: list[Skill]
+    """In course order, and then others that were begun."""
+    locked: dict[str, list[str]]
+    """Lessons too, each with all that it requires."""
+
+
 class ActiveDay(TypedDict):
     date: str
     reviews: int
@@ -360,14 +406,6 @@ class Activity(TypedDict):
     longest_streak: int
     timezone: str
     rollover_hour: int
-
-
-class Estimate(TypedDict):
-    """A value with its 90% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 class WeakItem(TypedDict):
@@ -595,14 +633,6 @@ class TagList(TypedDict):
     tags: list[ListedTag]
     total: int
     """On all pages."""
-
-
-class TagMastery(TypedDict):
-    value: float
-    low: float
-    high: float
-    mastered: bool
-    """The chance is 85% or more, and its interval is above 65%."""
 
 
 class User(TypedDict):
