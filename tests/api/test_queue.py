@@ -208,7 +208,7 @@ def study_for_months(api, user):
     """Twenty more items a day. One answer in seven is a miss, which is put right."""
     events = []
     for n in range(200):
-        for nth, day in enumerate(n // 20 + n / 1e4 + wait for wait in (0, 3, 12)):
+        for nth, day in enumerate(n // 20 + n / 1e4 + wait for wait in (0, 1, 3, 6, 12)):
             if (n + 3 * nth) % 7 == 0:
                 events.append(review(f"old-{n}", day - 0.01, 0, user))
             events.append(review(f"old-{n}", day, 1, user))

@@ -17,7 +17,11 @@ from app.schedule.intervals.due import set_due_times
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
 from app.schedule.memories.review_stats import LEECH_SCORE, ReviewStats, scatter
 from app.schedule.memories.skill_stats import MOST_MISSES_A_DAY, SKILL_STATS
-from app.schedule.policies.rules import Rows
+from app.schedule.policies.rules import Learner, Rows
+
+
+def skill_stats(learner: Learner) -> Records:
+    return np.frombuffer(learner.skill_stats, SKILL_STATS)
 
 
 def with_skills(table: MemoryTable, skills: ItemColumns, since_us: int) -> MemoryTable:
@@ -25,7 +29,7 @@ def with_skills(table: MemoryTable, skills: ItemColumns, since_us: int) -> Memor
     if not table.policies.skills:
         return table
     kept = np.flatnonzero(~table.stats["is_question"] | (table.stats["last_event_us"] >= since_us))
-    begun = skills.rows_of(np.frombuffer(table.learners[0].skill_stats, SKILL_STATS)["id"])
+    begun = skills.rows_of(skill_stats(table.learners[0])["id"])
     return table.take(kept).joined(skill_table(table, skills.take(begun)))
 
 
@@ -35,15 +39,10 @@ def skill_table(table: MemoryTable, skills: ItemColumns) -> MemoryTable:
     own = MemoryTable.unseen(model, table.policies, table.learners, skills)
     memories, stats = as_records(own.states, MEMORY), own.stats
     for n, learner in enumerate(table.learners):
-        rows, records = (
-            slice(n * count, (n + 1) * count),
-            np.frombuffer(learner.skill_stats, SKILL_STATS),
-        )
+        rows = slice(n * count, (n + 1) * count)
         curves = tag_curves(model, learner.state, names, table.policies.skills, lasting=True)
-        own.states[rows, -CURVE_SIZE:] = curves
-        _fill(
-            memories[rows], stats[rows], skills.id, records, records["id"].searchsorted(skills.id)
-        )
+        own.states[rows, -CURVE_SIZE:], kept = curves, skill_stats(learner)
+        _fill(memories[rows], stats[rows], skills.id, kept, kept["id"].searchsorted(skills.id))
     set_due_times(model, own.rules, own.states, stats)
     return own
 

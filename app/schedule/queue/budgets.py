@@ -53,30 +53,15 @@ class DailyBudgets(NamedTuple):
         start_us, learner, limits = bounds_us[0], table.learners[0], []
         for tag, policy, cover in _covers(table, "daily_minutes"):
             if policy.daily_minutes is not None:
-                # A day holds at least the longest answer, and is spent once no answer fits.
-                item_ids, seconds = pace.seconds_since(start_us, policy.costs)
-                used = (
-                    float(seconds[np.isin(item_ids, table.items.id[cover])].sum())
-                    if len(seconds)
-                    else 0
-                )
-                kinds = (
-                    np.unique(table.stats["is_skill"][cover & ~table.stats["is_question"]])
-                    if table.policies.skills
-                    else ()
-                )
-                answers = [sum(pace.costs(policy.costs, kind)) for kind in {*kinds} or {False}]
-                daily = max(60 * policy.daily_minutes, *answers)
-                left = daily - used if daily - used >= min(answers) else 0
+                daily, left = _seconds(table, cover, policy, pace, start_us)
                 limits.append(DailyLimit(Limited.SECONDS, cover, daily, left, tag))
         usual = [limit.daily for limit in limits if limit.tag is None]
         met = met_since(table, start_us)
         for tag, policy, cover in _covers(table, "new_per_day"):
             is_usual = table.policies.has_usual_cap(learner, tag)
             kind, cap = Limited.USUAL_NEW if is_usual else Limited.NEW_ITEMS, policy.new_per_day
-            limits.append(
-                DailyLimit(kind, cover, cap, max(cap - int(np.count_nonzero(cover & met)), 0), tag)
-            )
+            left = max(cap - int(np.count_nonzero(cover & met)), 0)
+            limits.append(DailyLimit(kind, cover, cap, left, tag))
         for tag, policy, cover in _covers(table, "days_off"):
             if off := policy.off:
                 limits.append(DailyLimit(Limited.DAYS_OFF, cover, np.inf, np.inf, tag, off))
@@ -138,6 +123,19 @@ def met_since(table: MemoryTable, start_us: int) -> Mask:
     stats = table.stats
     met: Mask = stats["seen"] & (stats["first_event_us"] >= start_us) & ~stats["is_question"]
     return met
+
+
+def _seconds(
+    table: MemoryTable, cover: Mask, policy: Policy, pace: Pace, start_us: int
+) -> tuple[float, float]:
+    """In a day, which holds at least the longest answer; and left today, if any answer fits."""
+    item_ids, seconds = pace.seconds_since(start_us, policy.costs)
+    used = float(seconds[np.isin(item_ids, table.items.id[cover])].sum()) if len(seconds) else 0
+    is_skill = table.stats["is_skill"][cover & ~table.stats["is_question"]]
+    kinds = {is_skill.any(), is_skill.any() and is_skill.all()}
+    answers = [sum(pace.costs(policy.costs, of_skills)) for of_skills in kinds]
+    daily = max(60 * (policy.daily_minutes or 0), *answers)
+    return daily, daily - used if daily - used >= min(answers) else 0
 
 
 def _covers(table: MemoryTable, setting: str) -> Iterator[tuple[str | None, Policy, Mask]]:

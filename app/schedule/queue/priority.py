@@ -26,7 +26,7 @@ NEW_ITEM_SHARE = 0.75
 # A learner's due reviews all go before new items until they have made this many spaced ones. The
 # share then falls quickly. Without reviews on time the model cannot learn how fast they forget,
 # and a simulated student who forgets fast ends up knowing a third less.
-TRUSTED_REVIEWS = 100
+TRUSTED_REVIEWS = 200
 
 
 def by_priority(

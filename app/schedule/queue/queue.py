@@ -81,10 +81,8 @@ def allocate_days(
         np.minimum(due_us, early_us, out=offered_us, where=due_us != NEVER_US)
     if len(study.in_the_way):
         rows = study.in_the_way[wanted[study.in_the_way]]
-        again_us = np.where(
-            stats["last_event_us"][rows] < budgets.bounds_us[0], 0, budgets.bounds_us[1]
-        )
-        offered_us[rows] = np.minimum(offered_us[rows], again_us)
+        is_done = stats["last_event_us"][rows] >= budgets.bounds_us[0]
+        offered_us[rows] = np.minimum(offered_us[rows], is_done * budgets.bounds_us[1])
     waits = _waits_for_sibling(table, budgets)
     if ahead and not ((offered_us <= now_us) & ~waits).any():
         offered_us[(due_us != NEVER_US) & (stats["reason"] != Reason.RESTING)] = now_us
@@ -94,23 +92,16 @@ def allocate_days(
     np.maximum(offered_us, budgets.bounds_us[1], out=offered_us, where=waits)
 
     rows = (offered_us < budgets.bounds_us[-1]).nonzero()[0]
-    new, waiting = (
-        study.new[~waits[study.new]],
-        np.append(study.new[waits[study.new]], study.locked),
-    )
+    new, waiting = study.new[~waits[study.new]], study.new[waits[study.new]]
     candidates = _candidates(stats, table.items.group, rows, new, offered_us, now_us)
     candidates["tier"][: len(rows)][untested[rows]] = Tier.FIRST_TEST
-    candidates = by_priority(table, budgets, candidates, waiting)
+    candidates = by_priority(table, budgets, candidates, np.append(waiting, study.locked))
     if until_us is not None:
         candidates["last_early_day"] = budgets.day_of(until_us[candidates["row"]])
         candidates["due_day"] = budgets.day_of(candidates["due_us"])
     backlog_seconds = seconds_before_new_items(budgets) if len(new) else np.inf
-    day, due_count = (
-        allocate(candidates, budgets, backlog_seconds),
-        np.count_nonzero(due_us <= now_us),
-    )
-    next_offer_us = int(offered_us.min(initial=NEVER_US))
-    return Allocation(study, budgets, candidates, day, int(due_count), next_offer_us)
+    day, next_us = allocate(candidates, budgets, backlog_seconds), offered_us.min(initial=NEVER_US)
+    return Allocation(study, budgets, candidates, day, int(np.sum(due_us <= now_us)), int(next_us))
 
 
 @kernel
@@ -141,9 +132,8 @@ def _just_studied(
     studied = np.zeros(len(stats), np.bool_)
     for row, own in enumerate(stats):
         is_first = own.seen and day_start_us <= own.first_event_us == own.last_event_us
-        studied[row] = (
-            is_first and now_us < due_us[row] < NEVER_US and not (own.reviews or own.pinned)
-        )
+        is_untested = is_first and not (own.reviews or own.pinned)
+        studied[row] = is_untested and now_us < due_us[row] < NEVER_US
     return studied
 
 
