@@ -1,5 +1,6 @@
 """Filling an empty install with a simulated school, for trying Recall out."""
 
+from app.demo.course import teach_a_course
 from app.demo.school import (
     DAYS,
     ITEMS,
@@ -37,6 +38,7 @@ def fill_with_a_school(service: Service) -> None:
             for item, tag in ITEMS.items()
         },
     )
+    teach_a_course(service, start_us)  # before the experiment, so that its pupils stay out of it
     # Stored directly, to give it a past and the same arms every time.
     arms = {arm: {"share": 1, "policy": None} for arm in NEW_ITEMS_A_DAY}
     experiment = Experiment(_EXPERIMENT, start_us, 1, None, PROBES_A_DAY, arms)

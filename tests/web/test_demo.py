@@ -77,6 +77,24 @@ def test_a_teacher_finds_who_needs_help_and_with_what(ui, demo):
     expect(ui.page.get_by_label("Predicted recall over time")).to_be_in_viewport(ratio=0.9)
 
 
+def test_a_learners_page_shows_their_skills_what_is_locked_and_each_curve(ui, demo):
+    found = demo.read("/v1/skills", user="learner-42")
+    [locked, *_] = [skill["tag"] for skill in found["skills"] if skill["status"] == "locked"]
+    ui.open("learner?user=learner-42")
+    rows, skills = ui.page.locator(".skills tbody tr"), ui.page.locator(".pair:has(.skills)")
+    expect(rows).to_contain_text([f"{s['mastery']['value']:.0%}" for s in found["skills"]])
+    rows.get_by_role("button", name=locked, exact=True).click()
+    ui.shows(f"Locked. It requires {found['locked'][locked][0]}.")
+    rows.get_by_role("button").first.click()
+    expect(skills.get_by_role("heading", name="times 2", exact=True)).to_be_visible()
+    answers = demo.read("/v1/curve", user="learner-42", tag="times 2")["events"]
+    expect(skills.locator(".chart circle.dot")).to_have_count(len(answers))
+
+    ui.open("learner?user=learner-41")
+    ui.shows("placed out")
+    ui.lacks("Memories")
+
+
 def test_sign_in_says_where_the_key_is_and_why_one_is_refused(ui, demo):
     ui.page.goto(ui.address)
     ui.shows("admin.key")

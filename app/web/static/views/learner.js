@@ -5,6 +5,7 @@ import { badge, card, empty, estimate, figures, heading, html, link, pair, row, 
 import { DAY, count, counted, date, folded, fromNow, itemName, legible, moment, percent, span, sum } from "../format.js";
 import { region } from "../region.js";
 import { pager, table } from "../table.js";
+import { skillCurves } from "./skills.js";
 
 const PAGE = 7;
 const NEVER_DAYS = 36_500;
@@ -24,22 +25,29 @@ export async function learner({ user }) {
   if (!profile) return [heading("No such learner"), isTeacher()
     ? card("Nobody in your classes has that name", null, empty(link("Show your classes", "classes")))
     : card("Nobody has that name", null, empty(link("Show all learners", "learners")))];
-  const [queue, forecast, activity, memories] = await Promise.all([
-    get("queue", { user, limit: 1 }), get("forecast", { user, days: 7 }), get("activity", { user, days: 28 }), allMemories(user)]);
-  const studied = memories.filter(({ in_study }) => in_study);
+  const [queue, forecast, activity, memories, course] = await Promise.all([
+    get("queue", { user, limit: 1 }), get("forecast", { user, days: 7 }), get("activity", { user, days: 28 }), allMemories(user),
+    get("skills", { user })]);
+  const skills = new Set(course.skills.map(({ tag }) => tag));
+  // A skill stands for its questions, which are never due.
+  const cards = memories.filter(({ reason }) => reason !== "skill");
+  const begun = course.skills.filter(({ status }) => status === "learnt" || status === "learning");
+  const studied = [...cards.filter(({ in_study }) => in_study), ...begun.map(({ mastery }) => ({ recall: mastery.value }))];
   const planned = sum(forecast.days, (day) => day.reviews);
   return [
     heading(legible(user), row(
       profile.cohorts.map((cohort) => link(legible(cohort), "class", { cohort }, { class: "tag" })),
       !isTeacher() && link("Study as this learner", "study", { user }, { class: "button" }))),
     figures(
-      [percent(studied.length ? sum(studied, (each) => each.recall) / studied.length : null), "recall now", `the mean over ${counted(studied.length, "item")} seen`],
+      [percent(studied.length ? sum(studied, (each) => each.recall) / studied.length : null), "recall now", `the mean over ${counted(studied.length, begun.length === studied.length && begun.length ? "skill" : "item")} seen`],
       [count(queue.due_count), "due now", queue.backlog_days > 1 ? `${queue.backlog_days} days' work` : `${counted(planned, "review")} planned this week`],
-      [percent(memories.some(({ reviews }) => reviews) ? profile.ability.value : null), "ability", "recall a day after a first pass"],
+      [percent(memories.some(({ reviews }) => reviews) ? profile.ability.value : null), "ability", "the chance on a new item"],
+      [percent(memories.some(({ reviews }) => reviews) ? profile.retention.value : null), "retention", "recall a week after a first pass"],
       [fromNow(profile.last_event_at), "last active", `a streak of ${counted(activity.streak, "day")}`]),
-    await memoryCurves(user, memories),
+    ...(await skillCurves(user, course)),
+    (cards.length > 0 || !skills.size) && (await memoryCurves(user, cards)),
     html("div", { class: "pair three" },
-      topics(Object.entries(profile.mastery)),
+      topics(Object.entries(profile.mastery).filter(([tag]) => !skills.has(tag))),
       card("Planned this week", "Each item's next review. What a day has no room for waits for a later one.", planned === 0
         ? empty("No review is planned in the next seven days.")
         : dailyBars("Reviews each coming day", forecast.days, (day) => day.reviews,
