@@ -58,7 +58,7 @@ def placement(context: Context, query: PlacementQuery) -> Placement:
         raise NotFoundError("tag: no item has it")
     policy = table.policies.policy(table.learners[0], min(query.tag, default=None))
     quiz_type, seed = query.quiz_type or policy.quiz_type, crc32(query.user.encode())
-    stages = _stages(context, items) if query.tag else stages_of(items, table.policies)
+    stages = (_kept_stages if query.tag else _stages)(context, items)
     exam = Exam(items, stages, query.tag, quiz_type)
     row, score, done = next_step(table, exam, context.at_us, seed)
     name = label = None
@@ -70,13 +70,18 @@ def placement(context: Context, query: PlacementQuery) -> Placement:
     return Placement(context.at_us, name, label, quiz_type, Estimate(*score), done, version)
 
 
-def _stages(context: Context, course: ItemColumns) -> Stages:
+def _stages(context: Context, items: ItemColumns) -> Stages:
+    policies = context.learner.table.policies
+    context.require_time(len(items.id) + len(policies.requires) > QUICK_PAGE)
+    return stages_of(items, policies)
+
+
+def _kept_stages(context: Context, course: ItemColumns) -> Stages:
     key = context.learner.configuration.number, id(course)
     with _lock:
         kept = _kept.get(key)
     if kept is None:
-        context.require_time(len(course.id) > QUICK_PAGE)
-        kept = course, stages_of(course, context.learner.table.policies)
+        kept = course, _stages(context, course)
         with _lock:
             _kept[key] = kept
     return kept[1]
