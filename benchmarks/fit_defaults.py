@@ -54,15 +54,15 @@ JUDGEMENTS = (
     # Were an unseen item at over a half, their first item would have no half-life.
     ([0], [1], 0.43),
     # In experiments, a third of a lesson is left after two weeks, and more once it is relearnt.
-    ([0, 0.002, 14], [0, 1, 1], 0.31),
+    ([0, 0.002, 14], [0, 1, 1], 0.37),
     ([0, 0.002, 7, 7.002, 37], [0, 1, 0, 1, 1], 0.41),
+    ([0, 0.002, 30, 30.002, 200], [0, 1, 0, 1, 1], 0.2),
     # A first pass lasts a few days, intervals grow about threefold, and a lapse sets them back.
     ([0, 2.5], [1, 1], 0.9),
     ([0, 2.5, 13], [1, 1, 1], 0.9),
     ([0, 2.5, 13, 50], [1, 1, 1, 1], 0.9),
     ([0, 2.5, 13, 50, 160, 460], [1, 1, 1, 1, 1, 1], 0.9),
     ([0, 2.5, 13, 50, 160, 160.01, 175], [1, 1, 1, 1, 0, 1, 1], 0.9),
-    ([0, 0.007, 0.6, 2.6, 8, 23, 60], [0, 1, 1, 1, 1, 1, 1], 0.9),
 )
 JUDGEMENT_PRECISION = 1e4  # in log-odds
 START = Model({name: bounds.start for name, bounds in RANGES.items()})

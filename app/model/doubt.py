@@ -58,11 +58,10 @@ class Doubt(NamedTuple):
         shared = self.terms @ (self.weight_covariance @ (weights @ self.terms))
         return np.asarray(shared + self._by_item(totals[slots] * self.tag_loads))
 
-    def of_sums(self, weights: Floats, groups: Sequence[Sequence[int]]) -> Floats:
-        """For each group of items, the variance of the weighted sum of their log-odds."""
-        starts = np.cumsum([0, *map(len, groups)])
-        rows = np.concatenate([np.empty(0, np.int64), *groups], dtype=np.int64, casting="unsafe")
-        terms, variance = _sums(self.terms, self.tag_slots, self.tag_loads, weights, starts, rows)
+    def of_sums(self, weights: Floats, groups: Sequence[range]) -> Floats:
+        """For each range of items, the variance of the weighted sum of their log-odds."""
+        bounds = np.array([(rows.start, rows.stop) for rows in groups], np.int64).reshape(-1, 2)
+        terms, variance = _sums(self.terms, self.tag_slots, self.tag_loads, weights, bounds)
         return np.asarray(variance + np.einsum("gt,gt->g", terms @ self.weight_covariance, terms))
 
     def _by_item(self, by_use: Floats) -> Floats:
@@ -100,15 +99,14 @@ def _sums(
     tag_slots: TagSlots,
     loads: Floats,
     weights: Floats,
-    group_start: NDArray[np.int64],
-    rows: NDArray[np.int64],
+    groups: NDArray[np.int64],
 ) -> tuple[Floats, Floats]:
     """Each group's weighted terms, and the variance that its tags add."""
-    (starts, slots), count = tag_slots, len(group_start) - 1
+    (starts, slots), count = tag_slots, len(groups)
     sums, variance = np.zeros((count, LASTING_TERMS)), np.zeros(count)
     totals = np.zeros(slots.max() + 1 if len(slots) else 0)
     for group in range(count):
-        own = rows[group_start[group] : group_start[group + 1]]
+        own = range(groups[group, 0], groups[group, 1])
         for row in own:
             for term in range(LASTING_TERMS):
                 sums[group, term] += weights[row] * terms[row, term]

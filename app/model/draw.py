@@ -4,7 +4,7 @@ import math
 
 from app.model.curve import IMPOSSIBLE, SITTING_DAYS, days_since, decays, has_been_seen
 from app.model.kernels.compiled import Floats, Record, inner
-from app.model.lasting import given_way
+from app.model.lasting import given_way, trust_of
 from app.model.log import MICROSECONDS_PER_DAY
 from app.model.records import FORMS, LASTING_TERMS, PARTS, Part, Term
 from app.model.terms import (
@@ -79,6 +79,7 @@ def draw_curve(
         line[Part.REPEAT_FORM] = _form(shared, weights, x) + lead
     line[Part.EASIER_QUIZ], line[Part.HARDER_QUIZ] = weights[Term.QUIZ], -weights[Term.QUIZ]
 
+    curve.trust = trust_of(learner.lasting)
     curve.learner = (1 + item.discrimination) * advantage_of(shared, weights, topic, seen)
     curve.item = (item.repeat if seen else item.first_sight) + weights[Term.EFFORT] * item.effort
     curve.stability_days, curve.span_days = memory.curve.stability_days, memory.curve.span_days

@@ -1,7 +1,7 @@
 """What a model knows about items and tags, and how a catalog is looked up in it."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from hashlib import blake2b
@@ -47,12 +47,6 @@ def _skill_keys(skills: frozenset[str]) -> NDArray[np.int64]:
     return np.sort(np.fromiter(map(tag_key, skills), np.int64, len(skills)))
 
 
-def _with_tags(effects: Records, tags: Iterable[tuple[str, ...]]) -> Items:
-    keys = list(map(_tag_keys, tags))
-    start = np.array([0, *accumulate(map(len, keys))], np.int64)
-    return Items(effects, start, np.fromiter(chain.from_iterable(keys), np.int64, start[-1]))
-
-
 def _distinct(tags: Sequence[tuple[str, ...]]) -> tuple[list[tuple[str, ...]], NDArray[np.int64]]:
     """Items far outnumber their distinct sets of tags, so only those are worked on in Python."""
     rows = {names: row for row, names in enumerate(dict.fromkeys(tags))}
@@ -60,34 +54,38 @@ def _distinct(tags: Sequence[tuple[str, ...]]) -> tuple[list[tuple[str, ...]], N
 
 
 def pack_items(effects: Records, catalog: Catalog) -> Items:
-    distinct, rows = _distinct(catalog.tags)
-    sets = _with_tags(np.zeros(len(distinct), ITEM), distinct)
-    return _gather(rows, sets, sets, _skill_keys(catalog.skills))._replace(effects=effects)
+    return _packed(effects, *_distinct(catalog.tags), catalog.skills)
+
+
+def _packed(
+    effects: Records, sets: list[tuple[str, ...]], rows: NDArray[np.int64], skills: frozenset[str]
+) -> Items:
+    keys = list(map(_tag_keys, sets))
+    start = np.array([0, *accumulate(map(len, keys))], np.int64)
+    flat = np.fromiter(chain.from_iterable(keys), np.int64, start[-1])
+    return Items(effects, *_gather(rows, start, flat), _skill_keys(skills))
 
 
 @dataclass(frozen=True, eq=False)
 class ItemTable:
     ids: NDArray[np.int64]  # ascending
     effects: Records
-    tags: Sequence[tuple[str, ...]]  # as they were at the fit
     tag_effects: Mapping[str, tuple[float, ...]]  # the fields of `records.ITEM`
     item_variance: float = ITEM_VARIANCE
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(np.empty(0, np.int64), np.empty(0, ITEM), (), {})
+        return cls(np.empty(0, np.int64), np.empty(0, ITEM), {})
 
     def look_up(self, catalog: Catalog) -> Items:
-        """Known ids as they were fitted; others from their tags."""
+        """Known ids have their fitted effects, and others those of their tags."""
+        sets, own = _distinct(catalog.tags)
         rows, unknown = _find(self.ids, np.ascontiguousarray(catalog.ids, np.int64))
-        if not len(unknown):
-            return _gather(rows, self._packed, self._packed, _skill_keys(catalog.skills))
-        distinct, own = _distinct(list(map(catalog.tags.__getitem__, unknown.tolist())))
-        rows[unknown] = -1 - own
-        effects = np.array(list(map(self._remembered_effects, distinct)), ITEM)
-        return _gather(
-            rows, self._packed, _with_tags(effects, distinct), _skill_keys(catalog.skills)
-        )
+        effects = self.effects.take(rows) if len(self.ids) else np.empty(len(rows), ITEM)
+        if len(unknown):
+            by_set = np.array(list(map(self._remembered_effects, sets)), ITEM)
+            effects.put(unknown, by_set.take(own[unknown]))
+        return _packed(effects, sets, own, catalog.skills)
 
     @cached_property
     def _remembered_effects(self) -> Callable[[tuple[str, ...]], tuple[float, ...]]:
@@ -106,10 +104,6 @@ class ItemTable:
     def knows(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
         return _find(self.ids, np.ascontiguousarray(ids, np.int64))[0] >= 0
 
-    @cached_property
-    def _packed(self) -> Items:
-        return pack_items(self.effects, Catalog(self.ids, self.tags))
-
     def _effects_of_new_item(self, tags: tuple[str, ...]) -> tuple[float, ...]:
         if not tags:
             return (*_NO_EFFECTS, self.item_variance)
@@ -119,12 +113,9 @@ class ItemTable:
         return (*means, self.item_variance + variance / len(rows))
 
     def to_data(self) -> dict[str, Any]:
-        distinct, rows = _distinct(self.tags)
         return {
             "ids": _as_text(self.ids, "<i8"),
             "effects": {name: _as_text(self.effects[name], "<f8") for name in ITEM.names or ()},
-            "tags": distinct,
-            "tag_rows": _as_text(rows, "<i8"),
             "tag_effects": dict(self.tag_effects),
             "item_variance": self.item_variance,
         }
@@ -132,9 +123,7 @@ class ItemTable:
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
         """Effects are matched by name, and one that the data lacks is 0."""
-        ids, tags = _as_array(data["ids"], "<i8"), tuple(map(tuple, data["tags"]))
-        if "tag_rows" in data:
-            tags = tuple(map(tags.__getitem__, _as_array(data["tag_rows"], "<i8").tolist()))
+        ids = _as_array(data["ids"], "<i8")
         effects, names = np.zeros(len(ids), ITEM), ITEM.names or ()
         for name in data["effects"].keys() & names:
             effects[name] = _as_array(data["effects"][name], "<f8")
@@ -146,7 +135,6 @@ class ItemTable:
         return cls(
             ids,
             effects,
-            tags,
             {name: by_name(row) for name, row in data["tag_effects"].items()},
             data["item_variance"],
         )
@@ -167,7 +155,7 @@ def _as_array(stored: str | Sequence[float], dtype: str) -> NDArray[Any]:
 def _find(
     known: NDArray[np.int64], ids: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Each id's row in `known`, or -1 - n for the nth unknown id; and where the unknown are."""
+    """Each id's row in `known`, or -1; and where the unknown are."""
     rows, unknown, count = np.empty_like(ids), np.empty_like(ids), 0
     for position in range(len(ids)):
         low, high = 0, len(known)
@@ -176,21 +164,21 @@ def _find(
             low, high = (middle + 1, high) if known[middle] < ids[position] else (low, middle)
         rows[position] = low
         if low == len(known) or known[low] != ids[position]:
-            rows[position], unknown[count] = -1 - count, position
+            rows[position], unknown[count] = -1, position
             count += 1
     return rows, unknown[:count]
 
 
 @kernel
-def _gather(rows: NDArray[np.int64], known: Items, new: Items, skills: NDArray[np.int64]) -> Items:
-    effects, start = np.empty(len(rows), ITEM), np.zeros(len(rows) + 1, np.int64)
+def _gather(
+    rows: NDArray[np.int64], starts: NDArray[np.int64], keys: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Those rows of a ragged table."""
+    start = np.zeros(len(rows) + 1, np.int64)
     for position, row in enumerate(rows):
-        source, at = (known, row) if row >= 0 else (new, -1 - row)
-        effects[position] = source.effects[at]
-        start[position + 1] = start[position] + source.tag_start[at + 1] - source.tag_start[at]
-    keys = np.empty(start[-1], np.int64)
+        start[position + 1] = start[position] + starts[row + 1] - starts[row]
+    chosen = np.empty(start[-1], np.int64)
     for position, row in enumerate(rows):
-        source, at = (known, row) if row >= 0 else (new, -1 - row)
-        for tag in range(start[position + 1] - start[position]):
-            keys[start[position] + tag] = source.tag_keys[source.tag_start[at] + tag]
-    return Items(effects, start, keys, skills)
+        for tag in range(starts[row + 1] - starts[row]):
+            chosen[start[position] + tag] = keys[starts[row] + tag]
+    return start, chosen

@@ -43,6 +43,8 @@ _SLACK = 0.03
 # Up to the first, that could be luck. Each pass beyond it counts for one in log-odds.
 UNKEPT_BY_LUCK, _MOST_UNKEPT = 2.5, 12.0
 
+_LEAP, _LEAPS_TO_TRUST, _LEAPS_KEPT = 3.0, 50.0, 0.997
+
 
 @inner
 def follow(learner: Record, trace: Record) -> None:
@@ -90,3 +92,19 @@ def count_unkept(
         known = sigmoid(promised + quiz_log_odds(curve, quiz))
         shortfall = with_guessing(known, trace.guessing_floor) - result - _SLACK
         learner.unkept = min(max(learner.unkept + shortfall, 0.0), _MOST_UNKEPT)
+
+
+@inner
+def count_leap(lasting: Record, trace: Record, result: float) -> None:
+    """A leap is a review after far longer than its memory had outlasted before."""
+    if trace.days >= _LEAP * max(trace.memory.curve.span_days, 1.0):
+        lasting.leaps = _LEAPS_KEPT * lasting.leaps + 1
+        lasting.leap_misses = _LEAPS_KEPT * lasting.leap_misses + 1 - result
+        lasting.expected_leap_misses = _LEAPS_KEPT * lasting.expected_leap_misses + 1 - trace.recall
+
+
+@inner
+def trust_of(lasting: Record) -> float:
+    """It grows with their leaps, and falls steeply if they miss more of them than was expected."""
+    as_expected = min((1 + lasting.expected_leap_misses) / (1 + lasting.leap_misses), 1.0)
+    return float(as_expected**4 * lasting.leaps**2 / (lasting.leaps**2 + _LEAPS_TO_TRUST**2))

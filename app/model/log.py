@@ -61,7 +61,7 @@ _COLUMN_TYPES = tuple(map(np.dtype, ("i4", "i4", "i8", "i1", "i4", "f4", "i1", "
 
 @dataclass(frozen=True)
 class Catalog:
-    """Items and their tags. A model that was fitted with an id keeps the tags it had then."""
+    """Items and their tags."""
 
     ids: NDArray[np.int64]  # unique, in any order
     tags: Sequence[tuple[str, ...]]

@@ -83,6 +83,7 @@ CURVE = np.dtype(
             "sitting_days",  # from time_us to the end of the learner's latest sitting
             "stability_days",  # 0 if unseen
             "span_days",  # the gaps that it has outlasted, less what misses have cut
+            "trust",  # 0 to 1: how well the model has done for this learner on long leaps
             "learner",  # these two shares of the line are only for explanations
             "item",
         ),
@@ -112,6 +113,7 @@ MEMORY = np.dtype(
 LASTING = np.dtype(
     [
         *floats("day_start_us", "day_answers", "review_days", "trend", "unkept"),
+        *floats("leaps", "leap_misses", "expected_leap_misses"),
         ("weights", "<f8", (LASTING_TERMS,)),
     ]
 )

@@ -15,7 +15,7 @@ from app.model.live_effects import shift_curves
 from app.model.log import MICROSECONDS_PER_DAY, Catalog
 from app.model.model import Model
 from app.model.predict import draw_curves, explain, present_curves, recall_at
-from app.model.records import CURVE, ITEM, LEARNER, MEMORY, Part
+from app.model.records import CURVE, ITEM, MEMORY, Part
 from app.model.replay import as_records, new_memories, replay, unpack_learners
 from app.model.tags import fresh_questions, tag_curves
 
@@ -42,10 +42,10 @@ def is_mastered(mastery: Estimate) -> Any:
     return (mastery.value >= MASTERY_RECALL) & (mastery.low >= MASTERY_LOW)
 
 
-def mean_recalls(doubt: Doubt, recall: Floats, groups: Sequence[Sequence[int]]) -> list[Estimate]:
+def mean_recalls(doubt: Doubt, recall: Floats, groups: Sequence[range]) -> list[Estimate]:
     """The chance of answering an item drawn from each group of rows. None may be empty."""
     sizes = np.array([len(rows) for rows in groups])
-    means = np.array([recall.take(rows).sum() for rows in groups]) / sizes
+    means = np.array([recall[rows.start : rows.stop].sum() for rows in groups]) / sizes
     variance = doubt.of_sums(recall * (1 - recall), groups) / (sizes * means * (1 - means)) ** 2
     return _listed(estimates(means, variance))
 
@@ -63,15 +63,6 @@ def skill_mastery(
     recall = recall_at(model, curves, times_us, quiz_type or model.quiz_type)
     doubt = Doubt.of(model, learner, fresh_questions(tags, skills), new_memories(len(tags)), at_us)
     return _listed(estimates(recall, doubt.variance))
-
-
-def steady_now_us(model: Model, learner: bytes | None, now_us: int) -> int:
-    """Now, to a thousandth of the time since their last answer, so that asking twice agrees."""
-    last_us = np.frombuffer(learner or model.new_learner, LEARNER, 1)["time_us"][0]
-    if last_us == np.inf:
-        return now_us
-    idle_us = max(now_us - int(last_us), 0)
-    return int(last_us) + idle_us - idle_us % (1 << max(idle_us.bit_length() - 10, 0))
 
 
 def ability(model: Model, learner: bytes | None) -> Estimate:

@@ -8,7 +8,7 @@ from app.model.answer import Answer
 from app.model.curve import has_been_seen
 from app.model.draw import draw_curve, draw_present, raise_to
 from app.model.kernels.compiled import Record, inner
-from app.model.lasting import count_unkept, follow, given_way
+from app.model.lasting import count_leap, count_unkept, follow, given_way
 from app.model.learner import slowness_of, update_learner
 from app.model.log import PASS_MARK
 from app.model.memory import SHOWN_BY_ANSWER, passed_share, update_memory
@@ -46,6 +46,7 @@ def step(
     if answer.tested and learns:
         if draws and repeat:
             count_unkept(shared, learner, sketch.old, records.quiz, trace, answer.result)
+            count_leap(learner.lasting, trace, answer.result)
         update_learner(shared, learner, answer, trace)
         if draws:
             follow(learner, trace)

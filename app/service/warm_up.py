@@ -18,7 +18,7 @@ from app.store.catalog.items import Item
 
 def warm_up(service: Service) -> None:
     model = service.configuration().model
-    cards = ItemColumns.of([Item(1, "card", ("lesson",), ("lesson",))])
+    cards = ItemColumns.of([Item(1, "card", ("lesson",))])
     policies = SharedPolicies(
         Policy("recall"), {}, False, frozenset(["skill"]), {"next": ["lesson"]}
     )

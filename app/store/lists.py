@@ -87,9 +87,9 @@ class ItemFilter(NamedTuple):
 
 
 def matching_items(connection: Connection, wanted: ItemFilter) -> Catalog:
-    """With their first tags, in no order."""
+    """With their tags, in no order."""
     c = items.c
-    query = select(c.first_tags, func.count(), Packed(c.id)).where(
+    query = select(c.tags, func.count(), Packed(c.id)).where(
         contains(wanted.search, c.name, c.tags, c.label)
     )
     if wanted.tags:
@@ -100,9 +100,9 @@ def matching_items(connection: Connection, wanted: ItemFilter) -> Catalog:
     if wanted.suspect is not None:
         is_suspect = c.id.in_(select(suspect_items.c.item_id))
         query = query.where(is_suspect if wanted.suspect else ~is_suspect)
-    groups, tags = connection.execute(query.group_by(c.first_tags)).all(), []
-    for first_tags, count, _ in groups:
-        tags += [split_tags(first_tags)] * count
+    groups, tags = connection.execute(query.group_by(c.tags)).all(), []
+    for own, count, _ in groups:
+        tags += [split_tags(own)] * count
     return Catalog(unpacked([ids for _, _, ids in groups]), tags)
 
 

@@ -18,4 +18,5 @@ def upgrade() -> None:
         sa.Column("label", sa.Text),
     )
     op.add_column("items", sa.Column("position", sa.Double))
+    op.drop_column("items", "first_tags")  # the model now reads an item's present tags
     op.add_column("events", sa.Column("placement", sa.Boolean, server_default=sa.false()))

@@ -82,24 +82,31 @@ def test_activity_follows_the_users_own_days(api, user):
     assert api.read("/v1/activity", user=f"{user}-new")["streak"] == 0
 
 
-def test_a_tag_is_mastered_by_separate_answers_and_one_slip_does_not_lose_it(api, user):
-    def mastered_after(results, item=None):
-        for result in results:
-            api.record(
-                user=user, item=f"{user}-{item or random.random()}", result=result, tags=["t"]
-            )
-        return api.read(f"/v1/users/{user}")["mastery"]["t"]["mastered"]
+def test_a_lessons_mastery_is_its_mean_recall_with_unseen_cards_and_it_fades(fresh_api):
+    api, cards = fresh_api, [f"card {n}" for n in range(20)]
+    api.change("/v1/items", items=[{"item": card, "tags": ["t"]} for card in cards])
 
-    assert not mastered_after([1] * 12, item="drilled")
-    assert mastered_after([1] * 20)
-    assert mastered_after([0])
-    assert not mastered_after([0] * 3)
+    def mastery_after(user, seen, days_ago):
+        api.record_all(
+            [answer(user, card, days_ago + 0.01, 0) for card in seen]
+            + [answer(user, card, days_ago + 0.005 * n, 1) for n in (1, 0) for card in seen]
+        )
+        return api.read(f"/v1/users/{user}")["mastery"]["t"]
+
+    half, recall = (
+        mastery_after("half", cards[:10], 0.1),
+        api.read("/v1/recall", user="half", tag="t"),
+    )
+    assert half["low"] < half["value"] == pytest.approx(recall["recall"], abs=1e-3)
+    assert not half["mastered"]
+    assert mastery_after("all", cards, 0.01)["mastered"]
+    assert not mastery_after("away", cards, 1100)["mastered"]
 
 
 def test_a_class_shows_who_is_at_risk_and_why(fresh_api):
     api, chance = fresh_api, random.Random(0)
 
-    def work(user, count=40, days_ago=1.0, good=(0.9, 0.9)):
+    def work(user, count=40, days_ago=1.0, good=(0.8, 0.8)):
         return [
             answer(user, f"q{n}", days_ago - n / 1e3, int(chance.random() < good[n % 2]))
             | {"tags": [["sums", "fractions"][n % 2]]}
@@ -110,7 +117,7 @@ def test_a_class_shows_who_is_at_risk_and_why(fresh_api):
     events += (
         work("away", days_ago=8, good=(1, 1)) + work("slow", 10) + work("weak", good=(0.9, 0.1))
     )
-    events += work("backlog", days_ago=90, good=(1, 1)) + work("backlog", 2, good=(1, 1))
+    events += work("backlog", days_ago=90) + work("backlog", 1)
     api.record_all(events)
     for user in {event["user"] for event in events} | {"absent"}:
         api.change(f"/v1/users/{user}", cohorts=["7/b"])
@@ -140,7 +147,8 @@ def test_a_class_shows_who_is_at_risk_and_why(fresh_api):
         ]
         assert (member["items_seen"], member["items_known"]) == (39, pytest.approx(sum(recall)))
         assert member["overdue"] == api.read("/v1/queue", **asked)["due_count"]
-        assert member["mastery"] == api.read(f"/v1/users/{user}")["mastery"]
+        for tag, own in api.read(f"/v1/users/{user}")["mastery"].items():
+            assert member["mastery"][tag] == pytest.approx(own, abs=1e-3)
         sums = api.read("/v1/memories", **asked, tag="sums")["memories"]
         sums = [m["recall"] for m in sums if m["in_study"]]
         assert member["tag_recall"]["sums"] == pytest.approx(sum(sums) / len(sums))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.model.items import tag_key
 from app.model.log import Catalog
 from app.model.model import Model, default_model
 from app.model.replay import predict_log
@@ -32,10 +33,11 @@ def test_a_parameter_out_of_bounds_is_refused(value):
         with_parameters(default_model(), ease_pass=value)
 
 
-def test_a_known_item_keeps_the_tags_it_was_fitted_with(fitted):
-    log = messy_log(0)
-    retagged = replace(log, catalog=replace(log.catalog, tags=[("other",)] * len(log.catalog.ids)))
-    np.testing.assert_array_equal(predict_log(fitted, retagged), predict_log(fitted, log))
+def test_a_known_item_keeps_its_effects_and_practises_its_present_tags(fitted):
+    catalog = messy_log(0).catalog
+    retagged = fitted.items.look_up(replace(catalog, tags=[("other",)] * len(catalog.ids)))
+    np.testing.assert_array_equal(retagged.effects, fitted.items.look_up(catalog).effects)
+    assert set(retagged.tag_keys) == {tag_key("other")}
 
 
 def test_a_new_item_starts_from_the_mean_of_its_tags(fitted):

@@ -29,7 +29,7 @@ class Learner:
         self.catalog = Catalog(np.arange(len(tags)), tags)
         effects = random.uniform(-0.8, 1.5, (len(tags), len(ITEM)))
         effects[TRIPLETS] = effects[-1]
-        items = ItemTable(self.catalog.ids, effects.view(ITEM)[:, 0], tags, {})
+        items = ItemTable(self.catalog.ids, effects.view(ITEM)[:, 0], {})
         quizzes = {name: Quiz(*random.uniform([-3, 0, -3], [3, 0.6, 3])) for name in QUIZ_TYPES}
         parameters = (wild_model(seed) if seed % 7 else default_model()).parameters
         self.model = Model(parameters, quizzes, items)

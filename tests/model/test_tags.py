@@ -96,7 +96,7 @@ def test_doubt_agrees_with_itself_and_is_least_where_there_are_answers():
     covariance = np.array([doubt.covariance(row) for row in np.eye(23)])
     np.testing.assert_allclose(covariance, covariance.T, atol=1e-12)
     np.testing.assert_allclose(np.diag(covariance), doubt.variance)
-    weights, rows = np.linspace(0, 1, 23), [3, 15, 20, 21]
+    weights, rows = np.linspace(0, 1, 23), range(8, 22)
     expected = weights[rows] @ covariance[np.ix_(rows, rows)] @ weights[rows]
     assert doubt.of_sums(weights, [rows, rows]) == pytest.approx([expected] * 2)
     assert doubt.variance[15] < doubt.variance[20] / 2

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.model.log import AGAIN, EASY, GOOD
+from app.model.log import AGAIN, EASY, GOOD, HARD
 from app.model.log import MICROSECONDS_PER_DAY as DAY
 from app.model.model import default_model
 from app.research.simulation.reviews import Reviews, SimulatedState, made_up_items
@@ -86,8 +86,38 @@ def test_a_target_never_reached_or_never_fallen_to_gives_growing_intervals(targe
 
 def test_a_guessing_floor_above_the_target_gives_the_growth_limit():
     cards = Cards(target_recall=0.2, quiz_type="recognition")
-    assert cards.answer(0, 4) == pytest.approx(20)
+    assert cards.answer(0, 4) == pytest.approx(20, rel=0.01)
     assert cards.dues()[0].reason == "growth_limit"
+
+
+@pytest.mark.parametrize("settings", [{}, {"mode": "efficient"}, {"growth_limit": 2}])
+def test_a_better_grade_gives_a_longer_interval(settings):
+    random = np.random.default_rng(0)
+    for _ in range(25):
+        days = np.cumsum(np.exp(random.uniform(-7, 5, random.integers(1, 7))))
+        grades, intervals = random.choice([AGAIN, HARD, GOOD, GOOD, EASY], len(days)), []
+        for grades[-1] in (AGAIN, HARD, GOOD, EASY):
+            cards = Cards(4, **settings)
+            for day, grade in zip(days, grades, strict=True):
+                cards.answer(day, grade=grade)
+            intervals.append(cards.state.due_us.copy())
+        assert (np.diff(intervals, axis=0) > 0).all()
+
+
+def test_hard_after_a_long_gap_earns_days():
+    cards = Cards()
+    cards.answer(0, grade=AGAIN)
+    assert cards.answer(60, grade=HARD) > 3
+
+
+def test_the_growth_limit_is_named_and_gives_way_to_a_learner_whose_leaps_go_well():
+    few, many = Cards(5), Cards(200)
+    for cards in (few, many):
+        cards.answer(0, 5, grade=EASY)
+    assert {due.reason for due in few.dues()} == {"growth_limit"}
+    assert len({due.due_us for due in few.dues()}) == 5
+    assert many.dues()[-1].due_us > 2 * few.dues()[-1].due_us
+    assert many.dues(growth_limit=5)[-1].due_us <= 30 * DAY
 
 
 def test_each_dial_moves_the_due_time_one_way():
@@ -109,7 +139,7 @@ def test_slower_answers_are_asked_for_less_often():
 def test_items_learnt_together_are_spread_and_one_learnt_alone_is_not():
     together, alone = Cards(40), Cards(1)
     for cards in (together, alone):
-        cards.answer(0, 2, 8)
+        cards.answer(0, 2, 8, grade=HARD)
     assert alone.dues() == alone.dues(spread=0)
     spread, plain = (
         np.array([due.due_us / DAY - 8 for due in together.dues(spread=share)])

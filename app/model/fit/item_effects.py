@@ -117,7 +117,6 @@ class ItemEffects:
         return ItemTable(
             np.asarray(ids, np.int64)[order],
             effects,
-            tuple([tags[position] for position in order.tolist()]),
             {name: by_key[tag_key(name)] for name in sorted(set().union(*set(tags)))},
             self._prior.first_sight,
         )

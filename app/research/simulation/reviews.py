@@ -59,4 +59,4 @@ class SimulatedState(NamedTuple):
 
 def made_up_items(ids: Iterable[int], tags: Iterable[tuple[str, ...]] = ()) -> ItemColumns:
     rows = zip(ids, chain(tags, repeat(())), strict=False)
-    return ItemColumns.of([(n, str(n), own, own, None, None, False, None) for n, own in rows])
+    return ItemColumns.of([(n, str(n), own, None, None, False, None) for n, own in rows])

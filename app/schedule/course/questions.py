@@ -62,7 +62,7 @@ class QuestionBank:
     def of(cls, labels: Mapping[str, str | None], questions: ItemColumns) -> "QuestionBank":
         """`labels` has every skill."""
         empty, names = Pool(ItemColumns.of([])), sorted(labels, key=skill_id)
-        rows = [(skill_id(n), n, (n,), (n,), None, labels[n], False, np.inf) for n in names]
+        rows = [(skill_id(n), n, (n,), None, labels[n], False, np.inf) for n in names]
         return cls(dict.fromkeys(names, empty), ItemColumns.of(rows)).with_questions(questions)
 
     def with_questions(self, questions: ItemColumns) -> "QuestionBank":

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
-from app.model.log import MICROSECONDS_PER_DAY
+from app.model.log import EASY, MICROSECONDS_PER_DAY
 from app.model.model import Model
 from app.model.predict import days_until, recall_at, scheduled_curves
+from app.model.records import CURVE
+from app.model.replay import as_records
 from app.schedule.intervals.deadline import deadline_days
 from app.schedule.intervals.efficient import efficient_days
 from app.schedule.intervals.policy_curves import PolicyCurves
@@ -29,8 +31,12 @@ from app.schedule.policies.rules import Rules
 
 RETRY_DAYS = RETRY_AFTER_US / MICROSECONDS_PER_DAY
 REASONS = [reason.name.lower() for reason in Reason]
-_SHORTEST_SPREAD_DAYS = 2.0
+_UNSPREAD_DAYS, _LONGEST_SPREAD_DAYS = 1.5, 1e6  # the second keeps "never" a number
 _USUAL_GROWTH_LIMIT = 5.0
+_TRUSTED_GROWTH = 3.0  # how many times as much again full trust allows
+# By grade: none, Again, Hard, Good and Easy. So a better one gives more at a limit too, and
+# where the model cannot tell them apart.
+_LIMITS_BY_GRADE, _AIM_BY_GRADE = np.array([[1, 1, 0.7, 1, 1.25], [1, 1, 0.98, 1, 1.02]])
 
 
 class Due(NamedTuple):
@@ -115,16 +121,22 @@ def _intervals(memories: PolicyCurves) -> tuple[Floats, NDArray[np.int8]]:
         reasons[to != days] = reason
         days[:] = to
 
+    grade = stats["grade"]
     if policy.mode == "efficient":
-        days = efficient_days(memories)
+        days = efficient_days(memories) * _LIMITS_BY_GRADE[grade]
     else:
         days = days_until(memories.model, memories.curves, policy.target_recall, policy.quiz_type)
-        move(np.maximum(days, _earned_days(stats, passed_gap_days)), Reason.OUT_OF_REACH)
+        days *= _AIM_BY_GRADE[grade]
+        least_days = _earned_days(stats, passed_gap_days) * _LIMITS_BY_GRADE[grade]
+        move(np.maximum(days, least_days), Reason.OUT_OF_REACH)
     earned_days = stats["earned_us"] / MICROSECONDS_PER_DAY  # by a skill
     move(np.maximum(days, earned_days), Reason.OUT_OF_REACH)
-    longest_days = _longest_days(policy, stats["streak"], passed_gap_days)
+    share, at_aim = policy.spread * stats["fuzz"], reasons != Reason.OUT_OF_REACH
+    spread = days + share * np.clip(days - _UNSPREAD_DAYS, 0, _LONGEST_SPREAD_DAYS)
+    reasons[at_aim & (spread != days)], days[:] = Reason.SPREAD, spread
+    # Items at the limit part too, on its near side.
+    longest_days = _longest_days(memories, passed_gap_days) * (1 - np.abs(share))
     move(np.minimum(days, longest_days), Reason.GROWTH_LIMIT)
-    move(_spread(days, policy.spread * stats["fuzz"], longest_days), Reason.SPREAD)
     if policy.deadline is not None:
         move(deadline_days(memories, policy.deadline, days), Reason.DEADLINE)
     days[stats["missed"]], reasons[stats["missed"]] = RETRY_DAYS, Reason.RETRY
@@ -169,30 +181,29 @@ def _rest_days(memories: PolicyCurves) -> Floats:
 
 
 def _earned_days(stats: ReviewStats, passed_gap_days: Floats) -> Floats:
-    """What a run of passes earns even if the model never expects the target to be met.
+    """What passes earn even if the model never expects the target to be met.
 
-    It grows as a square, so the model's own intervals, which multiply, soon leave it behind.
+    A run earns a square and a long gap a root, so the model's own intervals soon leave them behind.
     """
-    earned: Floats = np.minimum((stats["streak"] / 2) ** 2, np.maximum(2 * passed_gap_days, 1))
+    by_run = np.minimum((stats["streak"] / 2) ** 2, np.maximum(2 * passed_gap_days, 1))
+    earned: Floats = np.maximum(by_run, np.minimum(np.sqrt(passed_gap_days), passed_gap_days / 4))
     return earned
 
 
-def _longest_days(policy: Policy, streak: NDArray[np.int32], passed_gap_days: Floats) -> Floats:
-    """The growth limit. With none set, a high price loosens it for short gaps, to save study time.
+def _longest_days(memories: PolicyCurves, passed_gap_days: Floats) -> Floats:
+    """The growth limit. One that a policy sets is never passed; the usual one can give way.
 
-    Not after cramming, which flatters a curve and proves nothing.
+    It does so for a learner whose long leaps have gone as expected, and, to save study time, for
+    short gaps at a high price. Not after cramming, which flatters a curve and proves nothing.
     """
-    gap_days = np.maximum(passed_gap_days, 1)
-    longest: Floats = (policy.growth_limit or _USUAL_GROWTH_LIMIT) * gap_days
-    if policy.growth_limit is not None or policy.mode != "efficient":
-        return longest
-    crammed = (streak > 1) & (passed_gap_days < OVERNIGHT_US / MICROSECONDS_PER_DAY)
-    loosened = np.maximum(longest, policy.minute_price_days / 4 * np.sqrt(gap_days))
-    return np.where(crammed, longest, loosened)
-
-
-def _spread(days: Floats, share: Floats, longest_days: Floats) -> Floats:
-    """A move past the growth limit goes the other way, so that items at the limit part too."""
-    moved = days * (1 + share)
-    moved = np.where(moved > longest_days, days * (1 - share), moved)
-    return np.where(days < _SHORTEST_SPREAD_DAYS, days, moved)
+    policy, stats, gap_days = memories.policy, memories.stats, np.maximum(passed_gap_days, 1)
+    by_grade: Floats = _LIMITS_BY_GRADE[stats["grade"]]
+    if policy.growth_limit is not None:
+        room = np.where(stats["grade"] > 0, _LIMITS_BY_GRADE[EASY], 1.0)  # for Easy to be longest
+        return policy.growth_limit * gap_days * by_grade / room
+    longest = _USUAL_GROWTH_LIMIT * gap_days
+    loosened = longest * (1 + _TRUSTED_GROWTH * as_records(memories.curves, CURVE)["trust"])
+    if policy.mode == "efficient":
+        loosened = np.maximum(loosened, policy.minute_price_days / 4 * np.sqrt(gap_days))
+    crammed = (stats["streak"] > 1) & (passed_gap_days < OVERNIGHT_US / MICROSECONDS_PER_DAY)
+    return np.where(crammed, longest, loosened) * by_grade

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,6 @@ class ItemColumns(NamedTuple):
     id: NDArray[np.int64]  # negative for a name that no item has
     name: NDArray[Any]
     tags: NDArray[Any]  # tuples
-    first_tags: NDArray[Any]  # as the model is to see them
     group: NDArray[np.int64]  # equal for siblings
     label: NDArray[Any]
     retired: Mask
@@ -37,15 +36,15 @@ class ItemColumns(NamedTuple):
     @classmethod
     def of(cls, items: Sequence[Sequence[Any]]) -> "ItemColumns":
         """From rows of these fields, in which a group is a name or None. More may follow."""
-        ids, names, tags, first_tags, groups, labels, retired, positions, *_ = (
+        ids, names, tags, groups, labels, retired, positions, *_ = (
             zip(*items, strict=True) if items else [()] * len(cls._fields)
         )
-        name, *objects, label = (
-            np.fromiter(column, object, len(ids)) for column in (names, tags, first_tags, labels)
+        name, own_tags, label = (
+            np.fromiter(column, object, len(ids)) for column in (names, tags, labels)
         )
         group = np.array([NO_GROUP if name is None else hash(name) for name in groups], np.int64)
         numbers = np.array(retired, bool), np.array(positions, float)
-        return cls._make([np.array(ids, np.int64), name, *objects, group, label, *numbers])
+        return cls._make([np.array(ids, np.int64), name, own_tags, group, label, *numbers])
 
     @property
     def places(self) -> Floats:
@@ -59,7 +58,7 @@ class ItemColumns(NamedTuple):
     @classmethod
     def fresh(cls, tags: Iterable[str]) -> "ItemColumns":
         """On each tag, a question that nobody has seen."""
-        return cls.of([(-1, tag, (tag,), (tag,), None, None, False, None) for tag in tags])
+        return cls.of([(-1, tag, (tag,), None, None, False, None) for tag in tags])
 
     def rows_of(self, ids: NDArray[np.int64]) -> Rows:
         """Of those that are here, if these items are in the order of their ids."""
@@ -80,7 +79,11 @@ class ItemColumns(NamedTuple):
 
     @property
     def catalog(self) -> Catalog:
-        return Catalog(self.id, cast(Sequence[tuple[str, ...]], self.first_tags))
+        """A skill's row has its questions' other tags after its own, but only for policies."""
+        tags = self.tags.tolist()
+        for row in np.flatnonzero(self.id < -1).tolist():
+            tags[row] = tags[row][:1]
+        return Catalog(self.id, tags)
 
 
 @dataclass

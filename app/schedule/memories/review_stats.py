@@ -29,6 +29,7 @@ REVIEW_STATS = np.dtype(
         ("leech_score", "i1"),  # each miss adds one, and each pass after a night's gap halves it
         ("fuzz", "<f4"),  # -1 to 1: its place in the spread; 0 if it was answered alone
         ("reason", "i1"),
+        ("grade", "i1"),  # of the last event; 0 if it had none
         ("known_before", "i1"),  # the signs of it, from placement and a first answer
         ("has_events", "?"),  # of any kind; only then is the memory stored
         ("seen", "?"),
@@ -150,6 +151,7 @@ def _advance(
             stats["longest_passed_gap_us"] = stats["known_before"] = 0
         else:
             stats["missed"] = kind == Kind.REVIEW and events.result[row] < PASS_MARK
+            stats["grade"] = events.grade[row]
             was_resting = stats.leech_score >= LEECH_SCORE and not (stats.streak or stats.rested)
             is_back = was_resting and time_us - stats["last_event_us"] >= SITTING_US
             stats["rested"] = is_back or (stats["rested"] and kind != Kind.REVIEW)

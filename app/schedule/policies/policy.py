@@ -52,8 +52,8 @@ class Policy:
     growth_limit: float | None = _setting(
         None,
         "An interval is at most this many times the longest gap passed since the last miss, or"
-        " this many days if that is more. Default: 5, which the efficient mode loosens for short"
-        " gaps.",
+        " this many days if that is more. Default: 5, and more for Easy, for a user whose long"
+        " gaps go as expected, or for short gaps in the efficient mode.",
         ge=1,
         le=1e6,
     )

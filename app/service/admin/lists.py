@@ -120,9 +120,7 @@ def hardest_items(service: Service, query: ItemListQuery) -> ItemList:
         ranked = ranked_ids(service, connection, configuration, wanted)
         ids = ranked[query.offset : query.offset + query.limit].tolist()
         found = list(filter(None, map(items_by_id(connection, ids).get, ids)))
-        catalog = Catalog(
-            np.array([item.id for item in found], np.int64), [i.first_tags for i in found]
-        )
+        catalog = Catalog(np.array([item.id for item in found], np.int64), [i.tags for i in found])
         page = zip(found, difficulty(configuration.model, catalog), strict=True)
         learners, suspects = learner_counts(connection, ids), suspicions(connection, ids)
     listed = [

@@ -192,7 +192,7 @@ def _calibration(
     learners = {name: n for n, (name, _) in enumerate(recent[: max(int(fitting), 1)])}
     quiz_types: dict[str, int] = {}
     columns = to_columns(whole_logs(connection, learners), learners, quiz_types)
-    tags = items.first_tags_of(connection, np.unique(columns.events.item).tolist())
+    tags = items.tags_of(connection, np.unique(columns.events.item).tolist())
     log = to_log(columns.events, tags, list(quiz_types), len(learners), active.policies.skills)
 
     unseen = columns.received_us > active.received_until_us

@@ -20,7 +20,7 @@ from app.service.experiments.probes import may_be_probed
 from app.service.state.columns import to_columns, to_log
 from app.service.state.context import Context
 from app.service.user_groups import grouped
-from app.store.catalog.items import first_tags_of
+from app.store.catalog.items import tags_of
 from app.store.log.columns import whole_logs
 from app.store.users import experiments
 from app.store.users.experiments import Experiment, Member
@@ -49,7 +49,7 @@ def _read(
 
     probes = np.zeros(np.count_nonzero(is_probe) if predict else 0, PREDICTED_PROBE)
     if len(probes):
-        tags = first_tags_of(connection, np.unique(events.item).tolist())
+        tags = tags_of(connection, np.unique(events.item).tolist())
         recall, _ = predict_log(
             configuration.model,
             to_log(events, tags, [*quiz_types], len(group), configuration.policies.skills),

@@ -27,7 +27,7 @@ from app.service.planning.risk import (
     concerns,
     weak_tags,
 )
-from app.service.query.users import TagMastery, tag_mastery
+from app.service.query.mastery import TagMastery, tag_mastery
 from app.service.schemas import TimeOut, about
 from app.service.state.context import Context
 from app.store.users.assignments import Assignment
@@ -150,7 +150,7 @@ def _progress(context: Context, tags: Sequence[str], behind: list[Concern]) -> P
         recent_results(answers[np.isin(answers["item_id"], items.id[wanted])]),
         {
             tag: Topic(own, float(recall[rows[tag]].mean()), int(reviews[rows[tag]].sum()))
-            for tag, own in tag_mastery(table.model, learner.state, sorted(rows)).items()
+            for tag, own in tag_mastery(context, sorted(rows)).items()
         },
         learner.profile.get("enrolled_tags", ()),
         {*learner.profile.get("left_tags", ()), *learner.assigned},

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NamedTuple, get_args
 from app.cells import counted
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
-from app.service.query.users import TagMastery
+from app.service.query.mastery import TagMastery
 from app.service.schemas import about
 
 Risk = Literal[

@@ -82,7 +82,7 @@ def describe_item(service: Service, name: str) -> Item:
             raise NotFoundError("there is no such item")
         suspects = suspicions(connection, [item.id])
     configuration = service.configuration()
-    [estimate] = difficulty(configuration.model, Catalog(np.array([item.id]), [item.first_tags]))
+    [estimate] = difficulty(configuration.model, Catalog(np.array([item.id]), [item.tags]))
     position = item.id if item.position is None else item.position
     settings = [*item.tags], item.group, item.label, item.retired, position, suspects.get(item.id)
     return Item(item.name, Estimate(*estimate), *settings, configuration.version)

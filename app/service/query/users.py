@@ -1,6 +1,6 @@
 """Users: their summaries and their settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
@@ -8,14 +8,13 @@ from pydantic import Field, model_validator
 
 from app.errors import NotFoundError
 from app.events.fields import FieldError, Name, Tag, TimeZone
-from app.events.times import now_us
-from app.model.model import Model
-from app.model.summaries import ability, is_mastered, retention, skill_mastery, steady_now_us
+from app.model.summaries import ability, retention
 from app.schedule.policies.policy import merged, merged_policy
 from app.service.core import Service
 from app.service.experiments.members import join_experiments
 from app.service.planning.courses import with_courses_settled
 from app.service.planning.days import DayBoundary
+from app.service.query.mastery import TagMastery, tag_mastery
 from app.service.query.warnings import Warnings
 from app.service.schemas import (
     Estimate,
@@ -26,7 +25,8 @@ from app.service.schemas import (
     about,
 )
 from app.service.state.assigned import SET_BY_TOKEN
-from app.service.tokens import tokens_in_use, visible_tags
+from app.service.state.context import Context
+from app.service.tokens import tokens_in_use
 from app.store.users import accounts
 
 
@@ -47,17 +47,6 @@ class UserChanges(Strict):
         if {*(self.left_tags or ())} & {*(self.enrolled_tags or ())}:
             raise FieldError("left_tags", "must not have a tag that is in `enrolled_tags`")
         return self
-
-
-@dataclass
-class TagMastery(Estimate):
-    mastered: Annotated[bool, about("The chance is 85% or more, and its interval is above 65%.")]
-
-
-def tag_mastery(model: Model, learner: bytes | None, tags: Sequence[str]) -> dict[str, TagMastery]:
-    at_us = steady_now_us(model, learner, now_us())
-    found = zip(tags, skill_mastery(model, learner, tags, frozenset(), at_us), strict=True)
-    return {tag: TagMastery(*estimate, is_mastered(estimate)) for tag, estimate in found}
 
 
 @dataclass
@@ -84,12 +73,14 @@ def describe_user(service: Service, name: str) -> User:
     if not learner.exists:
         raise NotFoundError("there is no such user")
     table, profile = learner.table, learner.user.profile
-    tags = visible_tags(learner.profile, sorted(set[str]().union(*set(table.items.tags))))
+    context, tags = Context.now(service, learner), set[str]().union(*set(table.items.tags))
+    if tokens_in_use.get():
+        tags &= context.own_tags()
     return User(
         learner.user.name,
         Estimate(*ability(table.model, learner.state)),
         Estimate(*retention(table.model, learner.state)),
-        tag_mastery(table.model, learner.state, tags),
+        tag_mastery(context, sorted(tags)),
         learner.event_count,
         learner.last_event_us,
         PolicyView.model_validate(table.policies.policy(table.learners[0])),

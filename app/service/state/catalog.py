@@ -105,7 +105,7 @@ class CatalogCache:
                 found = items.find_items(connection, missing)
             self._keep_unless_outdated(revision, found.values())
         return {
-            name: item or found.get(name) or Item(items.UNKNOWN_ITEM, name, (), ())
+            name: item or found.get(name) or Item(items.UNKNOWN_ITEM, name, ())
             for name, item in kept.items()
         }
 

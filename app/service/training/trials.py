@@ -21,7 +21,7 @@ def stored_model(service: Service, version: int) -> Model:
 def stored_items(service: Service, names: Sequence[str]) -> dict[str, tuple[int, Tags]]:
     with service.database.read() as connection:
         found = find_items(connection, names)
-    return {name: (item.id, item.first_tags) for name, item in found.items()}
+    return {name: (item.id, item.tags) for name, item in found.items()}
 
 
 def stored_trial(service: Service, progress: Progress) -> Trial:

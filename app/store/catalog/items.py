@@ -25,7 +25,6 @@ class Item(NamedTuple):
     id: int
     name: str
     tags: tuple[str, ...]
-    first_tags: tuple[str, ...]
     group: str | None = None
     label: str | None = None
     retired: bool = False
@@ -41,7 +40,6 @@ ITEM_COLUMNS = [
     c.id,
     c.name,
     c.tags,
-    c.first_tags,
     c.group_name,
     c.label,
     c.retired,
@@ -74,7 +72,7 @@ _awaiting_tags = Keyed(
 _revisions = Keyed(
     lambda keys: select(Packed(c.id), Packed(c.revision)).where(Among(c.id, keys.c.id)), id=c.id
 )
-_first_tags = Keyed(lambda keys: select(c.id, c.first_tags).join(keys, keys.c.id == c.id), id=c.id)
+_tags = Keyed(lambda keys: select(c.id, c.tags).join(keys, keys.c.id == c.id), id=c.id)
 _create = Upsert([*ITEM_COLUMNS, c.listed, c.made_by_token])
 _change = Upsert(
     [*ITEM_COLUMNS, c.listed],
@@ -88,8 +86,8 @@ _list = Keyed(
 
 
 def item_of(row: Sequence[Any]) -> Item:
-    item_id, name, tags, first_tags, *rest = row
-    return Item(item_id, name, split_tags(tags), split_tags(first_tags), *rest)
+    item_id, name, tags, *rest = row
+    return Item(item_id, name, split_tags(tags), *rest)
 
 
 def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
@@ -168,7 +166,7 @@ def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> Non
         given = new[name].get
         tags, retired = TAG_SEPARATOR.join(given("tags") or ()), bool(given("retired"))
         flags = retired, given("position"), revision, False, bool(given("made_by_token"))
-        rows.append((item_id, name, tags, tags, given("group"), given("label"), *flags))
+        rows.append((item_id, name, tags, given("group"), given("label"), *flags))
     _create(connection, rows)
     add_tags(connection, {row[0]: split_tags(row[2]) for row in rows})
 
@@ -206,8 +204,8 @@ def change_items(
     if changed := sorted(item for item in after.values() if item != stored[item.id]):
         revision, join = next_catalog_revision(connection), TAG_SEPARATOR.join
         rows = [
-            (item_id, name, join(tags), join(first_tags), *rest, revision, listed)
-            for item_id, name, tags, first_tags, *rest, _ in changed
+            (item_id, name, join(tags), *rest, revision, listed)
+            for item_id, name, tags, *rest, _ in changed
         ]
         _change(connection, rows)
         replace_tags(connection, {item.id: item.tags for item in changed})
@@ -241,8 +239,8 @@ def _without_merged(found: dict[str, Item], changes: Mapping[str, ItemSettings])
     return kept
 
 
-def first_tags_of(connection: Connection, ids: Iterable[int]) -> dict[int, tuple[str, ...]]:
-    rows = _first_tags(connection, [(item_id,) for item_id in ids])
+def tags_of(connection: Connection, ids: Iterable[int]) -> dict[int, tuple[str, ...]]:
+    rows = _tags(connection, [(item_id,) for item_id in ids])
     return {item_id: split_tags(tags) for item_id, tags in rows}
 
 

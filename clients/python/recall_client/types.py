@@ -498,7 +498,8 @@ class PolicySettings(TypedDict):
     max_interval_days: NotRequired[float | None]
     growth_limit: NotRequired[float | None]
     """An interval is at most this many times the longest gap passed since the last miss, or this
-    many days if that is more. Default: 5, which the efficient mode loosens for short gaps.
+    many days if that is more. Default: 5, and more for Easy, for a user whose long gaps go as
+    expected, or for short gaps in the efficient mode.
     """
     spread: NotRequired[float | None]
     """The most that an interval moves, as a share, to part items studied together."""
@@ -588,7 +589,8 @@ class TagBody(TypedDict):
     max_interval_days: NotRequired[float | None]
     growth_limit: NotRequired[float | None]
     """An interval is at most this many times the longest gap passed since the last miss, or this
-    many days if that is more. Default: 5, which the efficient mode loosens for short gaps.
+    many days if that is more. Default: 5, and more for Easy, for a user whose long gaps go as
+    expected, or for short gaps in the efficient mode.
     """
     spread: NotRequired[float | None]
     """The most that an interval moves, as a share, to part items studied together."""
