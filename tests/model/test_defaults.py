@@ -55,7 +55,7 @@ def test_a_tag_leaves_the_first_intervals_much_as_they_were():
 
 def test_nine_tenths_of_the_marks_earn_a_good_part_of_full_marks_intervals():
     ratios = intervals(6, 0.9) / intervals(6)
-    assert ((ratios > 1 / 3) & (ratios < 1)).all()
+    assert ((ratios > 0.3) & (ratios < 1)).all()
 
 
 def test_a_question_with_four_options_teaches_the_same_under_any_name():

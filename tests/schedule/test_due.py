@@ -137,9 +137,9 @@ def test_slower_answers_are_asked_for_less_often():
 
 
 def test_items_learnt_together_are_spread_and_one_learnt_alone_is_not():
-    together, alone = Cards(40), Cards(1)
+    together, alone = Cards(40, growth_limit=1000), Cards(1)
     for cards in (together, alone):
-        cards.answer(0, 2, 8, grade=HARD)
+        cards.answer(0, 2, 8)
     assert alone.dues() == alone.dues(spread=0)
     spread, plain = (
         np.array([due.due_us / DAY - 8 for due in together.dues(spread=share)])

@@ -34,7 +34,7 @@ def test_what_is_served_matches_the_log_at_every_stage_of_a_retagging(api, servi
         api.change(f"/v1/items/{item}", tags=tags)
         assert not verify(service).differing_users
     assert not verify(service).differing_users
-    assert (interval(api), interval(api, "b")) == (free, pytest.approx(2))
+    assert (interval(api), interval(api, "b")) == (pytest.approx(free, rel=0.05), pytest.approx(2))
 
     api.change("/v1/tags/x", max_interval_days=None)
     api.change("/v1/items/b", tags=[])

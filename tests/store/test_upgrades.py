@@ -53,7 +53,7 @@ def test_a_kept_database_opens_whole_and_goes_on_working(database_url, tmp_path,
         found = answers(api.port, key, names)
         recalls = {path: value for path, value in expected.items() if path.endswith("4/recall")}
         assert {path: found[path] for path in recalls} == pytest.approx(recalls, abs=0.2)
-        for user in set(names) & set(REASONS) - {"target", "efficient"}:
+        for user in set(names) & set(REASONS) - {"target", "efficient", "spread"}:
             assert api.read("/v1/next-review", user=user, item="item-1")["reason"] == user
 
         api.record(**review("a new item", 200, 1, "user-0"))

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from app.events.fields import Name, Tag
 from app.model.log import Catalog
-from app.model.summaries import ability, difficulty
+from app.model.summaries import ability, difficulty, retention
 from app.service.admin.item_ranking import ranked_ids
 from app.service.core import Service
 from app.service.query.items import Suspicion, suspicions
@@ -47,6 +47,7 @@ class ItemListQuery(ListQuery):
 class ListedUser:
     user: str
     ability: Annotated[Estimate, about("With no events, it is what is assumed of anyone new.")]
+    retention: Estimate
     events: int
     last_event_at: TimeOut | None
 
@@ -105,6 +106,7 @@ def users_by_name(service: Service, query: UserListQuery) -> UserList:
         ListedUser(
             each.user.name,
             Estimate(*ability(each.table.model, each.state)),
+            Estimate(*retention(each.table.model, each.state)),
             each.event_count,
             each.last_event_us,
         )

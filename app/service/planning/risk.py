@@ -32,6 +32,8 @@ _BEHIND_SHARE = 0.5  # of the items that the median classmate has seen
 _FEWEST_ITEMS_BEHIND = 3
 _EXTRA_LATE_SHARE = 1 / 3  # of a learner's items, beyond the median classmate's
 _WEAK_GAP, _WEAK_ANYWHERE = 0.15, 0.5
+# Until they have reviewed, the interval is wide with doubt about what they keep, on any tag alike.
+_ANSWERS_TO_BE_SURE = 10
 
 
 @dataclass
@@ -107,7 +109,8 @@ def weak_tags(member: Progress, norms: Norms) -> list[str]:
 
     def is_weak(tag: str) -> bool:
         (own, recall, answers), usual = member.topics[tag], norms.mastery[tag]
-        is_below_class = own.high < usual and own.value < usual - _WEAK_GAP
+        is_sure = own.high < usual or answers >= _ANSWERS_TO_BE_SURE
+        is_below_class = is_sure and own.value < usual - _WEAK_GAP
         is_below_class &= recall < norms.recall[tag] - _WEAK_GAP
         is_low = is_below_class or max(own.high, recall) < _WEAK_ANYWHERE
         return is_low and answers >= FEWEST_ANSWERS and not own.mastered

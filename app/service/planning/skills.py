@@ -10,7 +10,7 @@ from app.model.summaries import is_mastered, skill_mastery
 from app.schedule.intervals.due import due_columns
 from app.schedule.memories.memory_table import ItemColumns
 from app.schedule.memories.review_stats import ReviewStats, new_review_stats
-from app.service.query.users import TagMastery
+from app.service.query.mastery import TagMastery
 from app.service.schemas import PlanningQuery, TimeOut, about
 from app.service.state.context import Context
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from sqlalchemy import Connection
 
-from app.events.times import EARLIEST_US, now_us
+from app.events.times import EARLIEST_US
 from app.schedule.course.skills import with_skills
 from app.schedule.memories.review_stats import NEVER_US
 from app.service.core import Service
@@ -37,7 +37,7 @@ def hint_of(service: Service, learner: LoadedLearner) -> DueHint:
     is_early = any(policy.deadline_after(learner.last_event_us or 0) for policy in budgeted)
     # And new items are then counted, of which a hint knows nothing.
     is_early |= bool(learner.profile.get("enrolled_tags")) and any(
-        policy.deadline_after(now_us()) for policy in policies
+        policy.deadline_after(learner.last_event_us or 0) for policy in policies
     )
     return DueHint(
         *(learner.user.name, learner.user.generation, learner.event_count),

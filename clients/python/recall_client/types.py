@@ -1004,6 +1004,7 @@ class ListedUser(TypedDict):
     user: str
     ability: Estimate
     """With no events, it is what is assumed of anyone new."""
+    retention: Estimate
     events: int
     last_event_at: str | None
 

@@ -10,11 +10,12 @@ export async function learners(query) {
     : empty("No learners yet. Each is made by their first event: post one, or run ", code("recall import FILE"), ".");
   return [
     heading("Learners", goTo("learners", query, "search", "Find a learner")),
-    card("By name", total > 0 && "Ability is the chance of recalling an average item a day after first passing it. The bar is its 90% interval.",
+    card("By name", total > 0 && "Ability is the chance on an average new item. Retention is recall a week after first passing one. Bars are 90% intervals.",
       total === 0 ? nothing : [
         table([
           ["Learner", "name", ({ user }) => link(legible(user), "learner", { user })],
           ["Ability", "wide", ({ ability, last_event_at }) => (last_event_at ? estimate(ability) : "not started")],
+          ["Retention", "wide optional", ({ retention, last_event_at }) => (last_event_at ? estimate(retention) : "–")],
           ["Events stored", "number optional", ({ events }) => count(events)],
           ["Last active", "number", ({ last_event_at }) => fromNow(last_event_at)],
         ], users),
