@@ -104,7 +104,7 @@ def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) ->
         stats["first_answer_us"][log.memories.of_event[opening]] = new.unfitted_us[opening]
 
     skills = [learner.skill_stats for learner in learners]
-    if table.policies.skills and not hold_learners:
+    if table.policies.skills:
         stats["is_question"] = table.items.take(rows).having(table.policies.skills)
         floors = table.model.quiz_records(log.quiz_types)["guessing_floor"]
         skills = advance_skill_stats(skills, log, table.items.tags, floors)

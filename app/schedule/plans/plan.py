@@ -1,7 +1,8 @@
 """Following the queue day by day, with answers imagined under the model.
 
-Each item's luck comes from its name and its count of reviews, so a plan is the same from one call
-to the next, and two budgets meet the same luck.
+They tell nothing about the learner, so only memories of cards and skills move. Luck comes from each
+one's name and count of reviews, so a plan is the same from one call to the next, and two budgets
+meet the same luck.
 """
 
 from collections.abc import Callable
@@ -106,10 +107,8 @@ class Plan:
         return done
 
     def _review(self, table: MemoryTable, rows: Rows, at_us: int) -> None:
-        """The learner is held as they are, since imagined answers tell nothing about them.
-
-        Both outcomes are worked out: a pass, and a miss that is then put right. Luck picks the one
-        that the plan goes on from, but the recall is the mean of both, which is far steadier.
+        """Both outcomes are worked out: a pass, and a miss that is then put right. Luck picks the
+        one that the plan goes on from, but the recall is the mean of both, which is far steadier.
         """
         count, before = len(rows), table.take(rows)
         chance = before.recall(before.present_curves(), at_us)
@@ -123,6 +122,7 @@ class Plan:
         )
         both = table.take(np.tile(rows, 2))
         both = apply_events(both, TableEvents(events, aims.tolist()), hold_learners=True)
+        both.learners = table.learners  # or both outcomes would count as practice of their tags
         table.put(rows, both.take(np.arange(count) + count * ~self._passes(before, chance)))
         if self.exam:
             after_pass, after_miss = self.exam.recall_of(both).reshape(2, count)
@@ -130,20 +130,20 @@ class Plan:
             self.recall.update(zip(before.items.id.tolist(), expected.tolist(), strict=True))
 
     def _practise(self, table: MemoryTable, skills: Candidates, at_us: int) -> Floats:
-        """A fresh question on each, which does move the learner. Returns the seconds taken."""
+        """A fresh question on each. Returns the seconds taken."""
         before = table.take(skills["row"])
         fresh = before.of_items(before.items)
         passed = self._passes(before, before.recall(fresh.present_curves(), at_us))
         aims, quiz = np.unique(before.quiz_types(), return_inverse=True)
         events = Events.of(item=np.arange(len(before)), time_us=at_us, result=passed, quiz=quiz)
-        table.learners = apply_events(fresh, TableEvents(events, aims.tolist())).learners
+        after = apply_events(fresh, TableEvents(events, aims.tolist()), hold_learners=True)
+        table.learners = after.learners
         costs = self.pace.costs(table.policies.policy(table.learners[0]).costs, of_skills=True)
         return np.where(passed, *costs)
 
     def _passes(self, table: MemoryTable, chance: Floats) -> Mask:
-        return (
-            _luck(spread_seeds(table.items.name), table.stats["reviews"].copy(), self.seed) < chance
-        )
+        luck = _luck(spread_seeds(table.items.name), table.stats["reviews"].copy(), self.seed)
+        return luck < chance
 
 
 @kernel
