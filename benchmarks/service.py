@@ -6,6 +6,7 @@ Needs wrk, and the `fsrs` extra for the baseline. Each side runs alone, in one p
 """
 
 import argparse
+import itertools
 import json
 import random
 import subprocess
@@ -13,100 +14,114 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import fsrs
 import httpx
 import polars as pl
+import psutil
 import psycopg
 
 from benchmarks.workload import empty_recall
 from tests.support.postgres import free_port
 from tests.support.running import Api, Command, wait_until
 
-ROUNDS = 3
+ROUNDS, BATCH = 3, 10_000
 
 
-class Population(NamedTuple):
-    prefix: str
-    users: int
-    items: int  # that each has a memory of
+LEARNERS, MEMORIES, COURSE_ITEMS = 1200, 300, 500
+IN_A_SITTING = 200
+"""A process keeps this many. To go round all the learners is to meet each afresh."""
 
-
-# Many users for the routes about one memory, and fewer with long histories for planning.
-USERS, LEARNERS = Population("user-", 10_000, 100), Population("learner-", 200, 300)
-COURSE_ITEMS = 500
-_DAYS_OF_HISTORY = (0, 2, 9, 30)  # of each learner's memory, from its first event
+_DAYS_OF_HISTORY = (0, 2, 9, 30)  # of each memory, from its first event
 
 
 class Case(NamedTuple):
-    population: Population
     targets: list[str]
-    in_baseline: bool = True
+    users: int = IN_A_SITTING
+    baseline: list[str] | None = None  # if it needs other requests for the same work
 
 
 _QUEUE, _PREVIEW, _POST = "/v1/queue?user=USER", "/v1/preview?user=USER&item=ITEM", "/v1/events"
+_RECALL = "/v1/recall?user=USER&item=ITEM"
 CASES = {
-    "GET recall": Case(USERS, ["/v1/recall?user=USER&item=ITEM"]),
-    "GET next-review": Case(USERS, ["/v1/next-review?user=USER&item=ITEM"]),
-    "POST events": Case(USERS, [_POST]),
-    "GET queue": Case(LEARNERS, [_QUEUE]),
-    "GET preview": Case(LEARNERS, [_PREVIEW]),
-    "GET forecast": Case(LEARNERS, ["/v1/forecast?user=USER"], False),
-    "GET readiness": Case(LEARNERS, ["/v1/readiness?user=USER&tag=course&plan=false"], False),
-    "GET memories": Case(LEARNERS, ["/v1/memories?user=USER"], False),
-    # Too many users to keep, so that nearly every request reads its user afresh.
-    "GET queue, first of a sitting": Case(USERS, [_QUEUE]),
-    # Last, since it answers what was due.
-    "queue, preview and POST": Case(LEARNERS, [_QUEUE, _PREVIEW, _POST]),
+    "first queue": Case([_QUEUE], LEARNERS),
+    "first recall": Case([_RECALL], LEARNERS),
+    "recall": Case([_RECALL]),
+    "next-review": Case(["/v1/next-review?user=USER&item=ITEM"]),
+    "sitting": Case([_QUEUE, _PREVIEW, _POST]),
+    "sitting with next": Case([_PREVIEW, f"{_POST}?next=20"], baseline=[_QUEUE, _PREVIEW, _POST]),
+    "POST": Case([_POST]),
 }
 
 
 class Load(NamedTuple):
-    per_second: float
+    per_second: float  # rounds of all the targets
     p99_ms: float
 
 
-def load(port: int, case: Case, key: str, connections: int, seconds: int) -> Load:
-    command = [
-        *("wrk", "--threads=1", f"--connections={connections}", f"--duration={seconds}"),
-        *(f"--script={Path(__file__).with_name('requests.lua')}", f"http://127.0.0.1:{port}"),
-        *("--", key, *map(str, case.population), *case.targets),
-    ]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    rate, p99_ms, failed = map(float, output.partition("RESULT")[2].split())
-    if failed:
-        sys.exit(f"{failed:.0f} requests to {case.targets} failed")
-    return Load(rate, p99_ms)
+class Server:
+    def __init__(self, port: int, key: str) -> None:
+        self.port, self._key, self._next_user = port, key, 0
+
+    def load(self, targets: list[str], users: int, connections: int, seconds: int) -> Load:
+        command = [
+            *("wrk", "--threads=1", f"--connections={connections}", f"--duration={seconds}"),
+            *(
+                f"--script={Path(__file__).with_name('requests.lua')}",
+                f"http://127.0.0.1:{self.port}",
+            ),
+            *("--", self._key, *map(str, (self._next_user, users, MEMORIES)), *targets),
+        ]
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        rate, p99_ms, failed, sent = map(float, output.partition("RESULT")[2].split())
+        if failed:
+            sys.exit(f"{failed:.0f} requests to {targets} failed")
+        self._next_user += int(sent) + 2 * connections
+        return Load(rate / len(targets), p99_ms)
+
+    def card_ms(self, card: int) -> float:
+        """For one learner's queue, preview and answer, on a connection that is open already."""
+        user, item = "learner-0", f"item-{card}"
+        body = json.dumps({"user": user, "item": item, "result": 1, "id": f"slow-{card}"})
+        headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
+        with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.connect()
+            began = time.perf_counter()
+            for target in (_QUEUE, _PREVIEW, _POST):
+                path = target.replace("USER", user).replace("ITEM", item)
+                sent = ("POST", path, body) if target == _POST else ("GET", path, None)
+                connection.request(*sent, headers)
+                if (answer := connection.getresponse()).status >= 300 or not answer.read():
+                    sys.exit(f"{path} failed")
+        return 1000 * (time.perf_counter() - began)
 
 
 def fill_recall(recall: Command) -> None:
-    def answers(population: Population, seconds_ago: pl.Expr, seed: int) -> pl.DataFrame:
-        number = pl.int_range(population.users * population.items)
-        return pl.select(n=number).select(
-            user=pl.format(population.prefix + "{}", pl.col("n") // population.items),
-            item=pl.format("item-{}", item := pl.col("n") % population.items),
-            timestamp=int(time.time()) - seconds_ago,
-            result=(pl.col("n").hash(seed) % 7 > 0).cast(pl.Int8),
+    def answers(day: int) -> pl.DataFrame:
+        days_ago = 31 + (item := pl.col("n") % MEMORIES) // 3 - day
+        return pl.select(n=pl.int_range(LEARNERS * MEMORIES)).select(
+            user=pl.format("learner-{}", pl.col("n") // MEMORIES),
+            item=pl.format("item-{}", item),
+            timestamp=int(time.time()) - 86_400 * days_ago,
+            result=(pl.col("n").hash(day) % 7 > 0).cast(pl.Int8),
             tags=pl.format("course|tag-{}", item % 5),
         )
 
-    begun_days_ago = 31 + pl.col("n") % LEARNERS.items // 3
-    log = [answers(LEARNERS, 86_400 * (begun_days_ago - day), day) for day in _DAYS_OF_HISTORY]
-    log.append(answers(USERS, 10 * 86_400 - 60 * (pl.col("n") % USERS.items), 0))
-    pl.concat(log).write_csv(recall.folder / "log.csv")
+    pl.concat(map(answers, _DAYS_OF_HISTORY)).write_csv(recall.folder / "log.csv")
     recall("import", "log.csv")
 
 
 def enrol(api: Api) -> None:
-    unseen = range(LEARNERS.items, COURSE_ITEMS)
+    unseen = range(MEMORIES, COURSE_ITEMS)
     api.change("/v1/items", items=[{"item": f"item-{n}", "tags": ["course"]} for n in unseen])
-    for n in range(LEARNERS.users):
-        api.change(f"/v1/users/{LEARNERS.prefix}{n}", enrolled_tags=["course"])
+    for n in range(LEARNERS):
+        api.change(f"/v1/users/learner-{n}", enrolled_tags=["course"])
 
 
 @contextmanager
@@ -133,64 +148,112 @@ def baseline(recall: Command) -> Iterator[int]:
 def fill_baseline(recall: Command) -> None:
     card, _ = fsrs.Scheduler().review_card(fsrs.Card(card_id=1), fsrs.Rating.Good)
     with psycopg.connect(recall.environment["DATABASE_URL"], autocommit=True) as database:
-        for prefix, users, items in (USERS, LEARNERS):
-            keys = f"FROM generate_series(0, {users - 1}) u, generate_series(0, {items - 1}) i"
-            names, state = f"'{prefix}' || u, 'item-' || i", json.dumps(card.to_dict())
-            database.execute(f"INSERT INTO card SELECT {names}, %s::json, now() {keys}", [state])
-            database.execute(
-                f"INSERT INTO answer (learner, item, result, at) SELECT {names}, 1, now() {keys}"
-            )
+        keys = f"FROM generate_series(0, {LEARNERS - 1}) u, generate_series(0, {MEMORIES - 1}) i"
+        names, state = "'learner-' || u, 'item-' || i", json.dumps(card.to_dict())
+        database.execute(f"INSERT INTO card SELECT {names}, %s::json, now() {keys}", [state])
+        database.execute(
+            f"INSERT INTO answer (learner, item, result, at) SELECT {names}, 1, now() {keys}"
+        )
         database.execute("VACUUM ANALYZE")
         database.execute("CHECKPOINT")
 
 
-def batch_rate(api: Api, path: str, make: Callable[[], dict], size: int, count: int) -> float:
-    """Entries a second, from two connections, with the bodies made beforehand."""
-    bodies = [json.dumps(make()).encode() for _ in range(count)]
+def two_at_a_time(send: Callable[[Any], object], batches: list[Any]) -> float:
+    """Entries a second."""
+    began = time.perf_counter()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(send, batches))
+    return BATCH * len(batches) / (time.perf_counter() - began)
 
+
+def batch_rate(api: Api, path: str, bodies: list[dict]) -> float:
     def send(body: bytes) -> None:
         api.post(
             path, content=body, headers={"Content-Type": "application/json"}
         ).raise_for_status()
 
-    began = time.perf_counter()
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(send, bodies))
-    return size * count / (time.perf_counter() - began)
+    return two_at_a_time(send, [json.dumps(body).encode() for body in bodies])
 
 
-def batch_rates(api: Api) -> dict[str, float]:
-    chance = random.Random(0)
+def event_batches(chance: random.Random, count: int) -> list[list[dict]]:
+    """Each is for 100 learners, and the next for 100 others."""
+    return [
+        [
+            {"user": f"learner-{user}", "item": f"item-{chance.randrange(MEMORIES)}", "result": 1}
+            | {"id": f"{chance.getrandbits(128):032x}"}
+            for user in range(100 * (n % 2), 100 * (n % 2 + 1))
+            for _ in range(BATCH // 100)
+        ]
+        for n in range(count)
+    ]
 
-    def events() -> dict:
-        users = chance.sample(range(USERS.users), 100)
-        return {
-            "events": [
-                {
-                    "user": f"user-{user}",
-                    "item": f"item-{chance.randrange(USERS.items)}",
-                    "result": 1,
-                }
-                for user in users
-                for _ in range(100)
-            ]
-        }
 
-    def questions() -> dict:
-        times = [f"2099-01-{day:02}T{hour:02}:00:00Z" for day in range(1, 26) for hour in range(4)]
-        items = [f"item-{item}" for item in range(USERS.items)]
-        return {"user": f"user-{chance.randrange(USERS.users)}", "items": items, "times": times}
+def copy_rate(url: str, batches: list[list[dict]]) -> float:
+    """A plain COPY of each batch, into a table that has the rows and indexes of Recall's."""
+    numbers, now_us = itertools.count(time.time_ns()), time.time_ns() // 1000
+    columns = "user_name, arrival, received_us, item_id, time_us, quiz_type, result, undone, id"
 
-    def many_items() -> dict:
-        return {"user": "collector", "items": [f"card-{n}" for n in range(10_000)]}
+    def send(batch: list[dict]) -> None:
+        with (
+            pool.pop() as database,
+            database.cursor().copy(f"COPY plain ({columns}) FROM STDIN") as copy,
+        ):
+            for e in batch:
+                item_id = 1 + int(e["item"].removeprefix("item-"))
+                copy.write_row(
+                    (e["user"], next(numbers), now_us, item_id, now_us, "recall", 1, False, e["id"])
+                )
 
-    path = "/v1/recall/batch"
-    api.record_all([{"user": "collector", "item": i, "result": 1} for i in many_items()["items"]])
-    return {
-        "events in": batch_rate(api, "/v1/events/batch", events, 10_000, 20),
-        "predictions out, 100 items at 100 times": batch_rate(api, path, questions, 10_000, 60),
-        "predictions out, 10,000 items": batch_rate(api, path, many_items, 10_000, 20),
-    }
+    pool = [psycopg.connect(url) for _ in batches]
+    return two_at_a_time(send, batches)
+
+
+def batch_rates(api: Api, url: str) -> Iterator[str]:
+    chance, rounds = random.Random(0), []
+    with psycopg.connect(url, autocommit=True) as database:
+        database.execute("CREATE TABLE plain (LIKE events INCLUDING ALL)")
+        database.execute("INSERT INTO plain SELECT * FROM events")
+        database.execute("CHECKPOINT")
+    for _ in range(1 + ROUNDS):
+        batches = event_batches(chance, 6)
+        bodies = [{"events": batch} for batch in batches]
+        rounds.append((batch_rate(api, "/v1/events/batch", bodies), copy_rate(url, batches)))
+    ours, plain = map(median, zip(*rounds[1:], strict=True))
+    yield f"events in: {ours:,.0f} a second; COPY {plain:,.0f}, {ours / plain:.2f}x"
+
+    times = [f"2099-01-{day:02}T{hour:02}:00:00Z" for day in range(1, 26) for hour in range(4)]
+    items = [f"item-{item}" for item in range(100)]
+    bodies = [{"user": f"learner-{n}", "items": items, "times": times} for n in range(40)]
+    yield f"predictions, 100 items at 100 times: {batch_rate(api, '/v1/recall/batch', bodies):,.0f}"
+    items = [f"card-{n}" for n in range(BATCH)]
+    api.record_all([{"user": "collector", "item": item, "result": 1} for item in items])
+    bodies = [{"user": "collector", "items": items}] * 15
+    yield f"predictions, 10,000 items: {batch_rate(api, '/v1/recall/batch', bodies):,.0f}"
+
+
+def compare(ours: Server, theirs: Server, case: Case, connections: int, seconds: int) -> str:
+    """The two sides take turns, after a round that warms them up."""
+    sides = (ours, case.targets), (theirs, case.baseline or case.targets)
+    rounds = [
+        [server.load(targets, case.users, connections, seconds) for server, targets in sides]
+        for _ in range(1 + ROUNDS)
+    ]
+    a, b = (Load(*map(median, zip(*side, strict=True))) for side in zip(*rounds[1:], strict=True))
+    return (
+        f"{a.per_second:6,.0f} a second, p99 {a.p99_ms:5.1f} ms;"
+        f" baseline {b.per_second:5,.0f}, p99 {b.p99_ms:5.1f} ms;"
+        f" {a.per_second / b.per_second:.1f}x"
+    )
+
+
+def slow_sitting(ours: Server, theirs: Server, cards: int = 12, pause_seconds: float = 3) -> str:
+    times = []
+    for card in range(cards):
+        for server in (ours, theirs):
+            time.sleep(pause_seconds / 2)
+            times.append(server.card_ms(card))
+    a, b = median(times[2::2]), median(times[3::2])
+    return f"A card every {pause_seconds} s: {a:.1f} ms; baseline {b:.1f} ms; {b / a:.1f}x"
 
 
 def main() -> None:
@@ -198,41 +261,20 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=2, help=f"for each of {ROUNDS} rounds")
     parser.add_argument("--connections", type=int, nargs="+", default=[16, 1])
     options = parser.parse_args()
-
-    def compare(case: Case, connections: int) -> tuple[Load, Load | None]:
-        """The two sides take turns, after a round that warms their caches."""
-        ports = [api.port, port] if case.in_baseline else [api.port]
-        rounds = [
-            [load(each, case, key, connections, options.seconds) for each in ports]
-            for _ in range(1 + ROUNDS)
-        ]
-        ours, *theirs = (
-            Load(*map(median, zip(*side, strict=True))) for side in zip(*rounds[1:], strict=True)
-        )
-        return ours, theirs[0] if theirs else None
-
     with empty_recall("postgresql") as recall:
         fill_recall(recall)
         key = recall("keys", "create").strip()
         with baseline(recall) as port, recall.serving("--no-worker") as api:
             enrol(api)
             fill_baseline(recall)
-            empty = load(port, Case(USERS, ["/empty"]), key, 16, options.seconds).per_second
-            print(f"An empty FastAPI route: {empty:,.0f} a second")
-            recall_rate: dict[int, float] = {}
+            ours, theirs = Server(api.port, key), Server(port, key)
             for (name, case), connections in product(CASES.items(), options.connections):
-                ours, theirs = compare(case, connections)
-                usual = recall_rate.setdefault(connections, (theirs or ours).per_second)
-                line = f"{name:30} {connections:2} connections {ours.per_second:6,.0f} a second,"
-                line += (
-                    f" p99 {ours.p99_ms:5.1f} ms, {ours.per_second / usual:4.1f}x its GET recall"
-                )
-                if theirs:
-                    line += f"; baseline {theirs.per_second:5,.0f}, p99 {theirs.p99_ms:5.1f} ms,"
-                    line += f" {ours.per_second / theirs.per_second:.1f}x"
-                print(line, flush=True)
-            for name, rate in batch_rates(api).items():
-                print(f"Batches, {name}: {rate:,.0f} a second")
+                found = compare(ours, theirs, case, connections, options.seconds)
+                print(f"{name:18} {connections:2} connections {found}", flush=True)
+            print(slow_sitting(ours, theirs))
+            print(f"Memory: {psutil.Process(api.process.pid).memory_info().rss / 1e6:.0f} MB")
+            for line in batch_rates(api, recall.environment["DATABASE_URL"]):
+                print(f"Batches, {line}", flush=True)
 
 
 if __name__ == "__main__":

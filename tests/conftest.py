@@ -41,6 +41,14 @@ def postgres_server():
     cluster.remove()
 
 
+@pytest.fixture
+def cluster():
+    """A PostgreSQL server of the test's own, to crash or freeze."""
+    own = Cluster(find_programs() or lacking("install PostgreSQL"))
+    yield own
+    own.remove()
+
+
 @contextmanager
 def empty_database(request, folder):
     if request.param == "sqlite":

@@ -38,6 +38,7 @@ from app.service.background import in_background
 from app.service.core import Service
 from app.service.warm_up import warm_up
 from app.settings import load_settings
+from app.store.engine.database import FOR_REQUESTS
 from app.web.files import DashboardFiles
 
 
@@ -55,6 +56,7 @@ def create_app(service: Service) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        service.database.waits = FOR_REQUESTS
         warm_up(service)
         with in_background(service):
             yield

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
@@ -15,6 +16,7 @@ _Result = TypeVar("_Result")
 
 # For reads and for writes. Together they leave connections for the lanes.
 _THREADS = 4
+MOST_WAIT_SECONDS = 15.0
 
 
 def too_many_at_once() -> HTTPException:
@@ -36,13 +38,23 @@ class Threads:
         lock = asyncio.Lock() if turn.user is None else self._locks.setdefault(key, asyncio.Lock())
         self._queued[key] += 1
         try:
-            async with lock:
+            async with AsyncExitStack() as held:
+                try:
+                    async with asyncio.timeout(MOST_WAIT_SECONDS):
+                        await held.enter_async_context(lock)
+                        await held.enter_async_context(self._limiters[turn.is_read])
+                except TimeoutError:
+                    raise HTTPException(
+                        503, "the server is overloaded", {"Retry-After": "1"}
+                    ) from None
                 # A write is seen through even if its caller leaves, as a closing page does.
                 if turn.is_read and await turn.request.is_disconnected():
                     raise ClientDisconnect
-                return await to_thread.run_sync(work, limiter=self._limiters[turn.is_read])
+                return await to_thread.run_sync(work)
         finally:
-            self._queued -= Counter([key])
+            self._queued[key] -= 1
+            if not self._queued[key]:
+                del self._queued[key]
 
 
 class Turn(NamedTuple):

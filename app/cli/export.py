@@ -26,8 +26,12 @@ def export(
     since: Annotated[
         int | None,
         typer.Option(
-            parser=_time, metavar="TIME", help="Only events received, undone or corrected since."
+            parser=_time, metavar="TIME", help="Only events received, changed or merged since."
         ),
+    ] = None,
+    removed: Annotated[
+        Path | None,
+        typer.Option(help="With --since: a file for the digests of users erased or merged since."),
     ] = None,
     memories: Annotated[
         bool, typer.Option("--memories", help="Memories with their recall now, not events.")
@@ -38,12 +42,18 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the event log in a form that `import` reads back, or every memory or user."""
+    from app.model.log import MICROSECONDS_PER_DAY
     from app.service.admin.exporting import export_events, export_memories, export_users
+    from app.store.users.removals import KEPT_DAYS
 
     if memories and since is not None:
         raise InvalidInputError("--since is for events: every memory's recall changes with time")
     if users and (memories or since is not None):
         raise InvalidInputError("--users goes with neither --memories nor --since")
+    if removed and (since or 0) < now_us() - KEPT_DAYS * MICROSECONDS_PER_DAY:
+        raise InvalidInputError(
+            f"--removed needs a --since in the last {KEPT_DAYS} days; or else export all afresh"
+        )
     result: dict[str, object] = {}
     next_since = format_time(now_us() - _OVERLAP_US)
     with open_service() as service, progress_bars() as progress:
@@ -52,7 +62,7 @@ def export(
         elif users:
             count = export_users(service, file, user, progress)
         else:
-            count = export_events(service, file, user, since, progress)
+            count = export_events(service, file, user, since, progress, removed)
     text = f"Exported {count:,} {'memories' if memories else 'users' if users else 'events'}."
     if since is not None:
         result["next_since"], text = next_since, f"{text} Next time, give --since {next_since}"

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterator, Set
 from contextlib import contextmanager, suppress
+from copy import copy
 from threading import Lock
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from cachetools import TTLCache, cachedmethod
 from sqlalchemy import Connection
@@ -17,7 +18,7 @@ from app.service.state.loader import Loader
 from app.service.state.shared import SharedState
 from app.service.tokens import require_live_tokens
 from app.settings import Settings
-from app.store.engine.database import PATIENCE_MS, Database, lock_shared_state
+from app.store.engine.database import Database, lock_shared_state
 from app.store.engine.migrate import migrate
 from app.store.log.early_undos import take_early_undos
 from app.store.log.events import Logged, append_events
@@ -29,7 +30,7 @@ from app.store.users.aliases import canonical_users
 
 _Summary = TypeVar("_Summary")
 
-_QUICK_LOCK_MS = 20
+_QUICK_LOCK_SECONDS = 0.02
 _SUMMARY_SECONDS = 60
 
 
@@ -52,9 +53,7 @@ def _with_early_undos(connection: Connection, locked: list[User]) -> list[User]:
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.database = Database(settings.resolved_database_url())
-        self.shared = SharedState(self.database)
-        self.learners = Loader(self.database, self.shared)
+        self._read_from(Database(settings.resolved_database_url()))
         self._summaries: TTLCache[Hashable, Any] = TTLCache(8, _SUMMARY_SECONDS)
         self._summaries_lock = Lock()
         try:
@@ -63,6 +62,18 @@ class Service:
         except BaseException:
             self.close()
             raise
+
+    def _read_from(self, database: Database) -> None:
+        self.database, self.shared = database, SharedState(database)
+        self.learners = Loader(database, self.shared)
+
+    @contextmanager
+    def at_one_moment(self) -> Iterator[Self]:
+        """For a long read on one thread, during which nothing is to change."""
+        with self.database.at_one_moment() as database:
+            view = copy(self)
+            view._read_from(database)
+            yield view
 
     def close(self) -> None:
         self.database.close()
@@ -92,9 +103,9 @@ class Service:
         merged into.
         """
         absent: Set[str] = set()
-        patience_ms = PATIENCE_MS if wait else _QUICK_LOCK_MS
+        waits = None if wait else self.database.waits._replace(lock=_QUICK_LOCK_SECONDS)
         while True:  # making a user while holding locks could deadlock, so a miss starts afresh
-            write = self.database.write(erasing=erasing, patience_ms=patience_ms)
+            write = self.database.write(erasing=erasing, waits=waits)
             with suppress(_MergedError), write as connection:
                 if absent:
                     create_users(connection, absent)

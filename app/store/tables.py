@@ -45,7 +45,7 @@ users = Table(
     Column("last_event_us", BigInteger),  # for finding active users; an undo does not lower it
     Column("policy", JSON, nullable=False, server_default="{}"),
     Column("profile", JSON, nullable=False, server_default="{}"),
-    Column("has_aliases", Boolean, nullable=False, server_default=false()),
+    Column("merged_us", BigInteger),  # when they last took in another name; null if never
     # Drawn afresh at any change but added events, so that what was derived can be checked.
     Column("generation", BigInteger, nullable=False, server_default="0"),
     # The key under which the worker last warmed them, or 0 if they have changed since.
@@ -119,6 +119,7 @@ item_aliases = Table(
     Column("item_id", ForeignKey(items.c.id, ondelete="CASCADE"), nullable=False, index=True),
     # The id of an item that was merged away, which its events keep.
     Column("earlier_id", Integer, index=True),
+    Column("merged_us", BigInteger),
 )
 
 user_aliases = Table(
@@ -128,6 +129,14 @@ user_aliases = Table(
     Column("present_name", NAME, nullable=False, index=True),
     # The name that its events' ids are stored under. Null if it shares the present name's ids.
     Column("id_name", NAME),
+)
+
+# Names whose events have lately gone, by an erasure or a merge, for those who keep a copy.
+removed_users = Table(
+    "removed_users",
+    metadata,
+    Column("user_digest", Text, primary_key=True),
+    Column("removed_us", BigInteger, nullable=False, index=True),
 )
 
 # The profiles' cohorts again, for finding users by cohort.

@@ -31,6 +31,11 @@ def upgrade() -> None:
     add_revisions()
     add_derived_tables()
     op.add_column("item_aliases", sa.Column("earlier_id", sa.Integer))
+    op.add_column("item_aliases", sa.Column("merged_us", sa.BigInteger))
+    op.create_table(
+        "removed_users", sa.Column("user_digest", sa.Text, primary_key=True), required("removed_us")
+    )
+    op.create_index("removed_users_removed_us_idx", "removed_users", ["removed_us"])
     op.create_index("item_aliases_earlier_id_idx", "item_aliases", ["earlier_id"])
     op.drop_index("events_item_id_idx")
     columns = ["item_id", "undone", "user_name"]
@@ -100,10 +105,10 @@ def add_derived_tables() -> None:
 def drop_event_aliases() -> None:
     """An event that gave its id back had a random suffix, and only its alias had its sender's."""
     op.add_column("user_aliases", sa.Column("id_name", NAME))
-    op.add_column("users", required("has_aliases", sa.Boolean, server_default=sa.false()))
+    op.add_column("users", sa.Column("merged_us", sa.BigInteger))
     database = op.get_bind()
     for [user] in database.execute(sa.text("SELECT DISTINCT present_name FROM user_aliases")).all():
-        marking = sa.text("UPDATE users SET has_aliases = true WHERE name = :user")
+        marking = sa.text("UPDATE users SET merged_us = 0 WHERE name = :user")
         database.execute(marking, {"user": user})
     renaming = sa.text("UPDATE events SET id = :alias WHERE user_name = :user AND id = :stored")
     suffixed = sa.text("SELECT user_name, alias, id FROM event_aliases WHERE id LIKE '%~%'")

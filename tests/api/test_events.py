@@ -151,3 +151,13 @@ def test_a_clock_that_runs_a_little_fast_is_allowed(api, user):
     answer = api.read("/v1/recall", user=user, item="a")
     assert answer["seen"]
     assert datetime.fromisoformat(answer["at"]) < datetime.now(UTC)
+
+
+def test_a_repeat_in_the_middle_of_a_long_batch_is_found(api, user):
+    events = [review(f"{user}-{n}", n, user=user, id=f"{n}") for n in range(60)]
+    api.record(**events[30])
+    changed = [*events[:30], events[30] | {"result": 0}, *events[31:]]
+    assert api.post("/v1/events/batch", json={"events": changed}).status_code == 409
+    assert api.get(f"/v1/items/{user}-0").status_code == 404
+    found = api.record_all(events)
+    assert (found["created"], found["results"][30]["status"]) == (59, "duplicate")

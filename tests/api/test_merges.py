@@ -10,6 +10,7 @@ from app.files.options import ReadOptions
 from app.service.admin.verify import verify
 from app.service.ingest.importing import import_events, open_log
 from app.store.tables import metadata
+from tests.api.test_tokens import token_client
 from tests.api.test_xapi import statement
 from tests.support.events import at, review, write_events
 from tests.support.running import Api, checked
@@ -171,7 +172,40 @@ def test_a_catalogue_that_still_lists_a_merged_item_does_not_change_the_other(fr
     before = fresh_api.read("/v1/items/good")
     fresh_api.change("/v1/items", items=[good, copy | {"retired": True}])
     assert fresh_api.put("/v1/items/copy", json={"retired": True}).status_code == 409
-    assert fresh_api.read("/v1/items/good") == before
+    fresh_api.change("/v1/items", items=[copy])
+    assert fresh_api.change("/v1/items/copy", label=None) == before
+    assert fresh_api.change("/v1/items/copy", group="g") == before | {"group": "g"}  # a gap
+
+
+@pytest.mark.parametrize("made_by", ["a token", "a PUT"])
+def test_an_item_keeps_its_settings_when_its_new_name_is_taken_already(fresh_api, made_by):
+    api, settings = fresh_api, {"tags": ["course"], "label": "First", "group": "g"}
+    api.change("/v1/items", items=[{"item": "q1", **settings}, {"item": "q2", "tags": ["course"]}])
+    api.change("/v1/users/student", enrolled_tags=["course"])
+    with token_client(api, "early") as phone:
+        phone.record(**review("q1-v2", user="early"))
+    if made_by == "a PUT":
+        api.change("/v1/items/q1-v2", label=(label := "Second edition"))
+        settings["label"] = label
+    merge(api, item="q1", into="q1-v2")
+    assert api.read("/v1/items/q1").items() >= (settings | {"item": "q1-v2"}).items()
+    offered = [entry["item"] for entry in api.read("/v1/queue", user="student")["items"]]
+    assert offered == (["q1-v2", "q2"] if made_by == "a token" else ["q2", "q1-v2"])
+    assert history(api, "early") == [("q1-v2", 1)]
+
+
+@pytest.mark.parametrize("kind", ["user", "item"])
+def test_an_earlier_name_can_be_freed(fresh_api, kind):
+    api = fresh_api
+    api.record_all([review(days=day) | {kind: name} for day, name in enumerate(["sam", "samuel"])])
+    merge(api, **{kind: "sam"}, into="samuel")
+    assert api.delete("/v1/merges", params={kind: "samuel"}).status_code == 409
+    for _ in range(2):
+        assert api.delete("/v1/merges", params={kind: "sam"}).status_code == 204
+    api.record(**review(days=5) | {kind: "sam"})
+    for name, count in (("sam", 1), ("samuel", 2)):
+        asked = {"user": "u", "item": "a", kind: name}
+        assert len(api.read("/v1/curve", **asked)["events"]) == count
 
 
 @pytest.mark.parametrize("kind", ["user", "item"])

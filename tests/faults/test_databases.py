@@ -1,11 +1,8 @@
 """Databases that go away, fill up, or sit behind a pooler."""
 
-import os
 import resource
-import shutil
 import sqlite3
-import subprocess
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, nullcontext
 
 import psutil
 import psycopg
@@ -16,16 +13,9 @@ from app.service.training.jobs import fit_now
 from app.store.engine import sqlite
 from tests.conftest import lacking, open_service
 from tests.support.events import classroom, review
-from tests.support.postgres import Cluster, find_programs, free_port
+from tests.support.pooler import pooled
 from tests.support.running import ADMIN_KEY, Command, serving, wait_until
 from tests.support.traffic import traffic
-
-
-@pytest.fixture
-def cluster():
-    own = Cluster(find_programs() or lacking("install PostgreSQL"))
-    yield own
-    own.remove()
 
 
 def test_postgresql_crashes_and_comes_back(cluster, tmp_path):
@@ -43,36 +33,6 @@ def test_postgresql_crashes_and_comes_back(cluster, tmp_path):
         wait_until(lambda: api.get("/v1/models").json().get("users_waiting") == 0)
     for secret in (cluster.password, ADMIN_KEY):
         assert secret not in recall.log() + "".join(flow.refusals)
-
-
-@contextmanager
-def pooled(cluster):
-    """The address of PgBouncer in transaction mode, with fewer sessions than it has clients."""
-    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin") or lacking(
-        "install PgBouncer"
-    )
-    port, settings = free_port(), cluster.folder / "pgbouncer.ini"
-    (cluster.folder / "users").write_text(f'"postgres" "{cluster.password}"\n')
-    settings.write_text(
-        f"[databases]\npostgres = host=127.0.0.1 port={cluster.port}\n"
-        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-        "auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\n"
-        "default_pool_size = 3\n"
-    )
-    url = cluster.url.replace(f":{cluster.port}/", f":{port}/")
-
-    def is_up():
-        with suppress(psycopg.OperationalError), psycopg.connect(url):
-            return True
-
-    with subprocess.Popen(
-        [program, "--quiet", settings], cwd=cluster.folder, user=cluster.account
-    ) as pooler:
-        try:
-            wait_until(is_up)
-            yield url
-        finally:
-            pooler.kill()
 
 
 @pytest.mark.parametrize("through_pooler", [False, True])

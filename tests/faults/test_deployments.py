@@ -80,12 +80,14 @@ def test_another_programs_tables_are_left_alone(database_url, tmp_path, table):
         with pytest.raises(RecallError, match=f"`{table}` that is not Recall's"):
             open_service(database_url, tmp_path)
         if not database.is_sqlite:  # as the message advises
-            run(database_url, "CREATE SCHEMA own")
-            own = f"{database_url}?options=-csearch_path%3Down"
-            with open_service(own, tmp_path) as service, serving(service) as api:
+            role = f"ROLE CURRENT_USER IN DATABASE {make_url(database_url).database}"
+            run(database_url, "CREATE SCHEMA own", f"ALTER {role} SET search_path = own")
+            with open_service(database_url, tmp_path) as service, serving(service) as api:
                 api.record(**review())
         with database.read() as connection:
-            assert connection.exec_driver_sql(f"SELECT * FROM {table}").all() == [("0001",)]
+            assert connection.exec_driver_sql(
+                f"SELECT * FROM {table if database.is_sqlite else f'public.{table}'}"
+            ).all() == [("0001",)]
 
 
 @pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])

@@ -12,6 +12,8 @@ from app.service.admin.verify import verify
 from app.service.ingest import receipts, record
 from app.service.ingest.import_catalog import new_cards_tag
 from app.service.query.items import change_items
+from app.service.training import worker
+from app.store.engine import sqlite
 from app.store.log import early_undos
 from app.store.tables import metadata
 from tests.api.test_tokens import token_client
@@ -93,7 +95,10 @@ def test_such_an_undo_goes_with_time_or_with_an_erasure(fresh_api, service, monk
         assert connection.execute(select(metadata.tables["early_undos"])).all() == []
 
 
-def test_no_sqlite_file_keeps_an_erased_name(tmp_path):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_no_sqlite_file_keeps_an_erased_name(tmp_path, monkeypatch, is_large):
+    if is_large:
+        monkeypatch.setattr(sqlite, "_MOST_REWRITTEN_BYTES", 0)
     with open_service(None, tmp_path) as service, serving(service) as api:
         log = [e | {"user": f"<{e['user']}>"} for e in classroom(users=30, events=40)]
         log.sort(key=lambda event: event["timestamp"])  # so that rows move between pages
@@ -104,6 +109,10 @@ def test_no_sqlite_file_keeps_an_erased_name(tmp_path):
             api.record(**review(f"{user}'s own", user=user))
             assert api.delete(f"/v1/users/{user}").status_code == 204
             api.undo(user, f"{user}'s answer")
+        assert service.database.awaits_wiping() == is_large
+        monkeypatch.setattr(worker, "_WIPING_TIME_SHARE", 1)
+        worker._wipe(service)
+        assert not service.database.awaits_wiping()
         stored = b"".join(path.read_bytes() for path in tmp_path.glob("recall.db*"))
     assert b"<user-1>" in stored
     assert [user for user in erased if user.encode() in stored] == []

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from hashlib import sha256
 
 import polars as pl
 import pytest
@@ -10,6 +11,7 @@ from app.events.times import format_time, now_us
 from app.files.lists import read_users
 from app.files.options import ReadOptions
 from app.files.read import LogFile
+from app.service import user_groups
 from app.service.admin.exporting import export_events, export_memories, export_users
 from app.service.ingest.importing import import_events
 from app.service.query.items import describe_item
@@ -47,6 +49,49 @@ def test_since_goes_by_receipt_and_shows_undos(fresh_api, database_url, tmp_path
     assert "Exported 2 events. Next time, give --since 2" in output
     rows = read_rows(tmp_path / "new.csv")
     assert [(row["id"], row["undone"]) for row in rows] == [("undone", "true"), ("late", "false")]
+
+
+def test_a_copy_can_follow_merges_and_erasures(fresh_api, service, tmp_path):
+    def rows(name):
+        return {(row["user"], row["id"]): row for row in read_rows(tmp_path / name)}
+
+    api = fresh_api
+    names = ["guest", "ada", "leaving", "back again", "untouched", "on a renamed item"]
+    api.record_all([review(f"{name}'s", n, user=name, id="1") for n, name in enumerate(names)])
+    export_events(service, tmp_path / "all.csv")
+    copy, since_us = rows("all.csv"), now_us()
+    for body in (
+        {"user": "guest", "into": "ada"},
+        {"item": "on a renamed item's", "into": "renamed"},
+        {"item": "ada's", "into": "guest's"},
+    ):
+        api.post("/v1/merges", json=body)
+    for name in ("leaving", "back again"):
+        api.delete(f"/v1/users/{name}")
+    api.record(**review(user="back again", id="2"))
+
+    export_events(service, tmp_path / "new.csv", None, since_us, removed=tmp_path / "gone.csv")
+    gone = {row["user_sha256"] for row in read_rows(tmp_path / "gone.csv")}
+    copy = {
+        key: row for key, row in copy.items() if sha256(key[0].encode()).hexdigest() not in gone
+    }
+    export_events(service, tmp_path / "all.csv")
+    assert copy | rows("new.csv") == rows("all.csv")
+    assert ("untouched", "1") not in rows("new.csv")
+
+
+@pytest.mark.parametrize("export", [export_memories, export_users])
+def test_nobody_is_left_out_for_being_renamed_meanwhile(
+    fresh_api, service, tmp_path, export, monkeypatch
+):
+    def rename_the_last(*_):
+        fresh_api.post("/v1/merges", json={"user": "z", "into": "a"})
+
+    monkeypatch.setattr(user_groups, "_GROUP_USERS", 1)
+    fresh_api.record_all([review(user=name) for name in "mnz"])
+    export(service, tmp_path / "out.csv", progress=rename_the_last)
+    assert [row["user"] for row in read_rows(tmp_path / "out.csv")] == [*"mnz"]
+    assert fresh_api.read("/v1/users/z")["user"] == "a"
 
 
 def test_exported_memories_are_those_that_the_api_gives(fresh_api, service, tmp_path):

@@ -61,6 +61,7 @@ def test_a_request_about_one_user_reaches_one_worker(fresh_api, service, postgre
         )
         session.execute("SET citus.log_remote_commands = on")
 
+    service.learners.saver.save = lambda: None  # it runs between requests, for any user
     fresh_api.record_all(classroom())
     workers, reached, used = (
         {str(port) for _, port in citus.nodes_of(postgres_server)[1:]},

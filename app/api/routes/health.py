@@ -1,5 +1,6 @@
 """Probes. They need no key and tell nothing about the data."""
 
+import asyncio
 from collections.abc import Sequence
 
 from fastapi import APIRouter
@@ -9,8 +10,11 @@ from pydantic import BaseModel
 from app.api.access import Needs
 from app.api.lanes import Batcher
 from app.api.routing import direct, new_router
+from app.errors import UnavailableError
 from app.service.core import Service
 from app.store.engine.migrate import known_schema
+
+_ANSWER_SECONDS = 3
 
 
 class Health(BaseModel):
@@ -40,7 +44,10 @@ def routes(service: Service) -> APIRouter:
     @direct
     async def check_ready() -> Health:
         """The database takes writes, its schema is known, and the active model is loaded."""
-        return await probe(None)
+        try:
+            return await asyncio.wait_for(probe(None), _ANSWER_SECONDS)
+        except TimeoutError:
+            raise UnavailableError("the database does not answer") from None
 
     @router.get("/", include_in_schema=False)
     @router.get("/dashboard", include_in_schema=False)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from threading import Condition
+from threading import Lock
 
 from cachetools import TTLCache, cached
 from fastapi import APIRouter, Response
@@ -26,7 +26,7 @@ class _ServiceGauges(Collector):
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        remembered = cached(TTLCache(1, _LIVE_REFRESH_SECONDS), condition=Condition())
+        remembered = cached(TTLCache(1, _LIVE_REFRESH_SECONDS), lock=Lock())
         self._live = remembered(lambda version: monitoring.live_calibration(service, _LIVE_DAYS))
 
     def collect(self) -> Iterator[GaugeMetricFamily]:

@@ -1,15 +1,16 @@
 """Users and items."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 
 from app.api.access import Needs
 from app.api.routing import new_router
 from app.events.fields import Name
 from app.service.admin import erasing
 from app.service.core import Service
-from app.service.merges.request import MergeBody, Merged, merge
+from app.service.merges.request import EarlierName, MergeBody, Merged, free_name, merge
 from app.service.query import items, users, warnings
 from app.service.query.items import Item, ItemBatch, ItemChanges, ItemsChanged
 from app.service.query.users import User, UserChanges
@@ -72,5 +73,11 @@ def routes(service: Service) -> APIRouter:
     def post_merge(body: MergeBody) -> Merged:
         """Merge or rename a user or an item. The old name then stands for the new one."""
         return merge(service, body)
+
+    @router.delete("/merges", status_code=204)
+    @Needs.APP_KEY
+    def free_earlier_name(query: Annotated[EarlierName, Query()]) -> None:
+        """Let an earlier name start afresh. What was merged stays merged."""
+        free_name(service, query)
 
     return router

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from statistics import median_high
 from typing import Any
 
@@ -21,6 +22,7 @@ LONGEST_ANSWER_SECONDS, _LONGEST_IN_MEDIANS = 120.0, 3
 _ANSWERS_FOR_MEDIAN = 50
 _PRIOR_ANSWERS = 5
 RECENT_ANSWERS, _ANSWERS_FOR_TYPES = 2000, 500
+_MOST_TYPES = 20  # each costs the queue a prediction for every item
 _ASSUMED_DAILY_SECONDS = 600.0
 _LEAST_DAILY_SECONDS = 120.0  # a shorter day shows only that there was little to do
 _DAYS_OF_STUDY, _DAYS_LOOKED_BACK = 14, 730
@@ -52,9 +54,10 @@ class Pace:
         latest = quiz_types[-_ANSWERS_FOR_TYPES:]
         ago = {name: count + len(answers) for name, count in self.types_ago.items()}
         ago.update(zip(latest, reversed(range(len(latest))), strict=True))
+        kept_types = sorted(ago.items(), key=itemgetter(1))[:_MOST_TYPES]
         return Pace(
             np.frombuffer(bytearray().join(kept), ANSWER)[-RECENT_ANSWERS:],
-            {name: count for name, count in ago.items() if count < _ANSWERS_FOR_TYPES},
+            {name: count for name, count in kept_types if count < _ANSWERS_FOR_TYPES},
         )
 
     @property

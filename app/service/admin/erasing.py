@@ -12,7 +12,7 @@ from app.store.derived import first_answers
 from app.store.engine.database import lock_shared_state
 from app.store.log.early_undos import drop_expired_undos
 from app.store.training import models
-from app.store.users import accounts
+from app.store.users import accounts, removals
 from app.store.users.aliases import aliases_of
 
 
@@ -23,9 +23,8 @@ def erase_user(service: Service, name: str) -> None:
             raise ConflictError(
                 f"user: was merged into '{user.name}'; erase that user to erase both"
             )
-        own_tags = set(
-            map(new_cards_tag, [name, *(a.name for a in aliases_of(connection, [name]))])
-        )
+        names = [name, *(alias.name for alias in aliases_of(connection, [name]))]
+        own_tags = set(map(new_cards_tag, names))
         met = item_use.items_met_by(connection, name)
         answered = first_answers.answers_of(connection, [name])
         accounts.erase_user(connection, name)
@@ -35,6 +34,7 @@ def erase_user(service: Service, name: str) -> None:
             first_answers.replace_answers(connection, answered, set())
         # Last, because these lock rows that others share.
         drop_expired_undos(connection, now_us())
+        removals.note_removals(connection, names if user.event_count else (), now_us())
         models.count_erased(connection, user.event_count)
     publish(service, sorted(answer[1] for answer in answered))
     service.database.wipe_deleted()

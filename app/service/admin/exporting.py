@@ -1,7 +1,9 @@
 """Writing events, memories or users to a file, a few thousand at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,7 @@ from app.store.log.events import event_pages
 from app.store.users.accounts import count_users, find_users
 from app.store.users.aliases import aliases_of, canonical_user
 from app.store.users.experiments import memberships
+from app.store.users.removals import removed_since
 
 _MOST_KEPT_ITEMS = 50_000
 _LISTS = ("cohorts", "enrolled_tags", "left_tags")
@@ -52,10 +55,17 @@ def export_events(
     user: str | None = None,
     since_us: int | None = None,
     progress: Progress = silent,
+    removed: Path | None = None,
 ) -> int:
-    """By user and arrival, all as they stood at one moment. Returns how many."""
+    """By user and arrival, all as they stood at one moment. Returns how many.
+
+    `removed` gets the digests of the users whose earlier rows a copy is to drop first.
+    """
     with service.database.snapshot(by_index=True) as connection:
         user, (_, total) = _present_name(connection, user), count_users(connection)
+        if removed:
+            digests = pl.Series("user_sha256", removed_since(connection, since_us or 0), pl.String)
+            write_table(removed, iter([digests.to_frame()]))
 
         def tables() -> Iterator[pl.DataFrame]:
             done, items = 0, item_table([])
@@ -81,51 +91,49 @@ def _with_new_items(connection: Connection, kept: pl.DataFrame, ids: pl.Series) 
     return pl.concat([kept, item_table(rows)], rechunk=True) if rows else kept
 
 
+def _groups(service: Service, user: str | None, progress: Progress) -> Iterable[list[str]]:
+    if user is None:
+        return user_groups(service, "Exporting", progress)
+    with service.database.read() as connection:
+        return [[_present_name(connection, user) or user]]
+
+
 def export_users(
     service: Service, path: Path, user: str | None = None, progress: Progress = silent
 ) -> int:
-    """With their settings, arms and earlier names. Returns how many."""
-    with service.database.read() as connection:
-        user = _present_name(connection, user)
+    """With their settings, arms and earlier names, all at one moment. Returns how many."""
+    with service.at_one_moment() as then, then.database.read() as connection:
+        groups = chain([list[str]()], _groups(then, user, progress))  # the first gives the header
+        return write_table(path, (_users(connection, group) for group in groups))
 
-    def tables() -> Iterator[pl.DataFrame]:
-        yield pl.DataFrame(schema=_USER_COLUMNS)
-        for group in user_groups(service, "Exporting", progress) if user is None else [[user]]:
-            with service.database.snapshot(by_index=True) as connection:
-                earlier, arms = defaultdict(list), defaultdict[str, dict[str, str]](dict)
-                for alias in aliases_of(connection, group):
-                    earlier[alias.user].append(alias.name)
-                for member in sorted(memberships(connection, group)):
-                    arms[member.user_name][member.experiment] = member.arm
-                found = find_users(connection, group)
-            rows = [
-                (
-                    each.name,
-                    *DayBoundary.of(each.profile),
-                    *(TAG_SEPARATOR.join(each.profile.get(name, ())) or None for name in _LISTS),
-                    *(to_json(own).decode() for own in (arms[each.name], earlier[each.name])),
-                )
-                for each in found
-            ]
-            yield pl.DataFrame(rows, schema=_USER_COLUMNS, orient="row")
 
-    return write_table(path, tables())
+def _users(connection: Connection, names: Sequence[str]) -> pl.DataFrame:
+    earlier, arms = defaultdict(list), defaultdict[str, dict[str, str]](dict)
+    for alias in aliases_of(connection, names):
+        earlier[alias.user].append(alias.name)
+    for member in sorted(memberships(connection, names)):
+        arms[member.user_name][member.experiment] = member.arm
+    rows = [
+        (
+            each.name,
+            *DayBoundary.of(each.profile),
+            *(TAG_SEPARATOR.join(each.profile.get(name, ())) or None for name in _LISTS),
+            *(to_json(own).decode() for own in (arms[each.name], earlier[each.name])),
+        )
+        for each in find_users(connection, names)
+    ]
+    return pl.DataFrame(rows, schema=_USER_COLUMNS, orient="row")
 
 
 def export_memories(
     service: Service, path: Path, user: str | None = None, progress: Progress = silent
 ) -> int:
-    """With their recall as the export began. Returns how many."""
-    with service.database.read() as connection:
-        user = _present_name(connection, user)
-    at_us = now_us()
-
-    def groups() -> Iterator[list[LoadedLearner]]:
-        yield [service.learners.one("")]  # who is nobody, for the header
-        for group in user_groups(service, "Exporting", progress) if user is None else [[user]]:
-            yield list(map(service.learners.load(group, keep=False).__getitem__, group))
-
-    return write_table(path, overlapped(lambda group: _memories(group, at_us), groups()))
+    """With their recall, all as the export began. Returns how many."""
+    with service.at_one_moment() as then:
+        groups = chain([[""]], _groups(then, user, progress))  # nobody, for the header
+        loaded = (then.learners.load(group, keep=False) for group in groups)
+        in_order = ([learners[name] for name in sorted(learners)] for learners in loaded)
+        return write_table(path, overlapped(partial(_memories, at_us=now_us()), in_order))
 
 
 def _memories(learners: Sequence[LoadedLearner], at_us: int) -> pl.DataFrame:

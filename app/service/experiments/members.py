@@ -55,16 +55,19 @@ def create_users(connection: Connection, names: Collection[str]) -> None:
 
 def join_experiments(connection: Connection, names: Collection[str]) -> None:
     """Bring these users into the experiments that they belong in."""
-    locked, held = accounts.lock_users(connection, names), defaultdict[str, set[str]](set)
     if not (running := _running(connection)):
         return
-    for member in experiments.memberships(connection, names):
-        held[member.user_name].add(member.experiment)
-    new = [
-        member
-        for user in locked
-        for member in _joining(running, user.name, held[user.name], user.profile.get("cohorts", ()))
-    ]
+
+    def lacking(users: Sequence[User]) -> list[Member]:
+        held = defaultdict[str, set[str]](set)
+        for member in experiments.memberships(connection, (user.name for user in users)):
+            held[member.user_name].add(member.experiment)
+        cohorts = {user.name: user.profile.get("cohorts", ()) for user in users}
+        return [m for name in cohorts for m in _joining(running, name, held[name], cohorts[name])]
+
+    # Only those who join are locked, and so have to wait.
+    joining = {member.user_name for member in lacking(accounts.find_users(connection, names))}
+    new = lacking(accounts.lock_users(connection, joining))
     experiments.add_members(connection, new)
     accounts.note_changes(connection, {each.user_name: accounts.NO_EVENT for each in new})
 

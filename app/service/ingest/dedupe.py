@@ -70,14 +70,22 @@ def dedupe(
     events: Sequence[Event],
     received_us: int,
     on_conflict: OnConflict,
+    sampling: bool = False,
 ) -> Deduped:
-    """As if the events came one by one. Each names one of the users, or an alias of one."""
+    """As if the events came one by one. Each names one of the users, or an alias of one.
+
+    With `sampling`, if the first and last id of each user are new, so are all taken to be.
+    """
     corrects, aliases = on_conflict is OnConflict.REPLACE, _aliases(connection, users)
     places = _places(connection, events, aliases)
     if aliases:
         events = [e._replace(user=aliases[e.user].user) if e.user in aliases else e for e in events]
     with_history = {user.name for user in users if user.event_count}
     keys = [(e.user, e.id) for e in events if e.user in with_history and type(e.id) is not RandomId]
+    if sampling and not find_events(
+        connection, [*{*dict(keys).items(), *dict(keys[::-1]).items()}]
+    ):
+        keys = []
     keys += [(events[n].user, i) for n, (*ids, others) in places.items() for i in (*ids, *others)]
     stored = find_events(connection, keys)
     known, new, outcomes = {key: row.event for key, row in stored.items()}, [], list[Outcome]()
@@ -124,7 +132,7 @@ def dedupe(
 
 
 def _aliases(connection: Connection, users: Sequence[User]) -> dict[str, Alias]:
-    found = aliases_of(connection, (user.name for user in users if user.has_aliases))
+    found = aliases_of(connection, (user.name for user in users if user.merged_us is not None))
     return {alias.name: alias for alias in found}
 
 

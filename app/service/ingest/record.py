@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -15,11 +16,14 @@ from app.service.ingest.ensure_items import items_of
 from app.service.ingest.event_ids import may_be_derived
 from app.service.state.reader import Appended
 from app.service.tokens import require_live_tokens
+from app.store.engine.database import DUPLICATE_KEY
 from app.store.log.append import append_at_once
 from app.store.log.early_undos import keep_early_undo
 from app.store.log.events import Logged, append_events, rewrite_events
 from app.store.users import accounts
 from app.store.users.accounts import User
+
+_MANY_EVENTS_EACH = 10
 
 
 class Written(NamedTuple):
@@ -31,7 +35,13 @@ def record(
     service: Service, events: Sequence[Event], on_conflict: OnConflict = OnConflict.REFUSE_ALL
 ) -> tuple[list[Outcome], Appended]:
     """Store events in one transaction."""
-    with service.writing_to({event.user for event in events}) as (connection, users):
+    names = {event.user for event in events}
+    if len(events) > _MANY_EVENTS_EACH * len(
+        names
+    ):  # the unique index catches what a sample misses
+        with suppress(*DUPLICATE_KEY), service.writing_to(names) as (connection, users):
+            return write_events(connection, users, events, on_conflict, sampling=True)
+    with service.writing_to(names) as (connection, users):
         return write_events(connection, users, events, on_conflict)
 
 
@@ -69,11 +79,15 @@ def record_without_waiting(service: Service, events: Sequence[Event]) -> Written
 
 
 def write_events(
-    connection: Connection, users: Sequence[User], events: Sequence[Event], on_conflict: OnConflict
+    connection: Connection,
+    users: Sequence[User],
+    events: Sequence[Event],
+    on_conflict: OnConflict,
+    sampling: bool = False,
 ) -> tuple[list[Outcome], Appended]:
     """Number events and add them to the log. Their users must be locked."""
     received_us = now_us()  # read under the locks, so that events stamped "now" are in order
-    outcomes, new, rewritten = dedupe(connection, users, events, received_us, on_conflict)
+    outcomes, new, rewritten = dedupe(connection, users, events, received_us, on_conflict, sampling)
     items = items_of(connection, [row.event for row in rewritten] + new)
     item_ids = {name: item.id for name, item in items.items()}
 

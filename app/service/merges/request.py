@@ -7,23 +7,32 @@ from pydantic import Field, model_validator
 
 from app.events.fields import FieldError, Name
 from app.service.core import Service
-from app.service.merges.items import merge_items
-from app.service.merges.users import merge_users
+from app.service.merges.items import free_item_name, merge_items
+from app.service.merges.users import free_user_name, merge_users
 from app.service.query.warnings import Warnings
 from app.service.schemas import Strict, about
 
 
-class MergeBody(Strict):
+class EarlierName(Strict):
     """Give `user` or `item`."""
 
     user: Name | None = None
     item: Name | None = None
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if (self.user is None) == (self.item is None):
+            raise FieldError("user", "give either this or `item`")
+        return self
+
+
+class MergeBody(EarlierName):
+    """Give `user` or `item`."""
+
     into: Name = Field(description="If nothing has this name, the merge is a rename.")
 
     @model_validator(mode="after")
-    def _names_two_of_a_kind(self) -> Self:
-        if (self.user is None) == (self.item is None):
-            raise FieldError("user", "give either this or `item`")
+    def _names_another(self) -> Self:
         if self.into in (self.user, self.item):
             raise FieldError("into", "must be another name")
         return self
@@ -43,3 +52,7 @@ def merge(service: Service, body: MergeBody) -> Merged:
     if moved is None:
         return Merged(into, 0, [f"{kind}: nothing was stored under '{name}'"])
     return Merged(into, moved)
+
+
+def free_name(service: Service, name: EarlierName) -> None:
+    (free_user_name if name.user else free_item_name)(service, name.user or name.item or "")

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from app.errors import ConflictError
+from app.events.times import now_us
 from app.schedule.policies.policy import merged_policy
 from app.service.core import Service
 from app.service.experiments.members import carry_arms, create_users, join_experiments
@@ -20,6 +21,7 @@ from app.store.log.events import Logged
 from app.store.log.xapi_statements import move_statements
 from app.store.users import accounts, aliases
 from app.store.users.aliases import Alias
+from app.store.users.removals import note_removals
 
 
 def merge_users(service: Service, source: str, into: str) -> tuple[str, int | None]:
@@ -48,7 +50,9 @@ def merge_users(service: Service, source: str, into: str) -> tuple[str, int | No
         move_statements(connection, source, target)
         names = [Alias(source, source, None), *aliases.aliases_of(connection, [source])]
         accounts.erase_user(connection, source)  # its tokens were never meant to open the target
-        aliases.add_aliases(connection, [Alias(n, target, own or id_name) for n, _, own in names])
+        moved = [Alias(name, target, own or id_name) for name, _, own in names]
+        aliases.add_aliases(connection, moved, now_us())
+        note_removals(connection, [source, target], now_us())
 
         times_us = [user.last_event_us for user in (giver, taker) if user.last_event_us is not None]
         joined = taker._replace(event_count=event_count, last_event_us=max(times_us, default=None))
@@ -59,6 +63,13 @@ def merge_users(service: Service, source: str, into: str) -> tuple[str, int | No
         accounts.save_settings(connection, target, policy, profile)
         join_experiments(connection, [target])
     return target, giver.event_count if giver.event_count or giver.policy or giver.profile else None
+
+
+def free_user_name(service: Service, name: str) -> None:
+    with service.writing_to({name}, create=False) as (connection, users):
+        if users and users[0].name == name:
+            raise ConflictError("user: is a present name, not an earlier one")
+        aliases.drop_alias(connection, name)
 
 
 def _join_events(connection: Connection, source: str, target: str, id_name: str | None) -> int:

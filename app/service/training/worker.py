@@ -19,8 +19,10 @@ from app.service.training.live_items import Publisher
 from app.store.training import fits, models
 from app.store.training.fits import FitState
 from app.store.users import accounts
+from app.store.users.removals import drop_old_removals
 
 _IDLE_SECONDS = 0.5
+_WIPING_TIME_SHARE = 0.02
 _SITTING_PAUSE_US = 60_000_000  # after which a user is warmed
 
 logger = logging.getLogger(__name__)
@@ -28,14 +30,17 @@ logger = logging.getLogger(__name__)
 
 def work(service: Service) -> NoReturn:
     # On threads of their own, since a fit or warming everyone can take many minutes.
-    for job in (Publisher(service).round, partial(_warm, service)):
+    for job in (Publisher(service).round, partial(_warm, service), partial(_wipe, service)):
         Thread(target=_keep_doing, args=[job], daemon=True).start()
     next_check = time.monotonic()
     while True:
         try:
-            if service.settings.auto_fit and time.monotonic() >= next_check:
+            if time.monotonic() >= next_check:
                 next_check = time.monotonic() + CHECK_SECONDS
-                queue_refit_if_due(service)
+                with service.database.write() as connection:
+                    drop_old_removals(connection, now_us())
+                if service.settings.auto_fit:
+                    queue_refit_if_due(service)
             if run_next_fit(service):
                 with service.database.read() as connection:
                     [fit] = fits.latest_fits(connection, 1)
@@ -48,6 +53,14 @@ def work(service: Service) -> NoReturn:
 
 def _warm(service: Service) -> None:
     warm_users(service, until_us=now_us() - _SITTING_PAUSE_US)
+
+
+def _wipe(service: Service) -> None:
+    """After an erasure in a large SQLite file. Writes wait for it, so it then rests."""
+    if service.database.awaits_wiping():
+        began = time.monotonic()
+        service.database.wipe_deleted(however_large=True)
+        time.sleep((time.monotonic() - began) / _WIPING_TIME_SHARE)
 
 
 def _keep_doing(job: Callable[[], object]) -> NoReturn:

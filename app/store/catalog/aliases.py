@@ -1,9 +1,11 @@
 """Queries on the names that items had before they were merged or renamed."""
 
-from collections.abc import Iterable
+import secrets
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from app.events.fields import MAX_NAME_LENGTH
 from app.store.engine.sql import Keyed
 from app.store.revisions import next_catalog_revision
 from app.store.tables import item_aliases, items
@@ -43,16 +45,19 @@ def add_item_alias(connection: Connection, name: str, item_id: int) -> None:
     connection.execute(insert(item_aliases).values(name=name, item_id=item_id))
 
 
-def rename_item(connection: Connection, item_id: int, name: str, new_name: str) -> None:
+def rename_item(
+    connection: Connection, item_id: int, name: str, new_name: str, now_us: int
+) -> None:
     """The new name is free, or one of its aliases. The caller holds the shared lock."""
     renamed = {"name": new_name, "revision": next_catalog_revision(connection, removal=True)}
     connection.execute(update(items).where(items.c.id == item_id).values(renamed))
     swapped = update(item_aliases).where(c.name == new_name).values(name=name)
     if not connection.execute(swapped).rowcount:
         add_item_alias(connection, name, item_id)
+    connection.execute(update(item_aliases).where(c.name == name).values(merged_us=now_us))
 
 
-def merge_item(connection: Connection, source: int, target: int) -> None:
+def merge_item(connection: Connection, source: int, target: int, now_us: int) -> None:
     """No event changes: the alias leads from its id. The caller holds the shared lock."""
     revision = next_catalog_revision(connection, removal=True)
     connection.execute(update(item_aliases).where(c.item_id == source).values(item_id=target))
@@ -60,4 +65,18 @@ def merge_item(connection: Connection, source: int, target: int) -> None:
     name, was_listed = connection.execute(gone).one()
     joined = {"listed": items.c.listed | was_listed, "revision": revision}
     connection.execute(update(items).where(items.c.id == target).values(joined))
-    connection.execute(insert(item_aliases).values(name=name, item_id=target, earlier_id=source))
+    alias = {"name": name, "item_id": target, "earlier_id": source, "merged_us": now_us}
+    connection.execute(insert(item_aliases).values(alias))
+
+
+def free_item_name(connection: Connection, name: str) -> None:
+    """Its row stays, since events may have its id, under a name too long for anyone to send."""
+    unsendable = secrets.token_hex(MAX_NAME_LENGTH)[: MAX_NAME_LENGTH + 1]
+    connection.execute(update(item_aliases).where(c.name == name).values(name=unsendable))
+
+
+def merged_names(connection: Connection, names: Collection[str]) -> set[str]:
+    """Those that belonged to another item, and are not just an item's earlier name."""
+    return set(
+        connection.scalars(select(c.name).where(c.name.in_(names), c.earlier_id.is_not(None)))
+    )

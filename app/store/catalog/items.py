@@ -10,7 +10,7 @@ from sqlalchemy import Connection, exists, func, select, true, update
 from app.errors import ConflictError
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store import tables
-from app.store.catalog.aliases import canonical_items
+from app.store.catalog.aliases import canonical_items, merged_names
 from app.store.catalog.tags import add_tags, replace_tags
 from app.store.engine.database import beside_erasure, next_ids, set_last_id
 from app.store.engine.sql import Among, Keyed, Packed, Upsert, unpacked
@@ -135,6 +135,12 @@ def ids_with_tags(connection: Connection, tags: Collection[str]) -> set[int]:
     return set(connection.scalars(select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))))
 
 
+def is_bare(connection: Connection, item_id: int) -> bool:
+    """Whether events alone made it, and said nothing of it."""
+    query = select(c.id).where(c.id == item_id, ~c.listed, c.tags == "", c.label.is_(None))
+    return connection.scalar(query) is not None
+
+
 def awaiting_tags(connection: Connection, ids: Iterable[int]) -> set[int]:
     return {row[0] for row in _awaiting_tags(connection, [(item_id,) for item_id in ids])}
 
@@ -199,8 +205,12 @@ def change_items(
     before = find_or_create(connection, changes, found)
     stored = {item.id: item for item in before.values()}
     after = dict(stored)
-    for name, item in _without_merged(before, changes).items():
-        after[item.id] = _changed(after[item.id], changes[name])
+    kept = _without_merged(before, changes)
+    others = [name for name, item in kept.items() if item.name != name]
+    merged = merged_names(connection, others) if others else ()
+    for name, item in kept.items():
+        given = gaps_filled(item, changes[name]) if name in merged else changes[name]
+        after[item.id] = _changed(after[item.id], given)
     if changed := sorted(item for item in after.values() if item != stored[item.id]):
         revision, join = next_catalog_revision(connection), TAG_SEPARATOR.join
         rows = [
@@ -228,6 +238,12 @@ def _in_named_order(
         **changes,
         **{n: {"position": float(p), **changes[n]} for n, p in zip(names, places, strict=True)},
     }
+
+
+def gaps_filled(item: Item, settings: ItemSettings) -> ItemSettings:
+    """Those of another item's settings that this one takes on in a merge."""
+    lacking = [name for name in _SETTINGS if getattr(item, name) in (None, ())]
+    return {name: settings[name] for name in lacking if name in settings}
 
 
 def _without_merged(found: dict[str, Item], changes: Mapping[str, ItemSettings]) -> dict[str, Item]:

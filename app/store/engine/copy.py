@@ -7,6 +7,7 @@ from sqlalchemy import JSON, Connection, Table, delete, exists, func, insert, se
 from app.errors import ConflictError, InvalidInputError
 from app.progress import Progress
 from app.store.engine.database import (
+    FOR_WHOLE_DATABASES,
     Database,
     last_id,
     lock_new_users,
@@ -36,7 +37,7 @@ def copy_database(source: Database, target: Database, progress: Progress) -> dic
         raise InvalidInputError("the source is not Recall's, or is old; run `recall models` on it")
     migrate(target)
     counts = {}
-    with source.snapshot() as reader, target.write() as writer:
+    with source.snapshot() as reader, target.write(waits=FOR_WHOLE_DATABASES) as writer:
         lock_shared_state(writer)
         lock_new_users(writer, alone=True)
         # A database that has only been opened holds the first model, and no more.

@@ -1,10 +1,11 @@
 """Connections and transactions, on PostgreSQL and on SQLite."""
 
+import copy
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import psycopg
 from psycopg import errors
@@ -17,19 +18,31 @@ CONNECTIONS = 12
 """The most in each of a process's three pools, opened as they are needed."""
 
 _WAIT_SECONDS = 30
-PATIENCE_MS = 10_000
 _POOL = {"max_overflow": 0, "pool_timeout": _WAIT_SECONDS, "hide_parameters": True}
 _SHARED_STATE_LOCK = int.from_bytes(b"recall")
 _NEW_USERS_LOCK = _SHARED_STATE_LOCK + 1
 _ERASURE_LOCK = _SHARED_STATE_LOCK + 2
 _READ_ONLY = "SHOW transaction_read_only"
-DuplicateKeyError = errors.UniqueViolation
+DUPLICATE_KEY = errors.UniqueViolation, sqlite3.IntegrityError
+
+
+class Waits(NamedTuple):
+    """In seconds. Past one, the caller gets an `UnavailableError`."""
+
+    lock: float
+    answer: float | None  # to any statement
+    idle: float  # inside a write, after which the server ends it, as for a frozen process
+
+
+FOR_COMMANDS, FOR_REQUESTS = Waits(60, None, 10), Waits(5, 20, 10)
+FOR_WHOLE_DATABASES = Waits(3600, None, 3600)
 
 
 class Database:
     """Three ways in: single reads, a consistent snapshot, and a write transaction."""
 
     def __init__(self, address: str, *, must_exist: bool = False) -> None:
+        self.waits, self._held_open = FOR_COMMANDS, list[Connection]()
         self.is_sqlite = not postgresql.is_address(address)
         if self.is_sqlite:
             url = sqlite.parse(address, must_exist=must_exist)
@@ -42,7 +55,13 @@ class Database:
             options = postgresql.parse(address)
             self.location = postgresql.location(options)
             self._engines = [
-                postgresql.open_engine(options, by_index=by_index, pool_size=CONNECTIONS, **_POOL)
+                postgresql.open_engine(
+                    options,
+                    lambda: self.waits.answer,
+                    by_index=by_index,
+                    pool_size=CONNECTIONS,
+                    **_POOL,
+                )
                 for by_index in (True, False, True)
             ]
         self._readers, self._snapshots, self._writers = self._engines
@@ -50,12 +69,18 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Each statement sees everything committed before it."""
+        if self._held_open:
+            yield from self._held_open
+            return
         with self._connected(self._readers) as connection:
             yield connection
 
     @contextmanager
     def snapshot(self, *, by_index: bool = False) -> Iterator[Connection]:
         """Every statement sees the same moment. With `by_index`, none reads a whole table."""
+        if self._held_open:
+            yield from self._held_open
+            return
         begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         if by_index and not self.is_sqlite:
             begin += "; " + postgresql.BY_INDEX.replace("SET", "SET LOCAL")
@@ -68,13 +93,19 @@ class Database:
             yield connection  # closing the connection rolls back
 
     @contextmanager
-    def write(
-        self, *, erasing: bool = False, patience_ms: int = PATIENCE_MS
-    ) -> Iterator[Connection]:
+    def at_one_moment(self) -> Iterator[Self]:
+        """For a long job on one thread: a database all of whose reads are one snapshot's."""
+        with self.snapshot(by_index=True) as connection:
+            view = copy.copy(self)
+            view._held_open = [connection]
+            yield view
+
+    @contextmanager
+    def write(self, *, erasing: bool = False, waits: Waits | None = None) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends. On SQLite, no other runs beside it.
 
-        With `erasing` others go on, but each of them knows: see `beside_erasure`. A wait for a lock
-        that outlasts `patience_ms` is a `BusyError`.
+        With `erasing` others go on, but each of them knows: see `beside_erasure`. Too long a wait
+        for a lock is a `BusyError`.
         """
         with self._connected(self._writers) as connection:
             session = driver(connection)
@@ -82,7 +113,7 @@ class Database:
                 if self.is_sqlite:
                     sqlite.when_unlocked(session.execute, "BEGIN IMMEDIATE")
                 else:
-                    begun = _run_all(connection, _begin(erasing, patience_ms))
+                    begun = _run_all(connection, _begin(erasing, waits or self.waits))
                     connection.info["beside_erasure"] = begun.fetchone()[0] is False
                 yield connection
                 session.commit()
@@ -125,12 +156,15 @@ class Database:
         if self.is_sqlite:
             time.sleep(0.005)
 
-    def wipe_deleted(self) -> None:
-        """SQLite zeroes what is deleted, but not earlier copies in its file or its `-wal` file."""
+    def wipe_deleted(self, *, however_large: bool = False) -> None:
+        """SQLite zeroes what is deleted, but not earlier copies in its file or its `-wal` file.
+
+        Every write waits while the file is rewritten, so a large one is only marked for later.
+        """
         if not self.is_sqlite:
             return
         with self._connected(self._writers) as connection:
-            sqlite.rewrite_if_small(driver(connection))
+            sqlite.rewrite(driver(connection), however_large)
         deadline = time.monotonic() + sqlite.LOCKED_FILE_SECONDS
         while True:
             with self._connected(self._writers) as connection:
@@ -140,12 +174,9 @@ class Database:
                 raise UnavailableError("a long read keeps deleted rows in the -wal file")
             time.sleep(0.1)
 
-    def free_old_rows(self, *tables: Table) -> None:
-        """Let PostgreSQL use the room of rewritten rows again. Nobody waits for this."""
-        if not self.is_sqlite:
-            names = ", ".join(table.name for table in tables)
-            with self._connected(self._snapshots) as connection:
-                driver(connection).execute(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {names}")
+    def awaits_wiping(self) -> bool:
+        with self.read() as connection:
+            return self.is_sqlite and sqlite.erasures_left(driver(connection)) > 0
 
     def close(self) -> None:
         """Close idle connections. The database can still be used afterwards."""
@@ -160,11 +191,12 @@ def _run_all(connection: Connection, script: str) -> Any:
     return cursor if on_sqlite(connection) else cursor.set_result(-1)
 
 
-def _begin(erasing: bool, patience_ms: int) -> str:
+def _begin(erasing: bool, waits: Waits) -> str:
     # The try fails as soon as an erasure asks for the lock, so no writer ever queues behind one.
     erasure = "pg_advisory_xact_lock" if erasing else "pg_try_advisory_xact_lock_shared"
     return (
-        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {patience_ms};"
+        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{waits.lock}s';"
+        f" SET LOCAL idle_in_transaction_session_timeout = '{waits.idle}s';"
         f" SELECT {erasure}({_ERASURE_LOCK})"
     )
 

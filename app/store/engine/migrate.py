@@ -11,11 +11,10 @@ from sqlalchemy import Connection, inspect
 import app
 from app.errors import RecallError, UnavailableError
 from app.store.engine import sharding
-from app.store.engine.database import Database, lock_shared_state
+from app.store.engine.database import FOR_WHOLE_DATABASES, Database, lock_shared_state
 from app.store.tables import events, fits, metadata, models
 
 _VERSION_TABLE = "alembic_version"
-_PATIENCE_MS = 3_600_000  # another process may be migrating a large log
 
 
 def migrations_folder() -> Path:
@@ -37,7 +36,7 @@ def _is_ours(connection: Connection) -> bool:
     if present and not present >= {_VERSION_TABLE, events.name, fits.name, models.name}:
         raise RecallError(
             f"the database has a table `{min(present)}` that is not Recall's; give Recall"
-            " a database of its own, or a schema with ?options=-csearch_path%3DSCHEMA"
+            " a database of its own, or a schema: ALTER ROLE its_role SET search_path = SCHEMA"
         )
     return bool(present)
 
@@ -64,7 +63,7 @@ def migrate(database: Database, revision: str = "head") -> None:
     """Safe when several processes start at once: one migrates, and the rest find it done."""
     if not is_up_to_date(database):
         config = configuration()
-        with database.write(patience_ms=_PATIENCE_MS) as connection:
+        with database.write(waits=FOR_WHOLE_DATABASES) as connection:
             lock_shared_state(connection)
             was_distributed = sharding.is_distributed(connection)
             config.attributes["connection"] = connection

@@ -2,18 +2,33 @@
 
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, unquote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.pq import TransactionStatus
 from pydantic_core import from_json
 from sqlalchemy import Engine, create_engine, event, exc
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from app.errors import InvalidInputError
 
-Session = psycopg.Connection[Any]
+
+class Session(psycopg.Connection[Any]):
+    """It gives up on a server that has stopped answering, but whose machine has not gone."""
+
+    answer_seconds: Callable[[], float | None]
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        try:
+            return super().wait(gen, interval, timeout or self.answer_seconds())
+        except psycopg.OperationalError:
+            if self.pgconn.transaction_status == TransactionStatus.ACTIVE:
+                self.pgconn.finish()  # which marks it as broken
+            raise
+
 
 _DEFAULTS = {
     # So that a server that has vanished from the network is noticed in seconds, not hours.
@@ -64,7 +79,13 @@ def location(options: dict[str, Any]) -> str:
     return make_conninfo(**{name: options[name] for name in shown if name in options})
 
 
-def open_engine(options: dict[str, Any], *, by_index: bool, **pool: Any) -> Engine:
+def open_engine(
+    options: dict[str, Any],
+    answer_seconds: Callable[[], float | None],
+    *,
+    by_index: bool,
+    **pool: Any,
+) -> Engine:
     engine = create_engine(
         "postgresql+psycopg://",
         isolation_level="AUTOCOMMIT",  # transactions are begun by hand
@@ -73,6 +94,12 @@ def open_engine(options: dict[str, Any], *, by_index: bool, **pool: Any) -> Engi
         connect_args={"prepare_threshold": None, **options},
         **pool,
     )
+
+    @event.listens_for(engine, "do_connect")
+    def connect(_dialect: object, _entry: object, args: Any, given: dict[str, Any]) -> Session:
+        session = Session.connect(*args, **given)
+        session.answer_seconds = answer_seconds
+        return session
 
     @event.listens_for(engine, "connect", insert=True)
     def set_up(session: Session, entry: ConnectionPoolEntry) -> None:

@@ -5,7 +5,13 @@ from typing import Any
 from sqlalchemy import Column, Connection, Table, func, select, text
 
 from app.errors import ConflictError
-from app.store.engine.database import Database, driver, lock_shared_state, on_citus
+from app.store.engine.database import (
+    FOR_WHOLE_DATABASES,
+    Database,
+    driver,
+    lock_shared_state,
+    on_citus,
+)
 from app.store.tables import metadata, statements, users
 
 _SETTINGS = {
@@ -56,7 +62,7 @@ def distribute_tables(connection: Connection) -> None:
 
 def distribute(database: Database) -> int:
     """In one transaction, and harmless to repeat. Returns the number of workers."""
-    with database.write() as connection:
+    with database.write(waits=FOR_WHOLE_DATABASES) as connection:
         if not on_citus(connection):
             raise ConflictError("this database has no Citus; see Sharding in docs/operations.md")
         count = text("SELECT count(*) FROM citus_get_active_worker_nodes()")

@@ -39,6 +39,7 @@ from app.store.engine.sharding import names_a_user
 Tuples = Sequence[Sequence[Any]]
 
 _MANY_ROWS = 50
+_ONE_USER = bindparam("listed_user", "", Text)
 
 
 class _Compiled:
@@ -88,7 +89,7 @@ def _listed(columns: dict[str, Column[Any]], connection: Connection) -> FromClau
 
 def _of_one_user(listed: FromClause, user_key: str) -> FromClause:
     """The same keys with their user as a parameter, by which Citus can pick the shard."""
-    user = bindparam("listed_user", "", Text).label(user_key)
+    user = _ONE_USER.label(user_key)
     return (
         select(*(user if c.name == user_key else c for c in listed.c))
         .select_from(listed)
@@ -127,7 +128,8 @@ class Keyed:
             listed = _listed(self._columns, connection)
             if self._user is not None and "listed_user" in values:
                 listed = _of_one_user(listed, [*self._columns][self._user])
-            self._compiled[form] = _Compiled(self._build(listed), connection)
+            told = {"of_one_user": "listed_user" in values}
+            self._compiled[form] = _Compiled(self._build(listed), connection, compile_kwargs=told)
         values["listed"], values["listed_count"] = to_json(keys).decode(), len(keys)
         return self._compiled[form].run(connection, values, self._prepare)
 
@@ -203,6 +205,8 @@ class Among(FunctionElement[bool]):
 def _as_in(among: Among, compiler: SQLCompiler, **options: Any) -> str:
     column, listed = (compiler.process(part, **options) for part in among.clauses)
     form = "{} IN {}" if compiler.dialect.name == "sqlite" else "{} = ANY(ARRAY{})"
+    if options.get("of_one_user"):  # Citus needs to see the user, to pick their shard
+        form, listed = "{} = {}", compiler.process(_ONE_USER, **options)
     return form.format(column, listed)
 
 

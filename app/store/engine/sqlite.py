@@ -67,13 +67,29 @@ def when_unlocked(execute: Callable[[str], object], statement: str) -> None:
             time.sleep(0.001)
 
 
-def rewrite_if_small(session: sqlite3.Connection) -> None:
+def erasures_left(session: sqlite3.Connection) -> int:
+    """How many the file has had since it was last rewritten. Its header keeps the count."""
+    return int(session.execute("PRAGMA user_version").fetchone()[0])
+
+
+def rewrite(session: sqlite3.Connection, however_large: bool) -> None:
     """A row that moved to another page can leave a copy behind, which no deletion zeroes."""
+
+    def count(change: int) -> int:
+        when_unlocked(session.execute, "BEGIN IMMEDIATE")
+        session.execute(
+            f"PRAGMA user_version = {(left := max(erasures_left(session) + change, 0))}"
+        )
+        session.commit()
+        return left
+
+    left = count(0 if however_large else 1)
     [(size,)] = session.execute(
         "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
     )
-    if size <= _MOST_REWRITTEN_BYTES:
+    if however_large or size <= _MOST_REWRITTEN_BYTES:
         when_unlocked(session.execute, "VACUUM")
+        count(-left)
 
 
 def try_to_empty_log(session: sqlite3.Connection) -> bool:

@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from app.events.event import Event
-from app.store.engine.database import DuplicateKeyError, on_citus, on_sqlite
+from app.store.engine.database import DUPLICATE_KEY, on_citus, on_sqlite
 from app.store.engine.sql import Among, Keyed
 from app.store.log.events import OWN_COLUMNS, own_values
 from app.store.revisions import REVISIONS
@@ -82,7 +82,7 @@ def append_at_once(
     keys = [(event.user, event.item, bool(event.tags), *own_values(event)) for event in new]
     try:
         rows = _append(connection, keys, received_us=received_us)
-    except DuplicateKeyError:  # another process took the same event at the same moment
+    except DUPLICATE_KEY:  # another process took the same event at the same moment
         return {}
     heads = heads_in(row[1:] for row in rows)
     return {row[1]: (heads[row[1]], row[0]) for row in rows}

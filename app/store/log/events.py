@@ -13,6 +13,7 @@ from sqlalchemy import (
     bindparam,
     case,
     delete,
+    or_,
     select,
     type_coerce,
     update,
@@ -22,7 +23,7 @@ from sqlalchemy.types import NullType
 from app.events.event import Event
 from app.events.fields import split_tags
 from app.store.engine.sql import Keyed, Tuples, insert_rows
-from app.store.tables import BY_ITEM, COUNTED_US, ITEM_ID, events, items
+from app.store.tables import BY_ITEM, COUNTED_US, ITEM_ID, events, item_aliases, items, users
 
 EventKey = tuple[str, str]
 """A user and an event id."""
@@ -140,6 +141,12 @@ def event_pages(connection: Connection, user: str | None, since_us: int | None) 
     if user is not None:
         query = query.where(e.user_name == user)
     if since_us is not None:
-        query = query.where(e.received_us >= since_us)
+        users_merged = select(users.c.name).where(users.c.merged_us >= since_us)
+        items_merged = select(item_aliases.c.item_id).where(item_aliases.c.merged_us >= since_us)
+        changed = [e.received_us >= since_us]
+        for column, merged in ((e.user_name, users_merged), (ITEM_ID, items_merged)):
+            if connection.execute(merged.limit(1)).first():
+                changed.append(column.in_(merged))
+        query = query.where(or_(*changed))
     with connection.execute(query.execution_options(yield_per=_PAGE_EVENTS)) as result:
         yield from result.partitions()

@@ -31,7 +31,7 @@ class User(NamedTuple):
     last_event_us: int | None
     policy: dict[str, Any]
     profile: dict[str, Any]
-    has_aliases: bool = False
+    merged_us: int | None = None  # None if they have never had an alias
 
 
 class Head(NamedTuple):

@@ -37,11 +37,11 @@ def aliases_of(connection: Connection, users: Iterable[str]) -> list[Alias]:
     return sorted(map(Alias._make, _by_user(connection, keys))) if keys else []
 
 
-def add_aliases(connection: Connection, aliases: Sequence[Alias]) -> None:
+def add_aliases(connection: Connection, aliases: Sequence[Alias], now_us: int) -> None:
     """They are one user's."""
     insert_rows(connection, user_aliases, aliases)
     connection.execute(
-        update(users).where(users.c.name == aliases[0].user).values(has_aliases=True)
+        update(users).where(users.c.name == aliases[0].user).values(merged_us=now_us)
     )
 
 

@@ -471,6 +471,12 @@ class Routes:
     ) -> Merged:
         """Merge or rename a user or an item. The old name then stands for the new one."""
 
+    @route("DELETE", "/v1/merges")
+    def free_earlier_name(
+        self, user: str | int | None = None, *, item: str | int | None = None
+    ) -> None:
+        """Let an earlier name start afresh. What was merged stays merged."""
+
     @route("PUT", "/v1/cohorts/{cohort}/assignments/{name}")
     def put_assignment(
         self,
