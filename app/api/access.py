@@ -46,24 +46,25 @@ def check_access(request: Request, needs: Needs, body: Any) -> None:
         tags = body.get("tags") if isinstance(body, dict) else None
         if teacher.tags and isinstance(tags, list) and any(t not in teacher.tags for t in tags):
             raise HTTPException(403, "tags: this token may set only those that GET /v1/tags lists")
-    if not (owner := request.auth.user):
+    if not request.auth.user:
         return
     if needs is not Needs.TOKEN:
         raise HTTPException(403, "this needs a key, not a user's token")
     for fields in _everything_sent(request, body):
-        if fields.get("user") is not None and str(fields["user"]) != owner:
-            raise HTTPException(403, "user: this token is for another user")
         for name in _SHARED_FIELDS:
             if name in fields:
                 raise HTTPException(403, f"{name}: needs a key, not a user's token")
 
 
-async def check_reach(request: Request) -> None:
+async def check_reach(request: Request, body: Any) -> None:
     """The part of `check_access` that has to ask the database."""
     if not ((caller := request.auth) and (caller.teacher or caller.user)):
         return
     users, tags, items = (_named(request, field) for field in ("user", "tag", "item"))
-    if tags or (caller.teacher and (users or items)):
+    if caller.user:
+        sent = (fields.get("user") for fields in _everything_sent(request, body))
+        users = {str(name) for name in sent if name is not None} - {caller.user}
+    if tags or users or (caller.teacher and items):
         asking = partial(out_of_reach, request["service"], caller, users, tags, items)
         if refusal := await in_turn(asking, is_read=True):
             raise HTTPException(403, refusal)
@@ -82,9 +83,10 @@ def _everything_sent(request: Request, body: Any) -> Iterator[Mapping[str, Any]]
             yield from (event for event in events if isinstance(event, dict))
 
 
-def only_user(request: Request, query: Mapping[str, Any], body: Any) -> str | None:
+def only_user(request: Request, body: Any) -> str | None:
     """The one user that a request is about, if there is one. It has not been validated yet."""
     fields, owner = body if isinstance(body, dict) else {}, request.auth and request.auth.user
+    query: Mapping[str, str] = request.query_params if request["query_string"] else {}
     named = owner or request.path_params.get("user") or query.get("user") or fields.get("user")
     if named is None and isinstance(events := fields.get("events"), list) and events:
         first = events[0].get("user") if isinstance(events[0], dict) else None

@@ -94,13 +94,12 @@ class Route(APIRoute):
         async def handle(request: Request) -> Response:
             body = await _json_body(request) if self.body_field else None
             check_access(request, needs, body)
-            query = _query(request, lists)
-            sent = {"query": query, "body": body, "request": request}
             # An erasure must not wait behind its user's own requests.
-            user = None if needs is Needs.ADMIN_KEY else only_user(request, query, body)
+            user = None if needs is Needs.ADMIN_KEY else only_user(request, body)
             reset = current_turn.set(Turn(request, user, request.method == "GET"))
             try:
-                await check_reach(request)
+                await check_reach(request, body)
+                sent = {"query": _query(request, lists), "body": body, "request": request}
                 if not is_direct:
                     validated("body", body)
                     return await general(request)

@@ -1,22 +1,28 @@
 """Running a request's work on a thread, so that one user's costly requests slow only that user."""
 
 import asyncio
+import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
-from anyio import CapacityLimiter, to_thread
+from anyio import from_thread, to_thread
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
+
+from app.errors import InvalidInputError
+from app.pacing import on_pause
 
 _Result = TypeVar("_Result")
 
 # For reads and for writes. Together they leave connections for the lanes.
 _THREADS = 4
+_LONG_READS = 2  # besides those
 MOST_WAIT_SECONDS = 15.0
+LONG_SECONDS, MOST_READ_SECONDS = 0.1, 20.0  # of processor time
 
 
 def too_many_at_once() -> HTTPException:
@@ -27,40 +33,71 @@ class Threads:
     """A user's requests run one at a time, reads apart from writes. Only the event loop uses it."""
 
     def __init__(self, longest_queue: int) -> None:
-        self._limiters = {is_read: CapacityLimiter(_THREADS) for is_read in (False, True)}
+        self._places = {is_read: asyncio.Semaphore(_THREADS) for is_read in (False, True)}
+        self._long_places = asyncio.Semaphore(_LONG_READS)
         self._locks = WeakValueDictionary[tuple[str | None, bool], asyncio.Lock]()
         self._longest_queue, self._queued = longest_queue, Counter[tuple[str | None, bool]]()
 
     async def run(self, turn: "Turn", work: Callable[[], _Result]) -> _Result:
         key = turn.user, turn.is_read
-        if turn.user is not None and self._queued[key] >= self._longest_queue:
+        if turn.user is not None and turn.may_refuse and self._queued[key] >= self._longest_queue:
             raise too_many_at_once()
         lock = asyncio.Lock() if turn.user is None else self._locks.setdefault(key, asyncio.Lock())
         self._queued[key] += 1
         try:
-            async with AsyncExitStack() as held:
-                try:
-                    async with asyncio.timeout(MOST_WAIT_SECONDS):
-                        await held.enter_async_context(lock)
-                        await held.enter_async_context(self._limiters[turn.is_read])
-                except TimeoutError:
-                    raise HTTPException(
-                        503, "the server is overloaded", {"Retry-After": "1"}
-                    ) from None
-                # A write is seen through even if its caller leaves, as a closing page does.
-                if turn.is_read and await turn.request.is_disconnected():
+            async with AsyncExitStack() as held, AsyncExitStack() as place:
+                async with _waiting(turn):
+                    await held.enter_async_context(lock)
+                    await place.enter_async_context(self._places[turn.is_read])
+                if (
+                    not turn.is_read
+                ):  # seen through even if its caller leaves, as a closing page does
+                    return await to_thread.run_sync(work)
+                if await turn.request.is_disconnected():
                     raise ClientDisconnect
-                return await to_thread.run_sync(work)
+
+                async def make_room() -> None:
+                    await place.aclose()
+                    async with _waiting(turn):
+                        await place.enter_async_context(self._long_places)
+
+                return await to_thread.run_sync(_bounded, work, make_room)
         finally:
             self._queued[key] -= 1
             if not self._queued[key]:
                 del self._queued[key]
 
 
+@asynccontextmanager
+async def _waiting(turn: "Turn") -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(MOST_WAIT_SECONDS if turn.may_refuse else None):
+            yield
+    except TimeoutError:
+        raise HTTPException(503, "the server is overloaded", {"Retry-After": "1"}) from None
+
+
+def _bounded(work: Callable[[], _Result], make_room: Callable[[], Awaitable[None]]) -> _Result:
+    """A read that proves long leaves its place to short ones, and is stopped in the end."""
+    began, is_long = time.thread_time(), False
+
+    def pause() -> None:
+        nonlocal is_long
+        if (spent := time.thread_time() - began) > MOST_READ_SECONDS:
+            raise InvalidInputError("this takes too long to work out; ask for less at a time")
+        if spent > LONG_SECONDS and not is_long:
+            is_long = True
+            from_thread.run(make_room)
+
+    on_pause.set(pause)
+    return work()
+
+
 class Turn(NamedTuple):
     request: Request
     user: str | None  # None if it is not about just one
     is_read: bool
+    may_refuse: bool = True
 
 
 current_turn: ContextVar[Turn] = ContextVar("current_turn")
@@ -71,3 +108,8 @@ async def in_turn(work: Callable[[], _Result], *, is_read: bool = False) -> _Res
     turn = current_turn.get()
     threads: Threads = turn.request["threads"]
     return await threads.run(turn._replace(is_read=is_read or turn.is_read), work)
+
+
+def note_stored() -> None:
+    """The rest of this request waits its turn: a refusal would say that nothing was stored."""
+    current_turn.set(current_turn.get()._replace(may_refuse=False))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from app.model.log import AGAIN, Kind
 
 DEFAULT_QUIZ_TYPE = "recall"
+LONG_ID = 20  # characters, as in a UUID: two apps or devices do not make the same one by chance
 STUDY = "study"
 
 

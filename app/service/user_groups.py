@@ -6,14 +6,11 @@ from typing import TypeVar
 
 from app.progress import Progress
 from app.service.core import Service
+from app.service.state.groups import GROUP_USERS, grouped
 from app.service.state.learner import LoadedLearner
 from app.store.users import accounts
 
-_Member = TypeVar("_Member")
 _Result = TypeVar("_Result")
-
-_GROUP_EVENTS = 20_000
-_GROUP_USERS = 500
 
 
 def user_sizes(service: Service) -> Iterator[tuple[str, int]]:
@@ -21,27 +18,11 @@ def user_sizes(service: Service) -> Iterator[tuple[str, int]]:
     last = ""
     while True:
         with service.database.read() as connection:
-            page = accounts.sizes_after(connection, last, _GROUP_USERS)
+            page = accounts.sizes_after(connection, last, GROUP_USERS)
         if not page:
             return
         yield from page
         last = page[-1][0]
-
-
-def grouped(
-    members: Iterable[_Member], events_of: Callable[[_Member], int]
-) -> Iterator[list[_Member]]:
-    """In order. A group has few enough users and events, unless it is one user alone."""
-    group, events = list[_Member](), 0
-    for member in members:
-        size = events_of(member)
-        if group and (events + size > _GROUP_EVENTS or len(group) == _GROUP_USERS):
-            yield group
-            group, events = [], 0
-        group.append(member)
-        events += size
-    if group:
-        yield group
 
 
 def in_groups(

@@ -275,3 +275,69 @@ def test_no_event_is_lost_to_a_merge_at_the_same_moment(fresh_api, service):
 )
 def test_a_bad_merge_is_refused(api, body, status):
     assert api.post("/v1/merges", json=body).status_code == status
+
+
+def test_an_accounts_token_sends_what_its_guest_left_waiting(fresh_api):
+    fresh_api.record_all([review("x", 0, 1, name, id="1") for name in ("guest", "ada", "bob")])
+    merge(fresh_api, user="guest", into="ada")
+    with token_client(fresh_api, "ada") as phone:
+        assert phone.record_all([review("y", 1, 1, "guest", id="2")])["created"] == 1
+        phone.undo("guest", "1")
+        assert phone.post("/v1/events", json=review("y", 1, 1, "bob")).status_code == 403
+    assert [item for item, _ in history(fresh_api, "ada")] == ["x", "y"]
+
+
+@pytest.mark.parametrize("event_id", ["7", str(uuid.UUID(int=7))])
+def test_an_accounts_own_ids_still_conflict_and_repeat_after_a_merge(fresh_api, event_id):
+    api = fresh_api
+    api.record_all([review("x", 0, 1, "guest", id="1"), review("y", 0, 1, "ada", id="2")])
+    merge(api, user="guest", into="ada")
+    sent = [review("z", day, 1, "ada", id=event_id) for day in (1, 2)]
+    sent.append(review("x", 0, 1, "ada", id="1"))
+    assert [api.post("/v1/events", json=each).status_code for each in sent] == [201, 409, 200]
+
+
+def test_a_guests_ids_work_under_an_account_that_had_no_events(fresh_api):
+    fresh_api.change("/v1/users/ada", timezone="UTC")
+    fresh_api.record(user="guest", item="x", result=1, id="1")
+    merge(fresh_api, user="guest", into="ada")
+    fresh_api.undo("ada", "1")
+    assert history(fresh_api, "ada") == []
+
+
+def test_a_name_that_is_freed_and_merged_again_has_new_ids(fresh_api):
+    api = fresh_api
+    api.record_all([review("own", 0, 1, "ada", id="1"), review("old", 1, 1, "guest", id="1")])
+    merge(api, user="guest", into="ada")
+    api.delete("/v1/merges", params={"user": "guest"})
+    api.record_all([review("new", 2, 1, "guest", id="1")])
+    merge(api, user="guest", into="ada")
+    api.undo("guest", "1")
+    assert [item for item, _ in history(api, "ada")] == ["own", "old"]
+
+
+def test_a_renamed_user_whose_ids_clashed_can_be_merged(fresh_api):
+    api = fresh_api
+    api.record_all([review("x", 0, 1, "sam", id="1"), review("z", 2, 1, "bob", id="1")])
+    merge(api, user="sam", into="ada")
+    api.record_all([review("y", 1, 1, "ada", id="1")])
+    merge(api, user="ada", into="bob")
+    assert [item for item, _ in history(api, "bob")] == ["x", "y", "z"]
+
+
+def test_merging_a_retired_copy_leaves_the_item_live(fresh_api):
+    fresh_api.record_all([review("live", 0), review("copy", 1)])
+    fresh_api.change("/v1/items/copy", retired=True)
+    merge(fresh_api, item="copy", into="live")
+    assert not fresh_api.read("/v1/items/live")["retired"]
+
+
+def test_a_repeated_item_merge_undoes_nothing_more(fresh_api):
+    api = fresh_api
+    api.record_all([review("b", 0, 1, "ada")])
+    api.record_all([review("a", 0, 1, "ada")] * 2)
+    both = api.record_all([review("b", 0, 1, "bob"), review("a", 0, 1, "bob")])
+    merge(api, item="a", into="b")
+    api.undo("bob", both["results"][0]["id"])
+    merge(api, item="a", into="b")
+    assert [len(history(api, name)) for name in ("ada", "bob")] == [2, 1]

@@ -3,13 +3,16 @@
 import socket
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 from threading import Event
 from urllib.parse import urlencode
 
 import pytest
 
+from app.api import threads
 from app.api.routes import planning, recall
 from app.errors import NotFoundError
+from app.pacing import may_pause
 from tests.api.test_tokens import token_client
 from tests.conftest import open_service
 from tests.faults.test_overload import unfinished_request
@@ -27,7 +30,8 @@ class EndlessCurves:
         self.begun += 1
         self.running.append(query.user)
         try:
-            self.stopping.wait()
+            while not self.stopping.wait(0.01):
+                may_pause()
             raise NotFoundError("stopped")
         finally:
             self.running.remove(query.user)
@@ -108,3 +112,21 @@ def test_a_large_question_leaves_the_shared_lane(small_api, monkeypatch):
     for limit in (20, 5000):
         small_api.read("/v1/queue", user="u", limit=limit)
     assert shared == {20: True, 5000: False}
+
+
+def test_many_users_long_reads_leave_room_for_short_ones(small_api, curves, monkeypatch):
+    monkeypatch.setattr(threads, "LONG_SECONDS", 0)
+    with ExitStack() as flood:
+        for n in range(8):
+            flood.enter_context(ask_for_curve(small_api, f"greedy {n}"))
+        wait_until(lambda: len(curves.running) == 8)
+        assert small_api.read("/v1/events", user="a newcomer")["events"] == []
+
+
+def test_a_plan_that_takes_too_long_is_stopped(small_api, monkeypatch):
+    small_api.change("/v1/users/u", policy={"max_interval_days": 1})
+    small_api.record(**review())
+    monkeypatch.setattr(threads, "MOST_READ_SECONDS", 0.05)
+    far = (datetime.now(UTC) + timedelta(days=4900)).isoformat()
+    response = small_api.get("/v1/readiness", params={"user": "u", "item": "a", "at": far})
+    assert (response.status_code, "too long" in response.text) == (422, True)

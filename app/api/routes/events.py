@@ -14,7 +14,7 @@ from app.api.access import Needs
 from app.api.lanes import Lane, Questions
 from app.api.problems import Fault, RefusalError, faults_of
 from app.api.routing import Json, direct, new_router
-from app.api.threads import in_turn
+from app.api.threads import in_turn, note_stored
 from app.events import fields
 from app.events.event import CONTENT, PUBLIC_NAMES, Event, kind_of, mismatch, with_ids
 from app.events.fields import FieldError, Name
@@ -223,6 +223,7 @@ def routes(service: Service, ask: Questions) -> APIRouter:
         outcome = told.outcome if isinstance(told, Receipt) else told
         if outcome.differences:
             raise RefusalError(409, [Fault(field="id", cause=outcome.cause)])
+        note_stored()
         if not isinstance(told, Receipt):
             [told] = await in_turn(lambda: receipts(service, [(event, outcome)]))
         receipt: Receipt = told

@@ -1,5 +1,6 @@
 """What a token may name. What is hidden and what does not exist are refused alike."""
 
+import re
 from collections.abc import Sequence
 
 from app.events.event import Event
@@ -10,20 +11,27 @@ from app.service.core import Service
 from app.service.state.context import Context
 from app.service.tokens import tokens_in_use
 from app.store import lists
+from app.store.users.aliases import canonical_users
 
 OFFLINE_DAYS = 30
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 def out_of_reach(
     service: Service, caller: Caller, users: set[str], tags: set[str], items: set[str]
 ) -> str | None:
     """Why the token may not ask about these, if so."""
+    # They are yet to be validated, and PostgreSQL takes neither NUL nor half a character.
+    names = [_UNSTORABLE.sub("\ufffd", name) for name in users]
     if not (teacher := caller.teacher):
-        context = Context.now(service, service.learners.one(caller.user or ""))
-        is_own = tags <= context.own_tags()
-        return None if is_own else "tag: a token may name only those that its user is enrolled in"
-    # They are yet to be validated, and PostgreSQL takes no NUL.
-    learners = service.learners.load([name.replace("\0", "\ufffd") for name in users]).values()
+        with service.database.read() as connection:
+            present = canonical_users(connection, names)
+        if any(present.get(name) != caller.user for name in users):
+            return "user: this token is for another user"
+        if tags and tags - Context.now(service, service.learners.one(caller.user or "")).own_tags():
+            return "tag: a token may name only those that its user is enrolled in"
+        return None
+    learners = service.learners.load(names).values()
     if any({*each.profile.get("cohorts", ())}.isdisjoint(teacher.cohorts) for each in learners):
         return "user: is in none of this token's cohorts"
     if items.difference(*(each.table.items.name.tolist() for each in learners)):

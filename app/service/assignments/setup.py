@@ -12,7 +12,7 @@ from app.events.times import now_us
 from app.service.core import Service
 from app.service.query.warnings import Warnings
 from app.service.schemas import PlanTime, Strict, TimeOut
-from app.service.user_groups import grouped
+from app.service.state.groups import grouped
 from app.store.users import accounts, assignments, cohorts
 from app.store.users.assignments import Assignment
 

@@ -19,7 +19,7 @@ from app.service.core import Service
 from app.service.experiments.probes import may_be_probed
 from app.service.state.columns import to_columns, to_log
 from app.service.state.context import Context
-from app.service.user_groups import grouped
+from app.service.state.groups import grouped
 from app.store.catalog.items import tags_of
 from app.store.log.columns import whole_logs
 from app.store.users import experiments

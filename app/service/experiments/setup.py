@@ -19,7 +19,7 @@ from app.service.experiments.members import contested, join_experiments
 from app.service.query.warnings import Warnings, about_cohort, about_policy
 from app.service.schemas import PolicySettings, Strict, TimeOut, about
 from app.service.user_groups import user_groups
-from app.store.engine.database import lock_new_users
+from app.store.engine.database import lock_new_users, lock_shared_state
 from app.store.training import models
 from app.store.users import experiments
 from app.store.users.experiments import Experiment
@@ -147,8 +147,9 @@ def _require_room(new: Experiment, others: dict[str, Experiment]) -> None:
 @contextmanager
 def _changing(service: Service) -> Iterator[Connection]:
     """Only new users wait. Each is either there to be found afterwards, or made knowing of it."""
-    with service.writing_shared() as connection:
-        lock_new_users(connection, alone=True)
+    with service.database.write() as connection:
+        lock_new_users(connection, alone=True)  # first, as for a new user's write
+        lock_shared_state(connection)
         yield connection
         models.add_configuration(connection, models.current_configuration(connection))
 

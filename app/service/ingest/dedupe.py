@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from app.errors import ConflictError
-from app.events.event import Event, RandomId
+from app.events.event import LONG_ID, Event, RandomId
 from app.service.ingest.event_ids import id_under, ids_under_other_names, name_groups, stored_id
 from app.store.catalog.aliases import canonical_items
 from app.store.log.events import Logged, find_events
@@ -57,7 +57,8 @@ class _Places(NamedTuple):
     """The ids that an event which has met a merge may be stored under."""
 
     own: str  # whatever has this id is the event, or in conflict with it
-    usual: str  # where it goes, unless another event altogether is there
+    usual: str  # where it goes
+    is_shared: bool  # whether an earlier name's event may be there, so that it goes to `own`
     others: list[str]  # where it is if it was also sent under another name
 
 
@@ -86,7 +87,7 @@ def dedupe(
         connection, [*{*dict(keys).items(), *dict(keys[::-1]).items()}]
     ):
         keys = []
-    keys += [(events[n].user, i) for n, (*ids, others) in places.items() for i in (*ids, *others)]
+    keys += [(events[n].user, i) for n, p in places.items() for i in (p.own, p.usual, *p.others)]
     stored = find_events(connection, keys)
     known, new, outcomes = {key: row.event for key, row in stored.items()}, [], list[Outcome]()
 
@@ -99,11 +100,15 @@ def dedupe(
                 differences.remove("item")
         return differences
 
-    def placed(event: Event, own: str, usual: str, others: list[str]) -> str:
+    def placed(event: Event, own: str, usual: str, is_shared: bool, others: list[str]) -> str:
         if (event.user, own) in known:
             return own
         if other := known.get((event.user, usual)):
-            is_another = not corrects and {"item", "timestamp"} & {*differences_of(event, other)}
+            is_another = (
+                is_shared
+                and not corrects
+                and {"item", "timestamp"} & {*differences_of(event, other)}
+            )
             return own if is_another else usual
         for other_id in others if event.time_us is not None else ():
             twin = stored.get((event.user, other_id))
@@ -127,7 +132,11 @@ def dedupe(
         outcomes.append(Outcome(status, known[key].undone, differences))
         if differences and on_conflict is OnConflict.REFUSE_ALL:
             raise EventConflictError(position, outcomes[-1])
-    rewritten = [row._replace(event=known[k]) for k, row in stored.items() if known[k] != row.event]
+    rewritten = [
+        row._replace(event=now, item_id=row.item_id if now.item == row.event.item else None)
+        for key, row in stored.items()
+        if (now := known[key]) != row.event
+    ]
     return Deduped(outcomes, [known[key] for key in new], rewritten)
 
 
@@ -142,11 +151,15 @@ def _places(
     """By position, for the events of users and items that have aliases."""
     names = name_groups(aliases.values())
     derived = ids_under_other_names(connection, events, names)
-    places = {n: _Places(events[n].id, events[n].id, others) for n, others in derived.items()}
+    places = {
+        n: _Places(events[n].id, events[n].id, False, others) for n, others in derived.items()
+    }
     for n, event in enumerate(events) if names else ():
         if event.user in names:
-            id_name = aliases[event.user].id_name if event.user in aliases else None
-            others = [event.id, *(id_under(name, event.id) for name in names[event.user])]
+            id_names = {name: aliases[name].id_name for name in names[event.user][1:]}
+            id_name = id_names.get(event.user)
             own, usual = id_under(id_name or event.user, event.id), stored_id(id_name, event.id)
-            places[n] = _Places(own, usual, others + derived.get(n, []))
+            others = [id_under(id_names.get(name) or name, event.id) for name in names[event.user]]
+            is_shared = len(event.id) < LONG_ID and None in id_names.values()
+            places[n] = _Places(own, usual, is_shared, [event.id, *others, *derived.get(n, [])])
     return places

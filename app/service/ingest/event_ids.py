@@ -1,7 +1,7 @@
 """An event's id is unique under the name that it was sent with, also after a merge.
 
 So a merged user's ids are stored with a suffix made from their name. Long ids, such as UUIDs, do
-not meet by chance, and they and a renamed user's ids stay as they are unless they do clash.
+not meet by chance, so they stay as they are. So do a renamed user's, unless they do clash.
 """
 
 import re
@@ -12,10 +12,9 @@ from itertools import product
 
 from sqlalchemy import Connection
 
-from app.events.event import DEFAULT_QUIZ_TYPE, Event, RandomId, derived_id
+from app.events.event import DEFAULT_QUIZ_TYPE, LONG_ID, Event, RandomId, derived_id
 from app.store.catalog.aliases import canonical_items, item_aliases_of
 
-_LONG_ID = 20
 _SUFFIXED = re.compile(r"~[0-9a-f]{16}\Z")
 _DERIVED = re.compile(r"[0-9a-f]{24}")
 
@@ -27,7 +26,7 @@ def id_under(name: str, event_id: str) -> str:
 
 
 def stored_id(id_name: str | None, event_id: str) -> str:
-    is_shared = id_name is None or len(event_id) >= _LONG_ID or _SUFFIXED.search(event_id)
+    is_shared = id_name is None or len(event_id) >= LONG_ID or _SUFFIXED.search(event_id)
     return event_id if is_shared else id_under(id_name or "", event_id)
 
 

@@ -14,9 +14,9 @@ from app.schedule.memories.memory_table import STRENGTH_RECALL
 from app.service.core import Service
 from app.service.ingest.dedupe import OnConflict, Outcome
 from app.service.ingest.record import record, record_without_waiting
+from app.service.state.groups import grouped
 from app.service.state.learner import table_of
 from app.service.state.reader import NOTHING, Appended
-from app.service.user_groups import grouped
 
 _ROWS_IN_A_USER = 200  # taken for granted, to load about 100 at a time
 

@@ -36,9 +36,8 @@ def record(
 ) -> tuple[list[Outcome], Appended]:
     """Store events in one transaction."""
     names = {event.user for event in events}
-    if len(events) > _MANY_EVENTS_EACH * len(
-        names
-    ):  # the unique index catches what a sample misses
+    if len(events) > _MANY_EVENTS_EACH * len(names):
+        # The unique index catches a repeat that the sample misses.
         with suppress(*DUPLICATE_KEY), service.writing_to(names) as (connection, users):
             return write_events(connection, users, events, on_conflict, sampling=True)
     with service.writing_to(names) as (connection, users):
@@ -101,7 +100,9 @@ def write_events(
         )
     append_events(connection, [row for own in added.values() for row in own])
 
-    rewritten = [row._replace(item_id=item_ids.get(row.event.item or "")) for row in rewritten]
+    rewritten = [
+        row._replace(item_id=row.item_id or item_ids.get(row.event.item or "")) for row in rewritten
+    ]
     rewrite_events(connection, rewritten, received_us)
     changed = defaultdict(list)
     for row in rewritten:

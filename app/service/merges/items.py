@@ -12,11 +12,13 @@ from app.service.merges.copies import copies
 from app.store.catalog import aliases, item_use
 from app.store.catalog.items import Item, change_items, find_items, gaps_filled, is_bare
 from app.store.log.events import Logged, user_events
+from app.store.revisions import next_catalog_revision
 
 
 def merge_items(service: Service, name: str, into: str) -> tuple[str, int | None]:
     """Returns the name now, and how many events moved: None if there was no such item."""
     with service.writing_shared() as connection:
+        next_catalog_revision(connection)  # so that neither name is made meanwhile
         found = find_items(connection, [name, into])
         source, target, moved = found.get(name), found.get(into), 0
         if source is None:
@@ -38,7 +40,7 @@ def merge_items(service: Service, name: str, into: str) -> tuple[str, int | None
 
 def _join(connection: Connection, source: Item, target: Item) -> Item:
     """Returns the item that stays."""
-    if is_bare(connection, target.id) and not is_bare(connection, source.id):
+    if is_bare(connection, target.id) and not (source.retired or is_bare(connection, source.id)):
         # An answer that came early must not cost a renamed item its place or its difficulty.
         aliases.merge_item(connection, target.id, source.id, now_us())
         aliases.rename_item(connection, source.id, source.name, target.name, now_us())
@@ -65,7 +67,8 @@ def _undo_copies(service: Service, item_id: int) -> None:
             for row in user_events(connection, name, ids):
                 by_item[row.item_id].append(row)
             for own in (by_item[each] for each in ids):
-                found += [row.event for row, _ in copies(kept, own) if not row.event.undone]
+                pairs = ((row.event, twin.event) for row, twin in copies(kept, own))
+                found += [event for event, twin in pairs if not (event.undone or twin.undone)]
                 kept += own
     for event in found:
         undo(service, event.user, event.id)

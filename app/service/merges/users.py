@@ -1,5 +1,6 @@
 """Joining one user's history to another's."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from heapq import merge
 from itertools import accumulate
@@ -26,10 +27,6 @@ from app.store.users.removals import note_removals
 
 def merge_users(service: Service, source: str, into: str) -> tuple[str, int | None]:
     """Returns the name now, and how many events moved: None if nothing was stored of the source."""
-    with service.database.read() as connection:
-        is_new_name = not accounts.find_users(
-            connection, [aliases.canonical_user(connection, into)]
-        )
     with service.writing_to({source, into}) as (connection, _):
         canonical = aliases.canonical_users(connection, [source, into])
         target = canonical.get(into, into)
@@ -37,13 +34,13 @@ def merge_users(service: Service, source: str, into: str) -> tuple[str, int | No
             if canonical[source] != target:
                 raise ConflictError(f"user: was already merged into '{canonical[source]}'")
             return target, 0
-        if goes_back := target == source:  # to an earlier name
+        if target == source:  # to an earlier name
             aliases.drop_alias(connection, target := into)
             create_users(connection, [target])
         by_name = {user.name: user for user in accounts.lock_users(connection, [source, target])}
         giver, taker = by_name[source], by_name[target]
-        # A rename leaves one account, whose names share their ids.
-        id_name = None if (is_new_name or goes_back) and not taker.event_count else source
+        # A rename leaves one account, whose names share their ids. A freed name may come again.
+        id_name = f"{source[:200]} {secrets.token_hex(8)}" if taker.event_count else None
 
         carry_arms(connection, source, taker)
         event_count = _join_events(connection, source, target, id_name)
@@ -89,7 +86,7 @@ def _join_events(connection: Connection, source: str, target: str, id_name: str 
             row = _undone(row)
             del kept[event_id]
         elif own:
-            event_id = id_under(source, event_id)
+            event_id = id_under(id_name or source, event_id)
         added.append(row._replace(event=row.event._replace(user=target, id=event_id)))
 
     arrivals = merge(_by_receipt([*kept.values()]), _by_receipt(added), key=itemgetter(0))

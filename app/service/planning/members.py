@@ -9,8 +9,9 @@ from pydantic import Field
 from app.errors import FieldRefusedError, NotFoundError
 from app.service.core import Service
 from app.service.schemas import Strict
+from app.service.state.groups import grouped
 from app.service.state.learner import LoadedLearner
-from app.service.user_groups import grouped, learners_in_groups
+from app.service.user_groups import learners_in_groups
 from app.store.users import cohorts
 
 _Member = TypeVar("_Member")

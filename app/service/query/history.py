@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from app.model.kernels.compiled import Floats
 from app.model.predict import CURVE_SIZE
+from app.pacing import may_pause
 from app.schedule.memories.apply import TableEvents, apply_events, reaches_redraw
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
 from app.service.state.context import Context
@@ -51,6 +52,7 @@ def readings_as_of(
     count = len(times_us)
     past = Readings(np.empty((count, CURVE_SIZE)), np.empty(count, bool), np.empty(count, object))
     for end in np.unique(ends).tolist():
+        may_pause()
         if end > done:
             is_whole = with_aims and reaches_redraw(table.learners[0], end - done)
             touched = np.arange(len(table)) if is_whole else np.unique(rows[done:end])

@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from app.errors import UnavailableError
+from app.service.state.groups import grouped
 from app.service.state.learner import NO_USER, LoadedLearner, Pending
 from app.service.state.reader import NOTHING, Appended, ChangedMeanwhileError, LogReader
 from app.service.state.saving import SnapshotSaver, is_far_past_snapshot
@@ -77,6 +78,11 @@ class Loader:
         read = LogReader(connection, self._shared, {name: heads[name] for name in names}, new)
         with self._lock:
             copies = list(filter(None, map(self._copies.get, names)))
+        if quick:  # to check a copy against changed items may mean reading all of its own
+            revision = self._shared.catalog.revision
+            copies = [
+                c for c in copies if len(c.table) <= QUICK_SIZE or c.catalog_revision >= revision
+            ]
         copies = [
             copy
             for copy in map(read.if_still_good, copies)
@@ -86,8 +92,9 @@ class Loader:
             copies = [c for c in copies if read.count(c) - c.event_count <= QUICK_SIZE]
         found = self._continued(read, copies, from_copies=True)
         left = {*names} - {*found, *unknown}
-        if rest := [n for n in left if not quick or heads[n].event_count <= QUICK_SIZE]:
-            saved, blanks = read.starts(rest)
+        rest = [n for n in left if not quick or heads[n].event_count <= QUICK_SIZE]
+        for group in grouped(rest, lambda name: heads[name].event_count):
+            saved, blanks = read.starts(group)
             saved = [each if each.saved_count else self.saver.keep(each) for each in saved]
             found |= self._continued(read, saved)
             found |= self._continued(read, [each for each in blanks if each.user.name not in found])

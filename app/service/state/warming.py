@@ -11,8 +11,9 @@ from app.progress import Progress, silent
 from app.service.assignments.completion import completions, current
 from app.service.core import Service
 from app.service.state.due_hints import hint_of, store_hints
+from app.service.state.groups import grouped
 from app.service.training.live_items import note_first_answers
-from app.service.user_groups import around_failures, grouped
+from app.service.user_groups import around_failures
 from app.store.users import accounts
 
 _STAGE = "Warming users"

@@ -11,8 +11,8 @@ from app.model.first_answers import FIRST_ANSWER, MOST_ANSWERS, live_effects
 from app.model.kernels.compiled import width
 from app.model.live_effects import LIVE_EFFECT
 from app.service.core import Service
+from app.service.state.groups import grouped
 from app.service.state.learner import LoadedLearner
-from app.service.user_groups import grouped
 from app.store.derived import first_answers
 from app.store.derived.first_answers import FirstAnswer
 from app.store.engine.database import lock_shared_state

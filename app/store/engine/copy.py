@@ -38,8 +38,8 @@ def copy_database(source: Database, target: Database, progress: Progress) -> dic
     migrate(target)
     counts = {}
     with source.snapshot() as reader, target.write(waits=FOR_WHOLE_DATABASES) as writer:
-        lock_shared_state(writer)
         lock_new_users(writer, alone=True)
+        lock_shared_state(writer)
         # A database that has only been opened holds the first model, and no more.
         in_use = [exists().select_from(table) for table in (users, items, api_keys, fits)]
         if any(writer.execute(select(*in_use, exists().where(configurations.c.number > 1))).one()):

@@ -20,7 +20,7 @@ from sqlalchemy import (
     update,
 )
 
-from app.events.event import Event
+from app.events.event import LONG_ID, Event
 from app.store.engine.database import DUPLICATE_KEY, on_citus, on_sqlite
 from app.store.engine.sql import Among, Keyed
 from app.store.log.events import OWN_COLUMNS, own_values
@@ -56,6 +56,8 @@ def _appending(keys: FromClause) -> Select[*tuple[Any, ...]]:
         update(users)
         .where(u.name == found.c.user, Among(u.name, locked.c.name))
         .where(found.c.item_id.is_not(None), found.c.taken.is_(None))
+        # After a merge, a short id has to be sought under the earlier names too.
+        .where(or_(u.merged_us.is_(None), func.length(found.c.id) >= LONG_ID))
         .values(event_count=u.event_count + 1, last_event_us=last_us, warmed=COLD)
         .returning(u.name, u.generation, u.event_count, found.c.item_id, *found.c[*_OWN])
         .cte("numbered")
