@@ -10,7 +10,7 @@ from benchmarks.workload import DATABASES, cost_of, empty_recall, write_log
 
 COMMANDS = {
     "fit": ["fit", "--no-activate"],
-    "roll-out": ["models", "activate", "2"],  # after `fit`
+    "activate": ["models", "activate", "2"],  # after `fit`
     "verify": ["verify"],
     "export": ["export", "out.csv"],
 }

@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from anyio import from_thread, to_thread
@@ -77,7 +77,9 @@ async def _waiting(turn: "Turn") -> AsyncIterator[None]:
         raise HTTPException(503, "the server is overloaded", {"Retry-After": "1"}) from None
 
 
-def _bounded(work: Callable[[], _Result], make_room: Callable[[], Awaitable[None]]) -> _Result:
+def _bounded(
+    work: Callable[[], _Result], make_room: Callable[[], Coroutine[Any, Any, None]]
+) -> _Result:
     """A read that proves long leaves its place to short ones, and is stopped in the end."""
     began, is_long = time.thread_time(), False
 
