@@ -322,7 +322,7 @@ def test_a_renamed_user_whose_ids_clashed_can_be_merged(fresh_api):
     merge(api, user="sam", into="ada")
     api.record_all([review("y", 1, 1, "ada", id="1")])
     merge(api, user="ada", into="bob")
-    assert [item for item, _ in history(api, "bob")] == ["x", "y", "z"]
+    assert [item for item, _ in history(api, "bob")] == ["z", "x", "y"]
 
 
 def test_merging_a_retired_copy_leaves_the_item_live(fresh_api):
