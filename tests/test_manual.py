@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 import recall_client
 from app.scopes import Scope
 from app.service.admin.auth import create_key
-from tests.conftest import shared_server
+from tests.conftest import lacking, shared_server
 
 ROOT = Path(__file__).parents[1]
 FRENCH = {"la mer?": "sea", "le ciel?": "cloud", "le pain?": "bread", "la lune?": "moon"}
@@ -56,6 +57,7 @@ def answers(server, user):
 
 @on_sqlite
 def test_the_readmes_requests_give_the_fields_that_it_shows(server, follow):
+    shutil.which("curl") or lacking("install curl")
     [session] = blocks("README.md", "console")
     calls = re.findall(r"^\$ (curl .*?)\n({.*?})$", session, re.S | re.M)
     assert len(calls) == 3
@@ -114,6 +116,13 @@ def test_the_class_guide_finds_who_needs_help(follow):
 def test_the_outbox_example_sends_its_event(server, follow):
     follow("docs/client.md")
     assert [event["item"] for event in answers(server, "eva")] == ["la mer"]
+
+
+@on_sqlite
+def test_a_reader_who_set_no_key_is_told_where_it_goes(follow, monkeypatch):
+    monkeypatch.delenv("RECALL_KEY")
+    with pytest.raises(recall_client.AccessError, match="set RECALL_KEY"):
+        follow("docs/guides/flashcards.md")
 
 
 def anchors(page):

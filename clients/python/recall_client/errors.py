@@ -58,6 +58,8 @@ def error_of(response: httpx.Response) -> RecallError:
     kind = _BY_STATUS.get(status, RecallError)
     if response.headers.get("content-type", "").startswith("application/problem+json"):
         problem = response.json()
+        if status == 401 and response.request.headers.get("Authorization") == "Bearer":
+            problem["detail"] = "the client has no key: set RECALL_KEY, or pass key="
         error = kind(problem.get("detail", ""), status, problem.get("errors", ()))
         error.is_from_recall = True
         return error
