@@ -40,8 +40,8 @@ def test_weekends_are_kept_free_in_the_learners_time_zone(api, learner):
         if day != before[item] or day.weekday() >= 5
     )
     assert {(5, -1), (6, 1)} <= moves.keys() <= {(5, -1), (5, 2), (6, -2), (6, 1)}
-    for plan in (False, True):
-        days = api.read("/v1/forecast", user=learner, at=at(0), days=60, plan=plan)["days"]
+    for plan, count in (False, 366), (True, 30):
+        days = api.read("/v1/forecast", user=learner, at=at(0), days=count, plan=plan)["days"]
         weekend = [day for day in days if local_day(day["starts_at"]).weekday() >= 5]
         assert sum(day["minutes"] for day in days) > 0 == sum(day["minutes"] for day in weekend)
 

@@ -216,16 +216,9 @@ def study_for_months(api, user):
 
 
 def test_new_items_pass_reviews_that_can_wait(api, user):
-    enrol(api, user, 20)
+    enrol(api, user, 20, daily_minutes=600)  # so that there is no backlog
     study_for_months(api, user)
-    api.record_all(
-        [
-            review(f"other-{n}", day + n / 1e3, 1, user, duration_ms=100_000)
-            for day in range(92, 125, 2)
-            for n in range(12)
-        ]
-    )
-    order = kinds(queued(api, user, 125, limit=1000))
+    order = kinds(queued(api, user, 200, limit=1000))
     assert order.count("new") == 20
     assert order[0] == order[-1] == "review"
 

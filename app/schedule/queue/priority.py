@@ -21,12 +21,10 @@ from app.schedule.queue.run_up import can_wait, new_items_needed
 from app.schedule.worth.reading import Reviews, new_item_worth, review_worth
 from app.schedule.worth.tables import tables_of
 
-# A new item's worth rests on the model's furthest guesses, and too many cost more than too few.
-NEW_ITEM_SHARE = 0.75
 # A learner's due reviews all go before new items until they have made this many spaced ones. The
 # share then falls quickly. Without reviews on time the model cannot learn how fast they forget,
 # and a simulated student who forgets fast ends up knowing a third less.
-TRUSTED_REVIEWS = 200
+TRUSTED_REVIEWS = 400
 
 
 def by_priority(
@@ -112,8 +110,7 @@ def _new_worth(
         model, table.learners[0].state, catalog, firsts
     )
     if policy.deadline is None or not _is_eve(policy, now_us):
-        log_worth, known = new_item_worth(model, firsts, costs)
-        return log_worth + math.log(NEW_ITEM_SHARE), known
+        return new_item_worth(model, firsts, costs)
     left_us = policy.deadline - now_us  # the two that are seen were answered at time 0
     times_us = np.array([left_us, left_us, policy.deadline])
     passed, missed, known = recall_at(model, curves, times_us, policy.quiz_type).tolist()
