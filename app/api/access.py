@@ -85,6 +85,8 @@ def _everything_sent(request: Request, body: Any) -> Iterator[Mapping[str, Any]]
 
 def only_user(request: Request, body: Any) -> str | None:
     """The one user that a request is about, if there is one. It has not been validated yet."""
+    if request.auth and request.auth.teacher:  # who takes turns too, since a class is slow to read
+        return str(request.auth.token_digest.hex())
     fields, owner = body if isinstance(body, dict) else {}, request.auth and request.auth.user
     query: Mapping[str, str] = request.query_params if request["query_string"] else {}
     named = owner or request.path_params.get("user") or query.get("user") or fields.get("user")
