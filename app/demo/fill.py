@@ -14,6 +14,7 @@ from app.demo.school import (
 from app.events.event import Event, with_ids
 from app.events.times import now_us
 from app.model.log import MICROSECONDS_PER_DAY
+from app.service.assignments.setup import AssignmentSettings, change_assignment
 from app.service.core import Service
 from app.service.ingest.record import record
 from app.service.query.items import change_items
@@ -56,4 +57,7 @@ def fill_with_a_school(service: Service) -> None:
     record(service, [event for event in events if (event.time_us or 0) < fit_us])
     fit_now(service, activate=True)
     record(service, [event for event in events if (event.time_us or 0) >= fit_us])
+    due_us = now_us() + 5 * MICROSECONDS_PER_DAY
+    work = AssignmentSettings.model_construct(tags=["capitals"], due_at=due_us)
+    change_assignment(service, "Year 8", "Capitals test", work)
     warm_users(service)

@@ -64,7 +64,7 @@ def test_one_new_answer_changes_neither_the_verdict_nor_the_history(ui, service)
     )
     for same in ("reviews", "observed"):  # so that the two verdicts compare
         assert held_out[same] == pytest.approx(defaults[same])
-    ui.shows("On the same held-out reviews, it did better than version 1")
+    ui.shows("it did better than version 1 did on the same ones")
     ui.shows("1, too few")
     ui.shows("Mar 1, 2025 to")
 

@@ -25,6 +25,7 @@ from app.service.planning.risk import (
     Risk,
     Topic,
     concerns,
+    urgency,
     weak_tags,
 )
 from app.service.query.mastery import TagMastery, tag_mastery
@@ -105,7 +106,7 @@ def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
         wanted = set(query.risk)
         members = [m for m in members if m.at_risk and wanted & {"any", *m.at_risk}]
     if query.sort == "urgency" or (query.risk and not query.sort):
-        members.sort(key=lambda m: (not m.concerns, [each.urgency() for each in m.concerns[:1]]))
+        members.sort(key=lambda member: urgency(member.concerns))
     return Cohort(name, at_us, query.of(members), len(members), tags)
 
 

@@ -126,6 +126,11 @@ def concerns(member: Progress, norms: Norms, weak: Sequence[str]) -> list[Concer
     return sorted(found, key=Concern.urgency)
 
 
+def urgency(found: Sequence[Concern]) -> tuple[float, ...]:
+    """Learners go by their worst concern, and then by how many they have."""
+    return (0, *found[0].urgency(), -len(found)) if found else (1,)
+
+
 def _of_knowledge(member: Progress, norms: Norms, weak: Sequence[str]) -> Iterator[Concern]:
     if count := len(member.results):
         rate, error = float(member.results.mean()), (_SOUND * (1 - _SOUND) / count) ** 0.5

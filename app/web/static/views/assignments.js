@@ -61,11 +61,12 @@ export async function assignment(query) {
   });
   const offer = () => controls.set([
     classLink(cohort),
-    button("Download CSV", () => saveCsv(`${cohort} - ${name}`, CSV_FIELDS, members)),
+    button("Download CSV", () => saveCsv(`${cohort} - ${name}`, CSV_FIELDS, shown)),
     link("Change", "set-work", { cohort, name }, { class: "button" }),
     confirming("Delete", "Its dates of completion will be lost. What was learnt stays.", erase, controls, offer),
   ]);
   offer();
+  const shown = members.map((each) => (each.status === "not_started" ? { ...each, score: null } : each)); // it is only assumed
   const status = (member) => [badge(...STATUSES.get(member.status).slice(0, 2)), member.late && badge("late", "warm")];
   return [
     heading(legible(name), controls.element),
@@ -81,7 +82,7 @@ export async function assignment(query) {
           .map(([title, field]) => [title, "number", (member) => percent(member[field]), (member) => member[field]]),
         ["Completed", "number", ({ completed_at }) => (completed_at ? moment(completed_at) : "–"), (member) => member.completed_at],
         ["Last worked on", "number", ({ last_event_at }) => fromNow(last_event_at), (member) => member.last_event_at],
-      ], members, { kind: "matrix", searched: ({ user }) => user })),
+      ], shown, { kind: "matrix", searched: ({ user }) => user })),
   ];
 }
 

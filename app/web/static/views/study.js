@@ -19,6 +19,8 @@ const WHY_EMPTY = {
   no_items: "There are no items to study.",
 };
 
+const comesBack = (time) => fromNow(time).replace("just now", "at once"); // as a skill does, until it is learnt
+
 // An answer is kept here until the service has it, so that a reload does not lose it.
 const UNSAVED = "recall-unsaved";
 const allUnsaved = () => new Map(JSON.parse(sessionStorage.getItem(UNSAVED)));
@@ -111,7 +113,7 @@ export async function study(query) {
     if (entry.kind === "probe") event.probe = true;
     const curve = draw(entry);
     return screen(itemName(entry), `${percent(recall)} likely to be recalled now.${entry.leech ? " It keeps being missed." : ""} How did it go?`, answers.map(({ grade, due_at }) =>
-      button([grade, html("span", { class: "soft" }, fromNow(due_at).replace("in ", ""))],
+      button([grade, html("span", { class: "soft" }, comesBack(due_at).replace("in ", ""))],
         () => record({ entry, event: { ...event, grade } }, curve), { class: "grade", name: grade })));
   }
 
@@ -126,7 +128,7 @@ export async function study(query) {
       const { due_at, queue } = saved;
       recorded.push(answer);
       draw(entry, before);
-      return screen(itemName(entry), `Recorded as ${event.grade}.${due_at ? ` Due again ${fromNow(due_at)}, on ${moment(due_at)}.` : ""}`,
+      return screen(itemName(entry), `Recorded as ${event.grade}.${due_at ? ` Due again ${comesBack(due_at)}, on ${moment(due_at)}.` : ""}`,
         button("Next item", () => question.load(() => next(queue)), { class: "main" }));
     }, () => [
       soft(`Your answer (${event.grade}, to ${itemName(entry)}) may not have been recorded. Trying again records it only once.`),

@@ -46,7 +46,7 @@ function againstRival({ held_out, compared_with }) {
   const [own, rival] = [held_out.log_loss, held_out.active_log_loss].map((loss) => loss.toFixed(3));
   const word = own === rival ? "as well as" : held_out.log_loss < held_out.active_log_loss ? "better than" : "worse than";
   return html("p", { class: "advice" },
-    `On the same held-out reviews, it did ${word} ${compared_with ? `version ${compared_with}` : "the defaults"}: a log loss of ${own} against ${rival}, with learners weighted as in a fit.`);
+    `On the held-out reviews, it did ${word} ${compared_with ? `version ${compared_with}` : "the defaults"} did on the same ones: a log loss of ${own} against ${rival}, with learners weighted as in a fit.`);
 }
 
 function advice(check, isHeldOut, isFitted) {
