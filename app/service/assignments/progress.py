@@ -7,6 +7,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from app.errors import NotFoundError
+from app.events.times import now_us
 from app.schedule.plans.usual_pace import answers_a_day, is_covered, recall_at_pace, recent_results
 from app.service.assignments.completion import completions, items_of, memories_of, recall_when_due
 from app.service.assignments.setup import AssignmentView, list_assignments
@@ -45,16 +46,16 @@ class AssignmentReport(AssignmentView):
 
 
 def standing(context: Context, work: Assignment, completed_us: int | None) -> AssignedMember:
-    learner, now_us = context.learner, context.at_us
+    learner, at_us = context.learner, context.at_us
     table = memories_of(learner, items_of(context.service, learner.configuration, work))
-    recall, stats, size = recall_when_due(table, work, now_us), table.stats, max(len(table), 1)
+    recall, stats, size = recall_when_due(table, work, at_us), table.stats, max(len(table), 1)
     last_us = max(stats["last_event_us"][stats["seen"]].tolist(), default=None)
     status: Status = "done" if completed_us else "not_started" if last_us is None else "behind"
     projected = None
-    if status == "behind" and now_us < work.due_us:
+    if status == "behind" and at_us < work.due_us:
         pace = learner.pace
-        habits = recent_results(pace.answers), answers_a_day(pace, now_us, work.set_us)
-        planned, will_cover = recall_at_pace(table, recall, *habits, now_us, work.due_us)
+        habits = recent_results(pace.answers), answers_a_day(pace, at_us, work.set_us)
+        planned, will_cover = recall_at_pace(table, recall, *habits, at_us, work.due_us)
         projected = float(planned.mean())
         status = "on_track" if will_cover and projected >= work.goal else status
     shares = float(recall.sum()) / size, int(is_covered(stats).sum()) / size
@@ -67,12 +68,12 @@ def report(service: Service, cohort: str, name: str, query: AssignmentQuery) -> 
     work = next((each for each in list_assignments(service, cohort) if each.name == name), None)
     if work is None:
         raise NotFoundError("there is no such assignment")
-    members = list[AssignedMember]()
+    members, at_us = list[AssignedMember](), now_us()
     item_count = len(items_of(service, service.configuration(), work).id)
     for group in in_groups(service, members_of(service, cohort, may_be_empty=True)):
         done = completions(service, group, [work])
         members += [
-            standing(Context.now(service, each), work, done.get((each.user.name, work.id)))
+            standing(Context(service, each, at_us), work, done.get((each.user.name, work.id)))
             for each in group
         ]
     statuses = get_args(Status)
