@@ -25,6 +25,11 @@ _PARAMETERS = {
     "name": "new-scheduler",
     "version": 1,
 }
+# These need one parameter or another, so none is marked as required.
+_USUAL: dict[str, dict[str, Any]] = {
+    "get_placement": {"tag": ["french"]},
+    "free_earlier_name": {"user": "guest-1"},
+}
 _BODIES: dict[str, Any] = {
     "record_event": {"user": _USER, "item": _ITEM, "result": 1},
     "record_batch": {
@@ -87,5 +92,7 @@ def _complete(operation: dict[str, Any], needs: Needs) -> None:
         is_usual = parameter["name"] == "item" and names[:3] == ["user", "item", "tag"]
         if (parameter["required"] or is_usual) and parameter["name"] in _PARAMETERS:
             parameter["example"] = _PARAMETERS[parameter["name"]]
+        if usual := _USUAL.get(operation["operationId"], {}).get(parameter["name"]):
+            parameter["example"] = usual
     if example := _BODIES.get(operation["operationId"]):
         operation["requestBody"]["content"]["application/json"]["example"] = example
