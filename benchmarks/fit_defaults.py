@@ -43,7 +43,12 @@ HELD = (
 SET = (
     *("transfer", "tag_variance", "tag_pass_gain", "tag_miss_gain", "tag_miss_loss"),
     *("log_tag_days", "tag_growth", "tag_pass_growth", "weight.away"),
-    "weakest_pull",
+    *("weakest_pull", "tag_drift", "skill_boost"),
+    *(
+        f"{part}.{t}"
+        for part in ("weight", "spread", "drift")
+        for t in ("tag_strength", "practice")
+    ),
     # They also have too few learners with reviews to show how unlike people can be.
     *("spread.seen", "spread.age", "spread.same_day", "drift.age"),
 )

@@ -38,10 +38,10 @@ PULL_BACK, ODD_LEAD = 0.8, 0.6
 # fades at this rate. By about this count it matters.
 TREND_FADING, TREND_DAYS = 0.3, 1.8
 
-# `unkept` sums the passes by which reviews fell short of first sights, less this slack for each.
-_SLACK = 0.03
-# Up to the first, that could be luck. Each pass beyond it counts for one in log-odds.
+# `unkept` is the log-odds that practice alone foretells their reviews better than first sights do.
+# Up to the first, that could be luck. Each unit beyond it counts for one in log-odds.
 UNKEPT_BY_LUCK, _MOST_UNKEPT = 2.5, 12.0
+_SUREST = 5.0  # log-odds; bounds what one slip can count for
 
 _LEAP, _LEAPS_TO_TRUST, _LEAPS_KEPT = 3.0, 50.0, 0.997
 
@@ -88,10 +88,22 @@ def count_unkept(
 ) -> None:
     """Page's cumulative sum, over the reviews for which a first sight promised more."""
     promised = unpractised(curve, trace.days) + given_way(learner)
-    if promised > practised(curve.line, decays(shared, curve, trace.days)):
-        known = sigmoid(promised + quiz_log_odds(curve, quiz))
-        shortfall = with_guessing(known, trace.guessing_floor) - result - _SLACK
-        learner.unkept = min(max(learner.unkept + shortfall, 0.0), _MOST_UNKEPT)
+    earned, asked = (
+        practised(curve.line, decays(shared, curve, trace.days)),
+        quiz_log_odds(curve, quiz),
+    )
+    if promised > earned:
+        excess = _log_chance(earned + asked, trace, result) - _log_chance(
+            promised + asked, trace, result
+        )
+        learner.unkept = min(max(learner.unkept + excess, 0.0), _MOST_UNKEPT)
+
+
+@inner
+def _log_chance(log_odds: float, trace: Record, result: float) -> float:
+    known = sigmoid(min(max(log_odds, -_SUREST), _SUREST))
+    recall = with_guessing(known, trace.guessing_floor)
+    return result * math.log(recall) + (1 - result) * math.log(1 - recall)
 
 
 @inner

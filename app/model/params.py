@@ -73,7 +73,7 @@ SCALARS = {
     "transfer": Range(0, 0.05, 1),
     # A learner's level on a tag.
     "tag_variance": Range(0, 1, 6),
-    "tag_drift": Range(0, 0.006, 0.5),
+    "tag_drift": Range(0, 0.0023, 0.5),
     "weakest_pull": Range(0.2, 0.8, 1.5),  # how far an item's weakest tag outweighs the others
     # A tag's strength.
     "tag_pass_gain": Range(0, 0.3, 1),
@@ -82,15 +82,15 @@ SCALARS = {
     "log_tag_days": Range(-3, 1, 5),  # its stability at the start
     "tag_growth": Range(0, 0.7, 3),
     "tag_pass_growth": Range(0, 2, 10),
-    "skill_boost": Range(0, 2, 12),  # how much more practice does on a skill than on another tag
+    "skill_boost": Range(0, 9.5, 30),  # how much more practice does on a skill than on another tag
 }
 
 # A new learner's weights. A lower bound holds for every learner's own weight too.
 WEIGHTS = {
     Term.FIRST_SIGHT: Range(-8, 0, 8),
     Term.EXPERIENCE: Range(-0.5, 0, 0.5),
-    Term.PRACTICE: Range(0, 0.04, 1),
-    Term.TAG_STRENGTH: Range(0, 0.5, 5),
+    Term.PRACTICE: Range(0, 0.013, 1),
+    Term.TAG_STRENGTH: Range(0, 0.2, 5),
     Term.AWAY: Range(0.1, 0.8, 3),
     Term.SEEN: Range(-8, 1.8, 8),
     Term.EASE: Range(0, 1, 4),
@@ -113,8 +113,9 @@ WEIGHTS = {
 LOWEST_WEIGHTS = np.array([bounds.low for bounds in WEIGHTS.values()], np.float64)
 
 _SPREADS = {Term.FIRST_SIGHT: 1.0, Term.SEEN: 0.5, Term.FAST_DECAY: 0.5, Term.AGE: 0.75}
-_SPREADS |= {Term.DECAY: 0.1, Term.STABILITY: 0.1, Term.PRACTICE: 0.03, Term.AWAY: 0.3}
+_SPREADS |= {Term.DECAY: 0.1, Term.STABILITY: 0.1, Term.PRACTICE: 0.013, Term.AWAY: 0.3}
 _SPREADS |= {Term.EXPERIENCE: 0.02, Term.SAME_DAY: 1.1, Term.REPEAT_FORM: 0.4, Term.FORM: 0.3}
+_SPREADS |= {Term.TAG_STRENGTH: 0.09}
 
 RANGES = {
     **SCALARS,

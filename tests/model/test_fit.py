@@ -116,6 +116,14 @@ def test_the_optimiser_gets_as_low_as_scipys_in_far_fewer_passes():
     assert posterior(ours.point)[0] < theirs.fun + 0.5
 
 
+def test_a_log_with_no_skills_leaves_what_practice_does_on_them():
+    def on_skills(model):
+        return model.parameters["weight.tag_strength"] * (1 + model.parameters["skill_boost"])
+
+    fitted = fit(simulate(learners=25, answers_each=60).log)
+    assert on_skills(fitted) == pytest.approx(on_skills(default_model()))
+
+
 def test_progress_rises_to_one():
     shares = []
     fit(messy_log(0), shares.append)

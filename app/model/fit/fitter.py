@@ -12,6 +12,7 @@ from app.model.fit.reference import Reference
 from app.model.fit.weights import fit_weights
 from app.model.log import Log
 from app.model.model import Model, default_model
+from app.model.params import RANGES
 
 # Enough events to fix the shared parameters. Item effects use all of them.
 SAMPLE_SIZE = 200_000
@@ -65,6 +66,15 @@ def fit(
         report(next(shares))
 
     quiz_type = log.quiz_types[tested[0]] if tested else prior.quiz_type
-    model = Model(*space.named(descent.point), items.table(), quiz_type)
+    parameters, quizzes = space.named(descent.point)
+    if all(map(log.catalog.skills.isdisjoint, set(log.catalog.tags))):
+        parameters["skill_boost"] = _boost_as_before(prior, parameters["weight.tag_strength"])
+    model = Model(parameters, quizzes, items.table(), quiz_type)
     report(1.0)
     return model
+
+
+def _boost_as_before(prior: Model, tag_strength: float) -> float:
+    """A log with no skills must not change what practice does on those declared later."""
+    on_skills = prior.parameters["weight.tag_strength"] * (1 + prior.parameters["skill_boost"])
+    return min(max(on_skills / max(tag_strength, 1e-9) - 1, 0.0), RANGES["skill_boost"].high)
