@@ -46,7 +46,7 @@ def test_cramming_earns_little_more_than_one_pass(passes, items):
         days = turns * 10 * MINUTE / (passes * items - 1)
         return days_to(0.9, history(days, item=turns % items, tags=("a",)))
 
-    assert after(passes)[-1] < 2 * after(1)[-1]
+    assert after(passes)[-1] < 1.5 * after(1)[-1]
 
 
 def test_a_tag_leaves_the_first_intervals_much_as_they_were():

@@ -116,7 +116,7 @@ def test_the_growth_limit_is_named_and_gives_way_to_a_learner_whose_leaps_go_wel
         cards.answer(0, 5, grade=EASY)
     assert {due.reason for due in few.dues()} == {"growth_limit"}
     assert len({due.due_us for due in few.dues()}) == 5
-    assert many.dues()[-1].due_us > 2 * few.dues()[-1].due_us
+    assert many.dues()[-1].due_us > 1.4 * few.dues()[-1].due_us
     assert many.dues(growth_limit=5)[-1].due_us <= 30 * DAY
 
 

@@ -33,7 +33,7 @@ RETRY_DAYS = RETRY_AFTER_US / MICROSECONDS_PER_DAY
 REASONS = [reason.name.lower() for reason in Reason]
 _UNSPREAD_DAYS, _LONGEST_SPREAD_DAYS = 1.5, 1e6  # the second keeps "never" a number
 _USUAL_GROWTH_LIMIT = 5.0
-_TRUSTED_GROWTH = 3.0  # how many times as much again full trust allows
+_TRUSTED_GROWTH = 1.0  # full trust doubles it; more would reach gaps that nothing has tested
 # By grade: none, Again, Hard, Good and Easy. So a better one gives more at a limit too, and
 # where the model cannot tell them apart.
 _LIMITS_BY_GRADE, _AIM_BY_GRADE = np.array([[1, 1, 0.7, 1, 1.25], [1, 1, 0.98, 1, 1.02]])
