@@ -263,7 +263,7 @@ def test_who_stayed_does_not_depend_on_the_day_of_reading(fresh_api):
 
 @on_sqlite
 def test_a_very_large_experiment_is_reported_from_a_steady_sample(fresh_api, monkeypatch):
-    monkeypatch.setattr("app.service.user_groups._GROUP_USERS", 10)
+    monkeypatch.setattr("app.service.state.groups.GROUP_USERS", 10)
     monkeypatch.setattr("app.service.experiments.reading._MOST_PROBED", 30)
     fresh_api.change(PATH, arms=ARMS)
     fresh_api.record_all(

@@ -15,6 +15,7 @@ from app.service import user_groups
 from app.service.admin.exporting import export_events, export_memories, export_users
 from app.service.ingest.importing import import_events
 from app.service.query.items import describe_item
+from app.service.state import groups
 from app.store.log import events
 from tests.conftest import open_service
 from tests.support.events import classroom, read_rows, review
@@ -87,7 +88,8 @@ def test_nobody_is_left_out_for_being_renamed_meanwhile(
     def rename_the_last(*_):
         fresh_api.post("/v1/merges", json={"user": "z", "into": "a"})
 
-    monkeypatch.setattr(user_groups, "_GROUP_USERS", 1)
+    for module in (groups, user_groups):
+        monkeypatch.setattr(module, "GROUP_USERS", 1)
     fresh_api.record_all([review(user=name) for name in "mnz"])
     export(service, tmp_path / "out.csv", progress=rename_the_last)
     assert [row["user"] for row in read_rows(tmp_path / "out.csv")] == [*"mnz"]

@@ -75,12 +75,13 @@ def test_the_contest_uses_only_events_that_the_active_model_never_saw(api, servi
     assert versions.overview(service).models[2].scores["held_out"]["reviews"] == 36
 
 
-def test_changed_tags_reach_predictions_with_the_next_fit(api, service):
+def test_changed_tags_reach_predictions_at_once(api, service):
     api.change("/v1/items/unused", tags=["topic-0"])
     api.change("/v1/items/twin", tags=["topic-1"])
+    assert answer(api, item="unused")["recall"] != answer(api, item="twin")["recall"]
     api.change("/v1/items/unused", tags=["topic-1"])
     api.change("/v1/items/item-1", tags=["topic-2"])
-    assert answer(api, item="unused")["recall"] != answer(api, item="twin")["recall"]
+    assert answer(api, item="unused")["recall"] == answer(api, item="twin")["recall"]
     assert verify(service).differing_users == []
     fit_now(service, activate=True)
     warm_users(service)
