@@ -12,6 +12,8 @@ LOWEST_LOG_STABILITY, HIGHEST_LOG_STABILITY = -9.0, 12.0
 # Log-odds. A miss shows that the item was not one of those known without practice, and a pass in a
 # placement test that it was.
 SHOWN_BY_ANSWER = 3.0
+# A miss on a skill's question is mostly the skill's, and later practice of the skill makes it good.
+_SKILLS_SHARE_OF_A_MISS = 0.8
 # For an item learnt elsewhere whose interval there is not known.
 USUAL_EARLIER_GAP_DAYS = 7.0
 # These make such an item about what a card is here, once passes on time have earned that interval.
@@ -104,7 +106,7 @@ def update_memory(shared: Record, records: EventRecords, answer: Answer, trace: 
     memory.ease -= shared.ease_no_feedback * missed * (not answer.feedback)
     memory.log_stability = min(max(stability, LOWEST_LOG_STABILITY), HIGHEST_LOG_STABILITY)
     memory.lapses += missed
-    memory.shown -= SHOWN_BY_ANSWER * missed
+    memory.shown -= SHOWN_BY_ANSWER * missed * (1 - _SKILLS_SHARE_OF_A_MISS * trace.topic.is_skill)
     memory.curve.stability_days = math.exp(memory.log_stability)
     memory.curve.time_us = answer.time_us
 

@@ -34,7 +34,8 @@ class Case:
             grade=random.integers(5, size=count),
             duration_ms=np.exp(random.uniform(5, 12, count)),
         )
-        self.state = replay(self.model, past) if count else (None, None)
+        # As a new learner, since how far the safeguard has given way moves with no spread too.
+        self.state = None, replay(self.model, past).memories if count else None
         self.seen, self.gap = count > 0, np.exp(random.uniform(-10, 7))
 
     def manner(self):
@@ -60,7 +61,7 @@ def assert_no_weaker(stronger, weaker):
 
 def test_a_pass_never_weakens_a_memory(cases):
     for case in filter(lambda case: case.seen, cases):
-        before = recall_after(case.model, case.state.memories[0], GAPS)
+        before = recall_after(case.model, case.state[1][0], GAPS)
         assert_no_weaker(case.curve_after([case.gap], **case.manner()), before)
 
 

@@ -19,11 +19,12 @@ from app.model.records import QUIZ, TAG, TRACE
 # Rarer quiz types than these keep their priors.
 MOST_QUIZ_TYPES = 32
 _QUIZ_LOW, _QUIZ_HIGH = Quiz(-6, 0, -3), Quiz(6, 0.6, 3)
-# Prior standard deviations, on the unbounded scale.
-_QUIZ_SPREAD = Quiz(offset=0.35, guessing_floor=2.0, quality=0.25)
+# Prior standard deviations, on the unbounded scale. Quiz types can differ by several log-odds.
+_QUIZ_SPREAD = Quiz(offset=0.7, guessing_floor=2.0, quality=0.25)
 _SPREAD, _SIGNED_SPREAD = 0.7, 0.45
 # The defaults set these with caution, far from where most logs put them.
-_JUDGED, _JUDGED_SPREAD = ("transfer", "tag_variance", "weight.away"), 1.4
+_JUDGED = "transfer", "tag_variance", "weight.away", "weight.tag_strength", "weight.practice"
+_JUDGED_SPREAD = 1.4
 _FIRST_FLOOR = 0.01
 _CHUNKS, _SMALLEST_CHUNK = 1_200, 16
 
