@@ -251,7 +251,8 @@ def test_a_due_time_keeps_its_word(api, history, target):
             pytest.approx(recall, abs=1e-9),
         )
         if due["reason"] == "target":
-            assert recall == pytest.approx(target, abs=1e-6)
+            is_moved = event.get("grade") in (2, 4)  # by 2% of the interval, to order the grades
+            assert recall == pytest.approx(target, abs=0.01 if is_moved else 1e-6)
 
 
 def test_due_times_follow_what_is_learnt_of_the_learner(api, user):

@@ -34,6 +34,7 @@ from app.api.routes import (
     users,
     xapi,
 )
+from app.service.admin.auth import KeyChecker
 from app.service.background import in_background
 from app.service.core import Service
 from app.service.warm_up import warm_up
@@ -53,12 +54,13 @@ def server_process() -> FastAPI:
 
 def create_app(service: Service) -> FastAPI:
     """The service is closed on shutdown."""
+    keys = KeyChecker(service)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.database.waits = FOR_REQUESTS
         warm_up(service)
-        with in_background(service):
+        with in_background(service, keys):
             yield
         service.close()
 
@@ -94,7 +96,7 @@ def create_app(service: Service) -> FastAPI:
     for router in routers:
         app.include_router(router)
     app.add_middleware(FirstPart)
-    app.add_middleware(Auth, service=service)
+    app.add_middleware(Auth, service=service, keys=keys)
     if origins := service.settings.allowed_origins:  # outside `Auth`: a preflight has no key
         app.add_middleware(
             CORSMiddleware,

@@ -16,7 +16,8 @@ from app.errors import InvalidInputError
 
 
 def demo(
-    host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=1, max=65535)] = 8000
+    host: str = "127.0.0.1",
+    port: Annotated[int, typer.Option(envvar="RECALL_PORT", min=1, max=65535)] = 8000,
 ) -> None:
     """Serve a simulated school from a throwaway database."""
     from app.demo.fill import fill_with_a_school

@@ -103,7 +103,7 @@ def _child_worker() -> Iterator[None]:
 
 
 def worker(until_input_closes: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
-    """Run fits and roll out new models and policies in the background."""
+    """Run fits, and work out ahead what users will need."""
     if until_input_closes:
         # On Windows, loading numpy looks at standard input, and waits behind any read of it
         # (see github.com/numpy/numpy/issues/24290). So the pipe is read under another number.

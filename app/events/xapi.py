@@ -5,23 +5,10 @@ from datetime import timedelta
 from typing import Annotated, Self
 from uuid import UUID, uuid4
 
-from pydantic import (
-    Field,
-    TypeAdapter,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
 from app.events.event import STUDY, Event
-from app.events.fields import (
-    MAX_TAGS,
-    TAG_SEPARATOR,
-    EventTime,
-    FieldError,
-    cause_of,
-    shortened,
-)
+from app.events.fields import MAX_TAGS, TAG_SEPARATOR, EventTime, FieldError, cause_of, shortened
 from app.events.xapi_parts import Actor, Context, Part, Result, Target, Verb
 
 VERSIONS = ("1.0.3", "1.0.2", "1.0.1", "1.0.0")

@@ -15,9 +15,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from app.events.fields import (
-    Name,
-)
+from app.events.fields import Name
 from app.model.log import PASS_MARK
 
 

@@ -1,7 +1,6 @@
 """How unsure the model is about a learner: of each item's log-odds, and of sums of them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,21 @@ from app.model.predict import question_records
 from app.model.records import LASTING_TERMS, QUIZ, TRACE
 from app.model.terms import EventRecords, expect
 from app.model.topic import read_tag, read_topic
+
+
+class Groups(NamedTuple):
+    """Group g has the items at `rows[start[g]:start[g + 1]]`."""
+
+    start: NDArray[np.intp]
+    rows: NDArray[np.intp]
+
+    @classmethod
+    def whole(cls, count: int) -> Self:
+        return cls(np.array([0, count], np.intp), np.arange(count))
+
+    def sums(self, values: NDArray[Any]) -> Floats:
+        """None may be empty."""
+        return np.add.reduceat(values[self.rows], self.start[:-1], dtype=np.float64)
 
 
 class Doubt(NamedTuple):
@@ -58,10 +72,9 @@ class Doubt(NamedTuple):
         shared = self.terms @ (self.weight_covariance @ (weights @ self.terms))
         return np.asarray(shared + self._by_item(totals[slots] * self.tag_loads))
 
-    def of_sums(self, weights: Floats, groups: Sequence[range]) -> Floats:
-        """For each range of items, the variance of the weighted sum of their log-odds."""
-        bounds = np.array([(rows.start, rows.stop) for rows in groups], np.int64).reshape(-1, 2)
-        terms, variance = _sums(self.terms, self.tag_slots, self.tag_loads, weights, bounds)
+    def of_sums(self, weights: Floats, groups: Groups) -> Floats:
+        """For each group of items, the variance of the weighted sum of their log-odds."""
+        terms, variance = _sums(self.terms, self.tag_slots, self.tag_loads, weights, groups)
         return np.asarray(variance + np.einsum("gt,gt->g", terms @ self.weight_covariance, terms))
 
     def _by_item(self, by_use: Floats) -> Floats:
@@ -99,14 +112,14 @@ def _sums(
     tag_slots: TagSlots,
     loads: Floats,
     weights: Floats,
-    groups: NDArray[np.int64],
+    groups: Groups,
 ) -> tuple[Floats, Floats]:
     """Each group's weighted terms, and the variance that its tags add."""
-    (starts, slots), count = tag_slots, len(groups)
+    (starts, slots), count = tag_slots, len(groups.start) - 1
     sums, variance = np.zeros((count, LASTING_TERMS)), np.zeros(count)
     totals = np.zeros(slots.max() + 1 if len(slots) else 0)
     for group in range(count):
-        own = range(groups[group, 0], groups[group, 1])
+        own = groups.rows[groups.start[group] : groups.start[group + 1]]
         for row in own:
             for term in range(LASTING_TERMS):
                 sums[group, term] += weights[row] * terms[row, term]

@@ -1,7 +1,7 @@
 """What a model knows about items and tags, and how a catalog is looked up in it."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from hashlib import blake2b
@@ -47,14 +47,16 @@ def _skill_keys(skills: frozenset[str]) -> NDArray[np.int64]:
     return np.sort(np.fromiter(map(tag_key, skills), np.int64, len(skills)))
 
 
-def _distinct(tags: Sequence[tuple[str, ...]]) -> tuple[list[tuple[str, ...]], NDArray[np.int64]]:
+def distinct_tags(
+    tags: Sequence[tuple[str, ...]],
+) -> tuple[list[tuple[str, ...]], NDArray[np.int64]]:
     """Items far outnumber their distinct sets of tags, so only those are worked on in Python."""
     rows = {names: row for row, names in enumerate(dict.fromkeys(tags))}
     return list(rows), np.fromiter(map(rows.__getitem__, tags), np.int64, len(tags))
 
 
 def pack_items(effects: Records, catalog: Catalog) -> Items:
-    return _packed(effects, *_distinct(catalog.tags), catalog.skills)
+    return _packed(effects, *distinct_tags(catalog.tags), catalog.skills)
 
 
 def _packed(
@@ -79,27 +81,26 @@ class ItemTable:
 
     def look_up(self, catalog: Catalog) -> Items:
         """Known ids have their fitted effects, and others those of their tags."""
-        sets, own = _distinct(catalog.tags)
+        sets, own = distinct_tags(catalog.tags)
         rows, unknown = _find(self.ids, np.ascontiguousarray(catalog.ids, np.int64))
         effects = self.effects.take(rows) if len(self.ids) else np.empty(len(rows), ITEM)
         if len(unknown):
-            by_set = np.array(list(map(self._remembered_effects, sets)), ITEM)
-            effects.put(unknown, by_set.take(own[unknown]))
+            effects.put(unknown, self._new_items(sets).take(own[unknown]))
         return _packed(effects, sets, own, catalog.skills)
-
-    @cached_property
-    def _remembered_effects(self) -> Callable[[tuple[str, ...]], tuple[float, ...]]:
-        return lru_cache(maxsize=4096)(self._effects_of_new_item)
 
     def one_on_each(self, tags: Sequence[str], skills: frozenset[str]) -> Items:
         """Unknown items with one tag each. A queue asks for all of a learner's skills like this."""
-        effects = np.frombuffer(bytearray().join(map(self._packed_on_tag, tags)), ITEM)
         keys = np.fromiter(map(tag_key, tags), np.int64, len(tags))
-        return Items(effects, np.arange(len(tags) + 1), keys, _skill_keys(skills))
+        return Items(
+            self._new_items(zip(tags)), np.arange(len(tags) + 1), keys, _skill_keys(skills)
+        )
+
+    def _new_items(self, tags: Iterable[tuple[str, ...]]) -> Records:
+        return np.frombuffer(bytearray().join(map(self._packed_effects, tags)), ITEM)
 
     @cached_property
-    def _packed_on_tag(self) -> Callable[[str], bytes]:
-        return lru_cache(1 << 15)(lambda tag: np.array(self._effects_of_new_item((tag,))).tobytes())
+    def _packed_effects(self) -> Callable[[tuple[str, ...]], bytes]:
+        return lru_cache(1 << 15)(lambda tags: np.array(self._effects_of_new_item(tags)).tobytes())
 
     def knows(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
         return _find(self.ids, np.ascontiguousarray(ids, np.int64))[0] >= 0

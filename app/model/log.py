@@ -47,10 +47,10 @@ class Events(NamedTuple):
     def of(cls, *, item: ArrayLike, **given: ArrayLike) -> "Events":
         """Columns or single values. The rest are as for one learner's plain, untimed reviews."""
         values = {"item": item, "duration_ms": np.nan, "feedback": True, **given}
-        events = cls._make(np.empty(np.size(item), dtype) for dtype in _COLUMN_TYPES)
-        for name in cls._fields:
-            getattr(events, name)[:] = values.get(name, 0)
-        return events
+        columns = [np.empty(np.size(item), dtype) for dtype in _COLUMN_TYPES]
+        for name, column in zip(cls._fields, columns, strict=True):
+            column[:] = values.get(name, 0)
+        return cls._make(columns)
 
     def tested(self) -> NDArray[np.bool_]:
         return np.asarray((self.kind == Kind.REVIEW) | (self.kind == Kind.PLACEMENT))
@@ -118,6 +118,12 @@ class Log:
         learner = self.events.learner
         starts = np.unique(np.searchsorted(learner, learner[::size])).tolist()
         return list(pairwise([*starts, len(self)]))
+
+
+def spans(owner: NDArray[Any], count: int) -> list[slice]:
+    """The rows of each owner, where these ascend from 0."""
+    bounds = owner.searchsorted(np.arange(count + 1, dtype=owner.dtype)).tolist()
+    return list(map(slice, bounds, bounds[1:]))
 
 
 @kernel

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.resources import files
+from itertools import repeat
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
@@ -67,7 +68,12 @@ class Model:
         return new_learners(self.shared, 1).tobytes()
 
     def quiz_records(self, quiz_types: Sequence[str]) -> Records:
-        return np.array([self.quizzes.get(name, Quiz()) for name in quiz_types], QUIZ)
+        packed = map(self._packed_quizzes.get, quiz_types, repeat(bytes(QUIZ.itemsize)))
+        return np.frombuffer(bytearray().join(packed), QUIZ)
+
+    @cached_property
+    def _packed_quizzes(self) -> dict[str, bytes]:
+        return {name: np.array(quiz, np.float64).tobytes() for name, quiz in self.quizzes.items()}
 
     def to_bytes(self) -> bytes:
         """Compressed JSON. Python writes floats with enough digits to read them back exactly."""

@@ -54,18 +54,8 @@ def present_curves(
     model: Model, learner: bytes | None, catalog: Catalog, memories: Floats
 ) -> Floats:
     """The curve of each catalog item, seen or not, under the learner's present state."""
-    return present_curves_of(model, [learner], np.zeros(len(memories), np.int32), catalog, memories)
-
-
-def present_curves_of(
-    model: Model,
-    states: Sequence[bytes | None],
-    owner: NDArray[np.int32],
-    catalog: Catalog,
-    memories: Floats,
-) -> Floats:
-    """The same for several learners. `owner` ascends, and says whose each memory is."""
-    return draw_curves(model, states, owner, model.items.look_up(catalog), memories)
+    owner = np.zeros(len(memories), np.int32)
+    return draw_curves(model, [learner], owner, model.items.look_up(catalog), memories)
 
 
 def draw_curves(
@@ -75,6 +65,7 @@ def draw_curves(
     items: Items,
     memories: Floats,
 ) -> Floats:
+    """The same for several learners. `owner` ascends, and says whose each memory is."""
     state, tag_slots = question_records(model, states, owner, items, memories)
     curves = np.empty((len(memories), CURVE_SIZE))
     _draw_curves(as_records(curves, CURVE), model.shared, state, owner, items, tag_slots)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.model.doubt import Doubt
+from app.model.doubt import Doubt, Groups
 from app.model.histories import reviews_of
 from app.model.items import Items
 from app.model.kernels.compiled import Floats
@@ -42,10 +42,9 @@ def is_mastered(mastery: Estimate) -> Any:
     return (mastery.value >= MASTERY_RECALL) & (mastery.low >= MASTERY_LOW)
 
 
-def mean_recalls(doubt: Doubt, recall: Floats, groups: Sequence[range]) -> list[Estimate]:
+def mean_recalls(doubt: Doubt, recall: Floats, groups: Groups) -> list[Estimate]:
     """The chance of answering an item drawn from each group of rows. None may be empty."""
-    sizes = np.array([len(rows) for rows in groups])
-    means = np.array([recall[rows.start : rows.stop].sum() for rows in groups]) / sizes
+    means = groups.sums(recall) / (sizes := np.diff(groups.start))
     variance = doubt.of_sums(recall * (1 - recall), groups) / (sizes * means * (1 - means)) ** 2
     return _listed(estimates(means, variance))
 
@@ -101,7 +100,7 @@ def _on_their_tags(model: Model, learner: bytes | None, memory: Floats, days: in
 
     doubt, mean = Doubt.of_items(model, learner, items, memories, now_us), shares @ recall
     slopes = shares * recall * (1 - recall) / (mean * (1 - mean))
-    return _listed(estimates(mean[None], doubt.of_sums(slopes, [range(len(shares))])))[0]
+    return _listed(estimates(mean[None], doubt.of_sums(slopes, Groups.whole(len(shares)))))[0]
 
 
 def first_sight_log_odds(model: Model, catalog: Catalog) -> Floats:

@@ -7,10 +7,11 @@ from threading import Event, Thread
 
 from app.errors import UnavailableError
 from app.schedule.worth.tables import tables_of
+from app.service.admin.auth import KeyChecker
 from app.service.core import Service
 from app.store.training import models
 
-_CHECK_SECONDS = 1.0
+_CHECK_SECONDS = 0.5  # less than a key is trusted for
 _BYTES_PER_SECOND = 10_000_000  # a third of what one core loads
 _SMALL_BYTES = 1_000_000
 
@@ -23,8 +24,8 @@ def seconds_to_load(stored_bytes: int) -> float:
 
 
 @contextmanager
-def in_background(service: Service) -> Iterator[None]:
-    """Store snapshots, and load a new model version before it is activated."""
+def in_background(service: Service, keys: KeyChecker) -> Iterator[None]:
+    """Check keys, store snapshots, and load a new model version before it is activated."""
     stopping = Event()
 
     def work() -> None:
@@ -32,6 +33,7 @@ def in_background(service: Service) -> Iterator[None]:
         while not stopping.wait(_CHECK_SECONDS):
             try:
                 with service.database.read() as connection:
+                    keys.renew(connection)
                     if (newest := models.newest_version(connection)) != loaded:
                         loaded = newest
                         tables_of(service.shared.model(connection, newest))

@@ -10,14 +10,7 @@ from app.events.fields import split_tags
 from app.model.log import Catalog
 from app.store.engine.search import contains
 from app.store.engine.sql import Keyed, Packed, unpacked
-from app.store.tables import (
-    cohort_users,
-    events,
-    items,
-    suspect_items,
-    tag_items,
-    users,
-)
+from app.store.tables import cohort_users, events, items, suspect_items, tag_items, users
 from app.store.users.accounts import USER_COLUMNS, User
 from app.store.users.assignments import assignments_of
 

@@ -1,5 +1,6 @@
 """Skills, prerequisites, the order of new items, and where a placement test leaves a learner."""
 
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
@@ -154,10 +155,31 @@ def test_skills_are_in_forecasts_plans_and_reminders(fresh_api):
 
 
 def test_a_plan_raises_readiness_on_skills(maths):
-    maths.day = 800  # readiness is from now
-    readiness = maths.read("readiness", tag=maths.tag("maths"), at=at(maths.day))
+    in_a_month = (datetime.now(UTC) + timedelta(30)).isoformat()
+    readiness = maths.read("readiness", tag=maths.tag("maths"), at=in_a_month)
     assert readiness["item_count"] == readiness["unseen_count"] == 3
     assert readiness["with_plan"]["value"] > readiness["without_study"]["value"] + 0.05
+
+
+def test_readiness_on_a_few_skills_is_not_taken_for_a_test_of_so_few_questions(maths):
+    for skill in "abc":
+        for n in range(12):
+            maths.answer(maths.tag(f"{skill}-{n}"), int(n % 3 > 0))
+    score = maths.read("readiness", tag=maths.tag("maths"), at=at(1))["without_study"]
+    assert 0.1 < score["high"] - score["low"] < 0.5
+
+
+def test_a_question_that_was_once_missed_recovers_with_its_skill(student):
+    missed, *others = student.items("a", 40)
+    student.set(skill=True, a=[])
+    student.answer(missed, 0)
+    for n, item in enumerate(others):
+        student.day = 5 * (1 + n // 4) + n * MINUTE
+        student.answer(item)
+    skill = student.read("recall", tag=student.tag("a"), at=at(student.day + 1))["recall"]
+    own = student.read("recall", item=missed, at=at(student.day + 1))["recall"]
+    assert skill > 0.85
+    assert skill - 0.1 < own < skill
 
 
 def test_a_question_on_several_skills_waits_for_them_all_and_then_serves_both(student):

@@ -5,14 +5,7 @@ from app.model.log import MICROSECONDS_PER_DAY
 from app.model.model import default_model
 from app.model.predict import days_until, explain, present_curves, recall_at, scheduled_curves
 from app.model.replay import is_seen, new_memories, predict_log, replay
-from tests.model.histories import (
-    GAPS,
-    history,
-    messy_log,
-    microseconds,
-    recall_after,
-    wild_model,
-)
+from tests.model.histories import GAPS, history, messy_log, microseconds, recall_after, wild_model
 
 
 def curves_of_first_learner(model, log):

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from itertools import pairwise
 
@@ -40,9 +39,9 @@ def test_only_reviews_count():
 
 @given(st.lists(st.tuples(st.sampled_from(NAMES), st.integers(1, 400)), min_size=1), st.data())
 def test_a_tally_is_small_and_the_same_in_any_batches(runs, data):
-    log, tallies = answered(*runs), [""]
+    log, tallies = answered(*runs), [()]
     cuts = sorted({0, len(log), *data.draw(st.lists(st.integers(0, len(log))))})
     for start, stop in pairwise(cuts):
         tallies = advance_tallies(log.part(start, stop), tallies)
-    assert tallies == advance_tallies(log, [""])
-    assert len(json.loads(tallies[0])) <= 8
+    assert tallies == advance_tallies(log, [()])
+    assert len(tallies[0]) <= 8

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.model.doubt import Doubt
+from app.model.doubt import Doubt, Groups
 from app.model.log import Kind, Log
 from app.model.model import default_model
 from app.model.predict import days_until, recall_at
@@ -98,8 +98,9 @@ def test_doubt_agrees_with_itself_and_is_least_where_there_are_answers():
     np.testing.assert_allclose(np.diag(covariance), doubt.variance)
     weights, rows = np.linspace(0, 1, 23), range(8, 22)
     expected = weights[rows] @ covariance[np.ix_(rows, rows)] @ weights[rows]
-    assert doubt.of_sums(weights, [rows, rows]) == pytest.approx([expected] * 2)
+    twice = Groups(np.array([0, 14, 28]), np.tile(rows, 2))
+    assert doubt.of_sums(weights, twice) == pytest.approx([expected] * 2)
     assert doubt.variance[15] < doubt.variance[20] / 2
 
-    [lesson] = mean_recalls(doubt, recall := person.recall(1), [range(20)])
+    [lesson] = mean_recalls(doubt, recall := person.recall(1), Groups.whole(20))
     assert lesson.low < lesson.value == pytest.approx(recall[:20].mean())

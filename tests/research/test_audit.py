@@ -17,13 +17,7 @@ from app.research.audit.items import check_items
 from app.research.audit.learning import check_learning
 from app.research.audit.routing import check_routing
 from app.research.audit.run import audit
-from tests.support.simulated import (
-    additive_class,
-    answers,
-    log_of,
-    one_tag_each,
-    shuffled_items,
-)
+from tests.support.simulated import additive_class, answers, log_of, one_tag_each, shuffled_items
 
 planted_and_absent = pytest.mark.parametrize("planted", [True, False], ids=["planted", "absent"])
 

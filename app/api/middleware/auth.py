@@ -42,8 +42,8 @@ def is_public(path: str) -> bool:
 class Auth:
     """Closed by default: a route needs a key unless its path is listed as public."""
 
-    def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._service, self._keys = app, service, KeyChecker(service)
+    def __init__(self, app: ASGIApp, service: Service, keys: KeyChecker) -> None:
+        self._app, self._service, self._keys = app, service, keys
         self._rate, self._load = RateLimit(service.settings), Load(service.settings.max_requests)
         self._user_loads = WeakValueDictionary[str, Load]()
         self._threads = Threads(self._load.one_users_part().most_requests)

@@ -12,12 +12,7 @@ import numpy as np
 
 from app.model.kernels.compiled import Floats
 from app.model.log import AGAIN, EASY, GOOD, HARD, Log
-from app.research.models.recurrence import (
-    Grades,
-    Recurrence,
-    first_sight_recall,
-    waves_of,
-)
+from app.research.models.recurrence import Grades, Recurrence, first_sight_recall, waves_of
 
 HOW_TO_INSTALL = "FSRS is not installed; to include it, run: pip install 'recall[fsrs]'"
 _SAME_DAY = 0.5

@@ -65,7 +65,7 @@ def _as_log(history: list[Reviews], learner_count: int, item_count: int) -> Log:
     rows, time_us, result, grade = (np.concatenate([r[n] for r in history]) for n in range(4))
     events = Reviews(rows, time_us, result, grade, QUIZ_TYPE).as_events(*np.divmod(rows, _ITEMS))
     order = np.argsort(events.learner, kind="stable")
-    catalog = _anonymous(0, item_count).catalog
+    catalog = _anonymous(0, item_count).catalog()
     return Log(
         Events._make(column[order] for column in events), catalog, [QUIZ_TYPE], learner_count
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.model.doubt import Doubt
+from app.model.doubt import Doubt, Groups
 from app.model.predict import scheduled_curves
 from app.model.summaries import is_mastered, mean_recalls
 from app.schedule.course.syllabus import Syllabus
@@ -58,4 +58,4 @@ def _is_mastered(syllabus: Syllabus, table: MemoryTable, units: Rows, now_us: in
     cards = table.of_items(syllabus.units.take(units))
     recall = cards.recall(cards.present_curves(), now_us)
     doubt = Doubt.of(table.model, table.learners[0].state, cards.catalog, cards.states, now_us)
-    return bool(is_mastered(mean_recalls(doubt, recall, [range(len(units))])[0]))
+    return bool(is_mastered(mean_recalls(doubt, recall, Groups.whole(len(units)))[0]))

@@ -16,13 +16,18 @@ from app.events.event import DEFAULT_QUIZ_TYPE
 from app.model.first_answers import first_answers, opening_reviews
 from app.model.kernels.compiled import kernel
 from app.model.kernels.forward import PREDICTION, Outputs
-from app.model.log import Events, Kind, Log
+from app.model.log import Events, Kind, Log, spans
 from app.model.predict import lasting_curves, with_curves
 from app.model.quiz_tally import advance_tallies, usual_quiz_type
 from app.model.replay import replay
 from app.schedule.intervals.due import set_due_times
 from app.schedule.memories.memory_table import MemoryTable
-from app.schedule.memories.review_stats import ReviewStats, advance_review_stats, spread_seeds
+from app.schedule.memories.review_stats import (
+    ReviewStats,
+    advance_review_stats,
+    joined_stats,
+    spread_seeds,
+)
 from app.schedule.memories.skill_stats import advance_skill_stats
 from app.schedule.policies.rules import Learner, Mask
 
@@ -55,7 +60,7 @@ def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = Fal
 
     With `hold_learners`, the answers are imagined ones, and tell nothing about who gave them.
     """
-    table = replace(table, states=table.states.copy(), stats=table.stats.copy())
+    table = replace(table, states=table.states.copy(), stats=joined_stats([table.stats]))
     changed, owner = np.zeros(len(table), bool), new.events.learner
     changed[new.events.item] = True
     if hold_learners:
@@ -82,7 +87,7 @@ def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = Fal
         ]
         if aims != [learner.quiz_type for learner in table.learners]:
             table.known_rules = None
-    rows = np.flatnonzero(changed)
+    rows = changed.nonzero()[0]
     stats = table.stats.take(rows)
     set_due_times(table.model, table.rules.take(rows), table.states.take(rows, axis=0), stats)
     table.stats.put(rows, stats)
@@ -91,7 +96,7 @@ def apply_events(table: MemoryTable, new: TableEvents, hold_learners: bool = Fal
 
 def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) -> None:
     log = Log(new.events, table.catalog, new.quiz_types, len(table.learners))
-    rows, learners, owner = log.memories.item.astype(np.intp), [*table.learners], log.events.learner
+    rows, learners = log.memories.item.astype(np.intp), [*table.learners]
     states, before = table.states.take(rows, axis=0), [learner.state for learner in learners]
     stats, latest_us = table.stats.take(rows), [learner.last_event_us for learner in learners]
     opening = _unfitted_first_answers(log, stats, new)
@@ -109,22 +114,22 @@ def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) ->
         floors = table.model.quiz_records(log.quiz_types)["guessing_floor"]
         skills = advance_skill_stats(skills, log, table.items.tags, floors)
 
-    first, tallies = 0, [learner.quiz_tally for learner in learners]
+    tallies = [learner.quiz_tally for learner in learners]
     tallies = tallies if hold_learners else advance_tallies(log, tallies)
-    for last in np.flatnonzero(np.diff(owner, append=-1)).tolist():
-        n, time_us = owner[last], int(log.events.time_us[last])
+    for n, own in enumerate(spans(log.events.learner, len(learners))):
+        if own.start == own.stop:
+            continue
         aim = learners[n].quiz_type
         if aim is None and not hold_learners:
-            is_review = log.events.kind[first] == Kind.REVIEW
-            aim = log.quiz_types[log.events.quiz[first]] if is_review else DEFAULT_QUIZ_TYPE
+            is_review = log.events.kind[own.start] == Kind.REVIEW
+            aim = log.quiz_types[log.events.quiz[own.start]] if is_review else DEFAULT_QUIZ_TYPE
         learners[n] = learners[n]._replace(
             state=replayed.learners[n],
-            last_event_us=time_us,
+            last_event_us=int(log.events.time_us[own.stop - 1]),
             quiz_tally=tallies[n],
             quiz_type=aim,
             skill_stats=skills[n],
         )
-        first = last + 1
     table.learners, table.states[rows] = learners, replayed.memories
     table.stats.put(rows, stats)
 

@@ -1,18 +1,19 @@
 """Memories as a table of arrays: the one form in which they are scheduled, asked and planned."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from app.model.items import Items
 from app.model.kernels.compiled import Floats
 from app.model.live_effects import shift_curves
 from app.model.log import Catalog
 from app.model.model import Model
-from app.model.predict import days_until, present_curves_of, recall_at
+from app.model.predict import days_until, draw_curves, recall_at, scheduled_curves
 from app.model.records import CURVE
 from app.model.replay import as_records, new_memories
 from app.schedule.intervals.due import due_times
@@ -42,9 +43,15 @@ class ItemColumns(NamedTuple):
         name, own_tags, label = (
             np.fromiter(column, object, len(ids)) for column in (names, tags, labels)
         )
-        group = np.array([NO_GROUP if name is None else hash(name) for name in groups], np.int64)
-        numbers = np.array(retired, bool), np.array(positions, float)
-        return cls._make([np.array(ids, np.int64), name, own_tags, group, label, *numbers])
+        group, position = np.full(len(ids), NO_GROUP, np.int64), np.full(len(ids), np.nan)
+        if any(groups):
+            group[:] = [NO_GROUP if name is None else hash(name) for name in groups]
+        if positions.count(None) < len(ids):
+            position[:] = positions
+        numbers = np.frombuffer(bytearray(retired), bool), position
+        return cls._make(
+            [np.fromiter(ids, np.int64, len(ids)), name, own_tags, group, label, *numbers]
+        )
 
     @property
     def places(self) -> Floats:
@@ -77,13 +84,12 @@ class ItemColumns(NamedTuple):
         present = set[str]().union(*set(self.tags)) if tags else ()
         return [tag for tag in tags if tag in present]
 
-    @property
-    def catalog(self) -> Catalog:
+    def catalog(self, skills: frozenset[str] = frozenset()) -> Catalog:
         """A skill's row has its questions' other tags after its own, but only for policies."""
         tags = self.tags.tolist()
-        for row in np.flatnonzero(self.id < -1).tolist():
+        for row in (self.id < -1).nonzero()[0].tolist():
             tags[row] = tags[row][:1]
-        return Catalog(self.id, tags)
+        return Catalog(self.id, tags, skills)
 
 
 @dataclass
@@ -104,16 +110,18 @@ class MemoryTable:
         cls, model: Model, policies: SharedPolicies, learners: Sequence[Learner], items: ItemColumns
     ) -> "MemoryTable":
         """Row `learner * item count + item`."""
-        owner, item = np.indices((len(learners), len(items.id))).reshape(2, -1)
+        owner = np.arange(len(learners)).repeat(len(items.id))
+        if len(learners) != 1:
+            items = items.take(np.tile(np.arange(len(items.id)), len(learners)))
         blank = new_memories(len(owner)), new_review_stats(len(owner))
-        return cls(model, policies, learners, owner, items.take(item), *blank)
+        return cls(model, policies, learners, owner, items, *blank)
 
     def __len__(self) -> int:
         return len(self.owner)
 
     @property
     def catalog(self) -> Catalog:
-        return replace(self.items.catalog, skills=self.policies.skills)
+        return self.items.catalog(self.policies.skills)
 
     @property
     def rules(self) -> Rules:
@@ -136,17 +144,12 @@ class MemoryTable:
     def of_items(self, items: ItemColumns) -> "MemoryTable":
         """Its one learner's memories of these items, held or not. A skill is a fresh question."""
         table = MemoryTable.unseen(self.model, self.policies, self.learners, items)
-        order = self.items.id.argsort(kind="stable")
-        rows = (
-            order.take(self.items.id.searchsorted(items.id, sorter=order), mode="clip")
-            if len(self)
-            else order
-        )
-        held = np.flatnonzero(
-            (self.items.id[rows] == items.id[: len(rows)]) & (items.id[: len(rows)] > 0)
-        )
-        table.states[held] = self.states[rows[held]]
-        table.stats.put(held, self.stats.take(rows[held]))
+        if len(self):
+            order = self.items.id.argsort(kind="stable")
+            rows = order.take(self.items.id.searchsorted(items.id, sorter=order), mode="clip")
+            held = ((self.items.id[rows] == items.id) & (items.id > 0)).nonzero()[0]
+            table.states[held] = self.states.take(rows[held], axis=0)
+            table.stats.put(held, self.stats.take(rows[held]))
         return table
 
     def put(self, rows: Rows, part: "MemoryTable") -> None:
@@ -167,10 +170,11 @@ class MemoryTable:
             joined_stats([self.stats, other.stats]),
         )
 
-    def present_curves(self) -> Floats:
+    def present_curves(self, items: Items | None = None) -> Floats:
         """Under the learners' present states. Rows must be in the order of their owners."""
         states, owner = [learner.state for learner in self.learners], self.owner.astype(np.int32)
-        curves = present_curves_of(self.model, states, owner, self.catalog, self.states)
+        items = items or self.model.items.look_up(self.catalog)
+        curves = draw_curves(self.model, states, owner, items, self.states)
         if self.model.live:
             shift_curves(as_records(curves, CURVE), self.model.live.of(self.items.id))
         return curves
@@ -181,7 +185,9 @@ class MemoryTable:
         names = [policy.quiz_type for policy in self.rules.policies]
         if len(set(names)) == 1:
             return [(names[0], ALL)]
-        winners = due_times(self.model, self.rules, self.states, self.stats).policy
+        winners = due_times(
+            self.model, self.rules, scheduled_curves(self.states), self.stats
+        ).policy
         aims = np.array(names, object)[winners]
         return [(name, np.flatnonzero(aims == name)) for name in set(aims)]
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.model.doubt import Doubt
+from app.model.doubt import Doubt, Groups
 from app.model.kernels.compiled import Floats
 from app.model.summaries import Estimate
 from app.schedule.memories.memory_table import MemoryTable
+from app.schedule.policies.rules import Mask
 
 _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
 # What all of a learner's items share and the model cannot see: the day, the room, the paper.
@@ -35,14 +36,17 @@ def learner_doubt(table: MemoryTable, recall: Floats, at_us: int) -> float:
     rows = np.arange(0, len(table), 1 + len(table) // _ROWS_FOR_DOUBT)
     catalog, slopes = table.take(rows).catalog, recall[rows] * (1 - recall[rows])
     doubt = Doubt.of(table.model, table.learners[0].state, catalog, table.states[rows], at_us)
-    return math.sqrt(doubt.of_sums(slopes / slopes.sum(), [range(len(rows))])[0])
+    return math.sqrt(doubt.of_sums(slopes / slopes.sum(), Groups.whole(len(rows)))[0])
 
 
-def expected_score(recall: Floats, log_odds: float) -> ExamScore:
-    """Each answer is a coin toss, and doubt about the learner moves all the coins together."""
-    slope = float(recall @ (1 - recall)) / len(recall)  # of the score in the log-odds
-    doubt = slope * math.hypot(log_odds, _LEAST_DOUBT_LOG_ODDS)
-    return ExamScore(float(recall.sum()) / len(recall), slope / len(recall), doubt)
+def expected_score(recall: Floats, log_odds: float, is_skill: Mask) -> ExamScore:
+    """Each card is a coin toss, and doubt about the learner moves all the coins together.
+
+    A skill stands for any number of questions, so it adds no luck.
+    """
+    slopes = recall * (1 - recall) / len(recall)  # of the score in each one's log-odds
+    doubt = float(slopes.sum()) * math.hypot(log_odds, _LEAST_DOUBT_LOG_ODDS)
+    return ExamScore(float(recall.mean()), float(slopes[~is_skill].sum()) / len(recall), doubt)
 
 
 def mean_of(scores: Sequence[ExamScore]) -> ExamScore:

@@ -24,7 +24,7 @@ class Learner(NamedTuple):
     settings: Overrides = MappingProxyType({})
     events_since_redraw: int = 0  # see `apply.py`
     redraw_period: int = 0
-    quiz_tally: QuizTally = ""
+    quiz_tally: QuizTally = ()
     quiz_type: str | None = None  # their usual one at their last redraw; None before any event
     skill_stats: bytes = b""
     days: Days | None = None

@@ -46,7 +46,7 @@ def by_priority(
         skill_costs = budgets.pace.costs(policy.costs, of_skills=True)
         new_worth, spaced = -math.inf, math.inf
         if len(new):
-            [tags] = table.items.take(rows[new[:1]]).catalog.tags
+            [tags] = table.items.take(rows[new[:1]]).catalog().tags
             new_worth, known = _new_worth(table, policy, costs, tags, now_us)
             seconds = budgets.pace.first_sight_seconds(costs, known)
             candidates["seconds"][new] = np.where(is_skill[new], sum(skill_costs), seconds)

@@ -19,8 +19,9 @@ from app.store.users import keys
 from app.store.users.keys import Key
 from app.store.users.keys import Teacher as Teacher
 
-# Half of the second within which a revoked key must stop working everywhere.
-_TRUST_SECONDS = 0.5
+# Within the second after which a revoked key must have stopped working everywhere.
+_TRUST_SECONDS = 0.8
+_IN_USE_SECONDS = 60
 _TOKEN_PREFIX, _TEACHER_PREFIX = "token_", "teacher_"  # the dashboard knows the second
 
 
@@ -110,11 +111,14 @@ class KeyChecker:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._trusted: dict[bytes, tuple[Caller, float]] = {}
+        self._in_use_until: dict[bytes, float] = {}
         if supplied := service.settings.api_key:
             self._trusted[_digest(supplied.get_secret_value())] = (Caller(Scope.ADMIN), math.inf)
 
     def remembered(self, secret: str) -> Caller | None:
-        caller, until = self._trusted.get(_digest(secret), (None, 0.0))
+        caller, until = self._trusted.get(digest := _digest(secret), (None, 0.0))
+        if caller and caller.key_id:
+            self._in_use_until[digest] = time.monotonic() + _IN_USE_SECONDS
         return caller if time.monotonic() < until else None
 
     def looked_up(self, asked: Sequence[str]) -> list[Caller | None]:
@@ -122,16 +126,25 @@ class KeyChecker:
             found = {secret: self._look_up(connection, secret) for secret in set(asked)}
         return [found[secret] for secret in asked]
 
+    def renew(self, connection: Connection) -> None:
+        """Check the keys in use ahead of need, so that a slow sitting's requests do not wait."""
+        for digest, until in self._in_use_until.copy().items():
+            if time.monotonic() < until:
+                self._key(connection, digest)
+
     def _look_up(self, connection: Connection, secret: str) -> Caller | None:
-        digest, until = _digest(secret), time.monotonic() + _TRUST_SECONDS
+        digest = _digest(secret)
         if user := _user_in_token(secret):  # never trusted, so that an erasure ends it at once
             is_live = keys.is_live_token(connection, user, digest, now_us())
             return Caller(user=user, token_digest=digest) if is_live else None
         if secret.startswith(_TEACHER_PREFIX):
             teacher = keys.live_teacher(connection, digest, now_us())
             return Caller(token_digest=digest, teacher=teacher) if teacher else None
-        key = keys.live_key(connection, digest)
-        if key is None:
+        return self._key(connection, digest)
+
+    def _key(self, connection: Connection, digest: bytes) -> Caller | None:
+        until = time.monotonic() + _TRUST_SECONDS
+        if (key := keys.live_key(connection, digest)) is None:
             return None
         self._trusted[digest] = (caller := Caller(Scope(key.scope), key.id), until)
         return caller

@@ -16,11 +16,7 @@ from app.model.log import MICROSECONDS_PER_DAY, Kind
 from app.model.replay import predict_log
 from app.service.configuration import Configuration
 from app.service.core import Service
-from app.service.schemas import (
-    Estimate,
-    Strict,
-    about,
-)
+from app.service.schemas import Estimate, Strict, about
 from app.service.state.columns import to_columns, to_log
 from app.service.training.versions import users_waiting
 from app.store.catalog import items

@@ -1,15 +1,19 @@
 """A class as its teacher sees it: who needs help, and with what."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, Literal
 
 import numpy as np
+from cachetools import LRUCache
 from pydantic import Field
 
 from app.events.fields import Tag
 from app.events.times import now_us
+from app.model.items import distinct_tags
+from app.overlap import overlapped
 from app.schedule.plans.usual_pace import recent_results
 from app.service.assignments.completion import completions, current, items_of
 from app.service.assignments.progress import standing
@@ -28,9 +32,10 @@ from app.service.planning.risk import (
     urgency,
     weak_tags,
 )
-from app.service.query.mastery import TagMastery, tag_mastery
+from app.service.query.mastery import TagMastery, TagQuestions
 from app.service.schemas import TimeOut, about
 from app.service.state.context import Context
+from app.service.state.learner import LoadedLearner
 from app.store.users.assignments import Assignment
 
 MOST_TAGS = 100
@@ -88,14 +93,17 @@ class Cohort:
 
 
 def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
-    at_us, progress = now_us(), list[Progress]()
+    at_us = now_us()
     set_work = [] if query.tag else current(list_assignments(service, name))
     set_work = [w for w in set_work if len(items_of(service, service.configuration(), w).id)]
-    for group in in_groups(service, members_of(service, name)):
-        done = completions(service, group, set_work)
-        for context in (Context(service, learner, at_us) for learner in group):
-            progress.append(_progress(context, query.tag, [*_behind(context, set_work, done)]))
+    questions = LRUCache[Hashable, TagQuestions](8)  # classmates have mostly met the same tags
 
+    def judged(group: list[LoadedLearner]) -> list[Progress]:
+        done = completions(service, group, set_work)
+        contexts = (Context(service, learner, at_us) for learner in group)
+        return [_progress(c, query.tag, [*_behind(c, set_work, done)], questions) for c in contexts]
+
+    progress = [*chain(*overlapped(judged, in_groups(service, members_of(service, name))))]
     norms, met = Norms.of(progress), Counter(tag for each in progress for tag in each.topics)
     shown = set(sorted(met, key=lambda tag: (-met[tag], tag))[:MOST_TAGS])
     members = [_member(each, norms, shown, at_us) for each in progress]
@@ -127,31 +135,49 @@ def _behind(
             yield Concern("behind_on_assignment", 0, f"has done 0% of {work.name}", work.name)
 
 
-def _progress(context: Context, tags: Sequence[str], behind: list[Concern]) -> Progress:
+def _progress(
+    context: Context,
+    tags: Sequence[str],
+    behind: list[Concern],
+    questions: MutableMapping[Hashable, TagQuestions],
+) -> Progress:
     learner, at_us = context.learner, context.at_us
     table, items, stats = learner.table, learner.table.items, learner.table.stats
-    recall = table.recall(table.present_curves(), at_us)
     wanted = items.having(tags) if tags else np.ones(len(stats), bool)
     times_us = stats["last_event_us"][wanted & stats["seen"]]
     wanted &= still_studied(items, learner.profile)
-    seen, timed = wanted & stats["seen"], context.with_skills()
+    seen, timed = np.flatnonzero(wanted & stats["seen"]), context.with_skills()
     due_us = timed.stats["due_us"][context.syllabus(tags).wants(timed.items)]
-    rows = defaultdict[str, list[int]](list)
-    for row in np.flatnonzero(seen).tolist():
-        for tag in items.tags[row]:
-            rows[tag].append(row)
-    reviews, answers = stats["reviews"], learner.pace.answers
+    sets, set_of_row = distinct_tags(items.tags[seen].tolist())
+    met = sorted({*chain(*sets)})
+    if (key := (learner.configuration.number, *met)) not in questions:
+        questions[key] = TagQuestions.of(context, met)
+    mastery, drawn = questions[key].mastery(context)
+
+    if len(rows := questions[key].items.rows_of(items.id[seen])) == len(seen):
+        recall = drawn[rows]
+    else:
+        recall = (own := table.take(seen)).recall(own.present_curves(), at_us)
+    amounts = (
+        np.bincount(set_of_row, by).tolist() for by in (None, recall, stats["reviews"][seen])
+    )
+    by_tag = defaultdict[str, list[list[float]]](list)
+    for names, *totals in zip(sets, *amounts, strict=True):
+        for tag in names:
+            by_tag[tag].append(totals)
+    sums = {tag: [*map(sum, zip(*by_tag[tag], strict=True))] for tag in met}
+    answers = learner.pace.answers
     return Progress(
         learner.user.name,
         at_us - int(times_us.max()) if len(times_us) else None,
-        int(np.count_nonzero(seen)),
-        float(recall[seen].sum()),
+        len(seen),
+        float(recall.sum()),
         int(np.count_nonzero(due_us <= at_us)),
         int(np.count_nonzero(due_us <= at_us - LATE_US)),
-        recent_results(answers[np.isin(answers["item_id"], items.id[wanted])]),
+        recent_results(answers.compress(np.isin(answers["item_id"], items.id[wanted]))),
         {
-            tag: Topic(own, float(recall[rows[tag]].mean()), int(reviews[rows[tag]].sum()))
-            for tag, own in tag_mastery(context, sorted(rows)).items()
+            tag: Topic(mastery[tag], known / count, int(reviews))
+            for tag, (count, known, reviews) in sums.items()
         },
         learner.profile.get("enrolled_tags", ()),
         {*learner.profile.get("left_tags", ()), *learner.assigned},

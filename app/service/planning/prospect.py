@@ -1,6 +1,7 @@
 """One learner's prospect in a test, with and without more study."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -57,15 +58,16 @@ def prospect_of(
         begun = np.frombuffer(table.learners[0].skill_stats, SKILL_STATS)
         seen = seen | np.isin(items.id, begun["id"][begun["answers"] > 0])
     recall = recall_of(asked)
-    doubt = learner_doubt(asked, recall, at_us)
-    prospect = Prospect(learner.user.name, recall, seen, expected_score(recall, doubt))
+    doubt, on_skills = learner_doubt(asked, recall, at_us), items.having(table.policies.skills)
+    score_of = partial(expected_score, log_odds=doubt, is_skill=on_skills & (items.id < 0))
+    prospect = Prospect(learner.user.name, recall, seen, score_of(recall))
     if not is_planned or not days:
         return prospect._replace(with_plan=prospect.without_study if is_planned else None)
 
     syllabus, bounds_us = _for_exam(context, items), context.clock.bounds_us(context.at_us, days)
     repeats = min(_ITEMS_TO_EVEN_OUT // len(recall), _WORK_ON_REPEATS // days, _MOST_REPEATS)
     repeats = repeats if user_count * days * repeats <= MOST_PLAN_WORK else 1
-    planned, seconds, on_skills = [], [], items.having(table.policies.skills)
+    planned, seconds = [], []
     for seed in range(max(repeats, 1)):
         plan = Plan(table, syllabus, learner.pace, Exam(at_us, recall_of), seed)
         seconds.append(Workload.planned(plan.follow(context.at_us, bounds_us).days).seconds.sum())
@@ -73,7 +75,7 @@ def prospect_of(
         if on_skills.any():
             after[on_skills] = recall_of(replace(asked, learners=plan.table.learners))[on_skills]
         planned.append(np.maximum(after, recall))  # a miss only shows what was already forgotten
-    score = expected_score(np.mean(planned, axis=0), doubt)
+    score = score_of(np.mean(planned, axis=0))
     return prospect._replace(with_plan=score, plan_minutes=float(np.mean(seconds)) / 60)
 
 

@@ -18,12 +18,7 @@ from app.schedule.queue.budgets import Limited
 from app.schedule.queue.queue import EmptyReason, allocate_days
 from app.schedule.queue.quiz_types import suggested_quiz_types
 from app.service.experiments.probes import probes_to_queue
-from app.service.schemas import (
-    Minutes,
-    PlanningQuery,
-    TimeOut,
-    about,
-)
+from app.service.schemas import Minutes, PlanningQuery, TimeOut, about
 from app.service.state.context import QUICK_PAGE, Context
 
 _KINDS = ["retry", "review", "new", "ahead", "probe"]

@@ -13,11 +13,7 @@ from app.service.core import Service
 from app.service.planning.exam import ReadinessQuery, exam_of
 from app.service.planning.members import members_of
 from app.service.planning.prospect import Prospect, prospect_of
-from app.service.schemas import (
-    Estimate,
-    TimeOut,
-    about,
-)
+from app.service.schemas import Estimate, TimeOut, about
 from app.service.state.context import Context
 from app.service.user_groups import learners_in_groups
 

@@ -15,12 +15,7 @@ from app.schedule.queue.queue import allocate_days
 from app.service.core import Service
 from app.service.planning.cohort import CohortQuery, RiskFilter, describe_cohort
 from app.service.planning.days import DayBoundary
-from app.service.schemas import (
-    PlanTime,
-    Strict,
-    TimeOut,
-    about,
-)
+from app.service.schemas import PlanTime, Strict, TimeOut, about
 from app.service.state.context import Context
 from app.service.state.due_hints import count_due, hint_of, still_true, store_hints
 from app.service.user_groups import learners_in_groups

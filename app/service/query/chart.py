@@ -14,11 +14,7 @@ from app.model.predict import recall_at
 from app.schedule.intervals.due import due_columns
 from app.service.query.history import readings_as_of
 from app.service.query.tag_recall import Drawn, recall_over_time, tag_memories
-from app.service.schemas import (
-    ItemOrTag,
-    TimeOut,
-    about,
-)
+from app.service.schemas import ItemOrTag, TimeOut, about
 from app.service.state.context import Context
 from app.service.state.requests import memories_named
 from app.store.catalog.aliases import with_earlier_ids

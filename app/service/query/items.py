@@ -12,11 +12,7 @@ from app.events.fields import Name, Tags
 from app.model.log import Catalog
 from app.model.summaries import difficulty
 from app.service.core import Service
-from app.service.schemas import (
-    MAX_BATCH,
-    Estimate,
-    Strict,
-)
+from app.service.schemas import MAX_BATCH, Estimate, Strict
 from app.store.catalog import items
 from app.store.catalog.suspects import find_suspects
 

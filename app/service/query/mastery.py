@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, starmap
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from app.model.doubt import Doubt
+import numpy as np
+
+from app.model.doubt import Doubt, Groups
+from app.model.items import Items
+from app.model.kernels.compiled import Floats
 from app.model.summaries import is_mastered, mean_recalls
 from app.schedule.memories.memory_table import ItemColumns
 from app.service.schemas import Estimate, about
@@ -17,25 +20,37 @@ class TagMastery(Estimate):
     mastered: Annotated[bool, about("The chance is 85% or more, and its interval is above 65%.")]
 
 
-def tag_mastery(context: Context, tags: Sequence[str]) -> dict[str, TagMastery]:
-    """The question is a fresh one for a skill, and otherwise any of the tag's items."""
-    if not tags:
-        return {}
-    table, at_us = context.learner.table, _steady_now_us(context)
-    courses = {tag: context.course([tag]) for tag in tags if tag not in table.policies.skills}
-    courses = {tag: items for tag, items in courses.items() if len(items.id)}
-    fresh = [tag for tag in tags if tag not in courses]
-    asked = table.of_items(ItemColumns.joined([*courses.values(), ItemColumns.fresh(fresh)]))
-    sizes = [*(len(items.id) for items in courses.values()), *[1] * len(fresh)]
-    groups = list(starmap(range, pairwise(accumulate(sizes, initial=0))))
+class TagQuestions(NamedTuple):
+    """What questions on some tags are drawn from: a fresh one for a skill, or the tag's items."""
 
-    recall = asked.recall(asked.present_curves(), at_us)
-    doubt = Doubt.of(table.model, context.learner.state, asked.catalog, asked.states, at_us)
-    found = dict(zip([*courses, *fresh], mean_recalls(doubt, recall, groups), strict=True))
-    return {tag: TagMastery(*found[tag], is_mastered(found[tag])) for tag in tags}
+    tags: list[str]
+    items: ItemColumns  # each once, by id
+    groups: Groups  # by tag
+    effects: Items
 
+    @classmethod
+    def of(cls, context: Context, tags: Sequence[str]) -> "TagQuestions":
+        model, skills = context.learner.table.model, context.learner.table.policies.skills
+        courses = {tag: context.course([tag]) for tag in tags if tag not in skills}
+        courses = {tag: items for tag, items in courses.items() if len(items.id)}
+        fresh = ItemColumns.fresh(tag for tag in tags if tag not in courses)
+        listed = ItemColumns.joined([fresh, *courses.values()])
+        keys = np.append(np.arange(-len(fresh.id), 0), listed.id[len(fresh.id) :])
+        _, first, rows = np.unique(keys, return_index=True, return_inverse=True)
+        sizes = [0, *[1] * len(fresh.id), *(len(items.id) for items in courses.values())]
+        items, groups = listed.take(first), Groups(np.cumsum(sizes), rows)
+        return cls(
+            [*fresh.name, *courses], items, groups, model.items.look_up(items.catalog(skills))
+        )
 
-def _steady_now_us(context: Context) -> int:
-    """To a thousandth of the time since their last event, so that asking twice agrees."""
-    idle_us = context.at_us - (context.learner.last_event_us or 0)
-    return context.at_us - idle_us % (1 << max(idle_us.bit_length() - 10, 0))
+    def mastery(self, context: Context) -> tuple[dict[str, TagMastery], Floats]:
+        """By tag, and the recall of each item."""
+        if not self.tags:
+            return {}, np.empty(0)
+        asked, at_us = context.learner.table.of_items(self.items), context.at_us
+        recall = asked.recall(asked.present_curves(self.effects), at_us)
+        doubt = Doubt.of_items(
+            asked.model, context.learner.state, self.effects, asked.states, at_us
+        )
+        found = sorted(zip(self.tags, mean_recalls(doubt, recall, self.groups), strict=True))
+        return {tag: TagMastery(*own, is_mastered(own)) for tag, own in found}, recall

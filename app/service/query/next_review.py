@@ -10,13 +10,7 @@ from app.schedule.intervals.due import REASONS, Due, dues_of, set_due_times
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.policies.policy import Overrides, merged
 from app.service.query.tag_recall import tag_memories
-from app.service.schemas import (
-    DaysOff,
-    ItemOrTag,
-    PolicySettings,
-    TimeOut,
-    about,
-)
+from app.service.schemas import DaysOff, ItemOrTag, PolicySettings, TimeOut, about
 from app.service.state.context import Context
 from app.service.state.requests import Asked, memories_named
 

@@ -10,25 +10,14 @@ from pydantic import Field, model_validator
 
 from app.errors import FieldRefusedError
 from app.events.event import DEFAULT_QUIZ_TYPE, STUDY, result_of
-from app.events.fields import (
-    GRADES,
-    Choices,
-    Duration,
-    FieldError,
-    Name,
-)
+from app.events.fields import GRADES, Choices, Duration, FieldError, Name
 from app.model.log import Events
 from app.model.predict import scheduled_curves
 from app.schedule.course.skills import put_skills_tested
 from app.schedule.intervals.due import due_columns
 from app.schedule.memories.apply import TableEvents, apply_events
 from app.schedule.memories.memory_table import STRENGTH_RECALL
-from app.service.schemas import (
-    PlanTime,
-    Strict,
-    TimeOut,
-    about,
-)
+from app.service.schemas import PlanTime, Strict, TimeOut, about
 from app.service.state.requests import Asked, memories_named
 from app.service.state.syllabuses import NotQuickError
 

@@ -8,13 +8,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from app.events.fields import Choices, FieldError, Name, Time
-from app.service.schemas import (
-    MAX_BATCH,
-    ItemOrTag,
-    Strict,
-    TimeOut,
-    about,
-)
+from app.service.schemas import MAX_BATCH, ItemOrTag, Strict, TimeOut, about
 
 
 class Question(NamedTuple):

@@ -14,16 +14,9 @@ from app.service.core import Service
 from app.service.experiments.members import join_experiments
 from app.service.planning.courses import with_courses_settled
 from app.service.planning.days import DayBoundary
-from app.service.query.mastery import TagMastery, tag_mastery
+from app.service.query.mastery import TagMastery, TagQuestions
 from app.service.query.warnings import Warnings
-from app.service.schemas import (
-    Estimate,
-    PolicySettings,
-    PolicyView,
-    Strict,
-    TimeOut,
-    about,
-)
+from app.service.schemas import Estimate, PolicySettings, PolicyView, Strict, TimeOut, about
 from app.service.state.assigned import SET_BY_TOKEN
 from app.service.state.context import Context
 from app.service.tokens import tokens_in_use
@@ -80,7 +73,7 @@ def describe_user(service: Service, name: str) -> User:
         learner.user.name,
         Estimate(*ability(table.model, learner.state)),
         Estimate(*retention(table.model, learner.state)),
-        tag_mastery(context, sorted(tags)),
+        TagQuestions.of(context, sorted(tags)).mastery(_steadied(context))[0],
         learner.event_count,
         learner.last_event_us,
         PolicyView.model_validate(table.policies.policy(table.learners[0])),
@@ -106,3 +99,11 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
         if "cohorts" in changes:
             join_experiments(connection, [user.name])
     return describe_user(service, user.name)
+
+
+def _steadied(context: Context) -> Context:
+    """To a thousandth of the time since their last event, so that asking twice agrees."""
+    idle_us = context.at_us - (context.learner.last_event_us or 0)
+    return context._replace(
+        at_us=context.at_us - idle_us % (1 << max(idle_us.bit_length() - 10, 0))
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.events.times import now_us
-from app.model.log import Kind
+from app.model.log import Kind, spans
 from app.model.replay import new_memories
 from app.schedule.memories.apply import TableEvents, apply_events, reaches_redraw
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
@@ -106,7 +106,7 @@ class Pending(NamedTuple):
 
     def spans(self) -> list[slice]:
         """Each learner's events."""
-        return _spans(self.columns.events.learner, len(self.learners))
+        return spans(self.columns.events.learner, len(self.learners))
 
     def applied(self, event_counts: Sequence[int]) -> list[LoadedLearner]:
         """The learners afterwards, who then hold their events up to these."""
@@ -127,7 +127,7 @@ class Pending(NamedTuple):
         touched = events.learner.astype(np.int64) << 32 | events.item  # which sorts by both
         pairs = np.unique(touched)
         places, tables, chosen, done = np.empty(len(pairs), np.int32), [], [], 0
-        by_learner = self.learners, self.spans(), _spans(pairs >> 32, len(self.learners))
+        by_learner = self.learners, self.spans(), spans(pairs >> 32, len(self.learners))
         for learner, own, own_pairs in zip(*by_learner, strict=True):
             table, rows = with_rows(learner.table, pairs[own_pairs] & 0xFFFFFFFF, self.items)
             if len(rows) and reaches_redraw(table.learners[0], own.stop - own.start):
@@ -172,10 +172,10 @@ class Pending(NamedTuple):
         for name in ("time_us", "result", "duration_ms"):
             answers[name] = getattr(events, name)[rows]
         types = list(map(self.quiz_types.__getitem__, events.quiz[rows].tolist()))
-        spans = _spans(events.learner[rows], len(self.learners))
+        by_learner = spans(events.learner[rows], len(self.learners))
         return [
             learner.pace.after(answers[own], types[own])
-            for learner, own in zip(self.learners, spans, strict=True)
+            for learner, own in zip(self.learners, by_learner, strict=True)
         ]
 
 
@@ -206,11 +206,6 @@ def joined_table(
     chosen = chosen or [np.arange(len(table)) for table in tables]
     items = [table.items.take(rows) for table, rows in zip(tables, chosen, strict=True)]
     return _gathered(tables, chosen, ItemColumns.joined(items))
-
-
-def _spans(owner: NDArray[Any], count: int) -> list[slice]:
-    bounds = owner.searchsorted(np.arange(count + 1, dtype=owner.dtype)).tolist()
-    return list(map(slice, bounds, bounds[1:]))
 
 
 def with_rows(

@@ -18,7 +18,7 @@ LONG_HISTORY_EVENTS = 4000
 LAG_EVENTS = 200
 # A snapshot is renewed once this many events have had to be read, or a copy has gone this far on.
 EVENTS_READ, EVENTS_ADDED = 50, 500
-_MOST_WAITING_ROWS = 100_000
+_MOST_WAITING_ROWS = 25_000  # each is in memory three times while it is being stored
 
 
 def is_far_past_snapshot(copy: LoadedLearner) -> bool:

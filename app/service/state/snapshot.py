@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from zlib import crc32
 
 import numpy as np
@@ -72,6 +73,7 @@ def restored(
     if (items := items_of(np.frombuffer(ids, np.int64).tolist())) is None:
         return None
     fields = header["fields"] | dict(zip(header["binary"], map(bytes, binary), strict=True))
+    fields["quiz_tally"] = tuple(map(tuple, fields["quiz_tally"]))
     table = replace(
         blank.table,
         learners=[blank.table.learners[0]._replace(**fields)],
@@ -81,7 +83,7 @@ def restored(
         stats=np.frombuffer(stats, REVIEW_STATS),
         known_rules=None,
     )
-    has_new_items = any(item.revision > header["catalog_revision"] for item in items)
+    has_new_items = max(map(attrgetter("revision"), items), default=0) > header["catalog_revision"]
     if has_new_items and header["names"] != _names_key(table.items):
         return None
     if is_outdated := has_new_items or header["policies"] != _policies_key(blank):

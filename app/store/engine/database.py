@@ -65,6 +65,7 @@ class Database:
                 for by_index in (True, False, True)
             ]
         self._readers, self._snapshots, self._writers = self._engines
+        self._spare_reader = list[Connection]()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -126,7 +127,7 @@ class Database:
     def _connected(self, engine: Engine) -> Iterator[Connection]:
         is_lost = False
         try:
-            with engine.connect() as connection:
+            with self._reader() if engine is self._readers else engine.connect() as connection:
                 session = driver(connection)
                 try:
                     yield connection
@@ -141,6 +142,26 @@ class Database:
             if explained := _explained(cause, is_lost):
                 raise explained from error
             raise
+
+    @contextmanager
+    def _reader(self) -> Iterator[Connection]:
+        """One stays out of the pool between reads, since a checkout costs a third of a look-up."""
+        try:
+            connection = self._spare_reader.pop()
+        except IndexError:
+            connection = self._readers.connect()
+        if not self.is_sqlite and postgresql.is_closed(driver(connection)):
+            connection.invalidate()
+            connection = self._readers.connect()
+        pool, is_kept = self._readers.pool, False
+        try:
+            yield connection
+            is_kept = not (self._spare_reader or connection.invalidated)
+        finally:
+            if is_kept and pool is self._readers.pool:
+                self._spare_reader.append(connection)
+            else:
+                connection.close()
 
     def check_writable(self) -> None:
         """Raises `UnavailableError` if the database is down or takes no writes. It never waits."""
@@ -180,6 +201,9 @@ class Database:
 
     def close(self) -> None:
         """Close idle connections. The database can still be used afterwards."""
+        with suppress(IndexError):
+            while True:
+                self._spare_reader.pop().close()
         for engine in self._engines:
             engine.dispose()
 

@@ -129,10 +129,16 @@ def _require_utf8(session: Session) -> None:
         )
 
 
-def _replace_if_closed(session: Session, *_: object) -> None:
+def is_closed(session: Session) -> bool:
     """A server that ends an idle session says why, and then hangs up. Neither needs a query."""
     try:
         session.pgconn.consume_input()
         session.pgconn.consume_input()
-    except psycopg.OperationalError as error:
-        raise exc.DisconnectionError from error
+    except psycopg.OperationalError:
+        return True
+    return False
+
+
+def _replace_if_closed(session: Session, *_: object) -> None:
+    if is_closed(session):
+        raise exc.DisconnectionError

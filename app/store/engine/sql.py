@@ -20,6 +20,7 @@ from sqlalchemy import (
     FromClause,
     Integer,
     LargeBinary,
+    String,
     Table,
     Text,
     bindparam,
@@ -49,6 +50,7 @@ class _Compiled:
         self.sql, self._defaults, self.order = str(compiled), compiled.params, compiled.positiontup
         columns = getattr(statement, "selected_columns", ())
         self._gives_rows = len(columns) > 0
+        self._is_small = all(isinstance(column.type, Integer | String) for column in columns)
         # SQLite has no booleans or JSON of its own; psycopg gives both ready made.
         readers = (c.type.result_processor(dialect, None) for c in columns if self.order)
         self._readers = [(n, read) for n, read in enumerate(readers) if read]
@@ -56,7 +58,10 @@ class _Compiled:
     def run(self, connection: Connection, values: dict[str, Any], prepare: bool) -> list[Any]:
         values, session = self._defaults | values, driver(connection)
         if self.order is None:
-            cursor = session.execute(self.sql, values, prepare=prepare, binary=True)
+            # A cursor that is used again keeps its converters, but also holds its last rows.
+            kept = connection.info if prepare and self._is_small else {}
+            cursor: Any = kept.get(self) or kept.setdefault(self, session.cursor(binary=True))
+            cursor.execute(self.sql, values, prepare=prepare)
             return list(cursor.fetchall()) if self._gives_rows else []
         rows = session.execute(self.sql, [values[name] for name in self.order]).fetchall()
         if not (rows and self._readers):

@@ -33,8 +33,10 @@ save_completions = Upsert(list(done), key=["user_name", "assignment_id"], update
 
 def assignments_of(connection: Connection, cohorts: Collection[str]) -> list[Assignment]:
     """The earliest due first."""
+    if not cohorts:
+        return []
     query = select(assignments).where(c.cohort.in_(cohorts)).order_by(c.due_us, c.cohort, c.name)
-    return list(map(Assignment._make, connection.execute(query))) if cohorts else []
+    return list(map(Assignment._make, connection.execute(query)))
 
 
 def replace(connection: Connection, old: Assignment | None, new: Assignment | None) -> None:

@@ -6,11 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from app.store.engine.sql import Keyed, Upsert
-from app.store.tables import (
-    experiment_users,
-    experiments,
-    users,
-)
+from app.store.tables import experiment_users, experiments, users
 
 
 class Experiment(NamedTuple):
