@@ -172,3 +172,13 @@ def test_the_next_item_comes_with_the_answer_and_studying_ahead_lasts(ui, user):
     ui.button("good").click()
     ui.button("Next item").click()
     ui.shows("How did it go?")
+
+
+@on_sqlite
+def test_a_questions_curve_is_said_to_be_its_skills(dashboard_of, api, user):
+    skill = f"skill of {user}"
+    api.change("/v1/tags", tags=[{"tag": skill, "skill": True}])
+    api.record(**review(f"question of {user}", user=user, tags=[skill]))
+    ui = dashboard_of(api)
+    ui.open(f"study?user={user}")
+    ui.shows(f"a fresh question of the skill {skill}")

@@ -52,13 +52,18 @@ export async function study(query) {
   const recorded = []; // answers that can still be undone, the latest last
   let ahead = false; // once asked for, it lasts
 
-  const curveCard = (...content) => [html("h2", {}, "Forgetting curve"), soft("The chance of recall over time. Answers to other items move it a little too."), ...content];
+  const curveCard = (content, skill) => [
+    html("h2", {}, "Forgetting curve"),
+    soft(skill ? `The chance on a fresh question of the skill ${legible(skill)}. This one may be easier or harder.`
+      : "The chance of recall over time. Answers to other items move it a little too."),
+    content,
+  ];
 
   /** Gives a promise of the curve, which a later call can take as `before`, to compare with. */
   function draw({ item, skill }, before) {
     const read = () => get("curve", skill ? { user, tag: skill } : { user, item });
     const loading = read();
-    picture.load(async () => curveCard(curveChart(await loading.catch(read), await before)));
+    picture.load(async () => curveCard(curveChart(await loading.catch(read), await before), skill));
     return loading.catch(() => null);
   }
 
