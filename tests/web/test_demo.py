@@ -53,6 +53,9 @@ def test_the_printed_link_leads_to_a_verdict_a_broken_item_and_an_experiment(ui,
     ui.follow("Experiments")
     ui.shows("new-items: two-a-day is better")
     ui.shows(demo.read("/v1/experiments/new-items")["verdict"]["text"])
+    ui.shows("the difference may be chance")
+    gaps = ui.page.locator(".card:has(h2:text-is('Differences')) td.number .soft")
+    expect(gaps).to_have_text([re.compile(r"\d\.\d to \S+\.\d$")] * 4)
 
 
 def test_a_teacher_finds_who_needs_help_and_with_what(ui, demo):

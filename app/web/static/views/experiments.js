@@ -25,7 +25,7 @@ export async function experiments(query) {
 }
 
 function amount({ value, low, high }, factor = 1, signDisplay = "auto") {
-  const figure = (number) => (factor * number).toLocaleString(undefined, { maximumFractionDigits: 1, signDisplay });
+  const figure = (number) => (factor * number).toLocaleString(undefined, { minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay });
   return value == null ? "–" : [figure(value), low != null && high != null && soft(`${figure(low)} to ${figure(high)}`)];
 }
 
@@ -79,7 +79,7 @@ function report(experiment, body) {
         ["Minutes studied", "number", ([, arm]) => amount(arm.minutes)],
         ["Known per hour", "number", ([, arm]) => amount(arm.items_known_per_hour)],
       ], Object.entries(arms), "stacked")),
-    card("Differences", "The first arm less the second. Where the interval takes in 0, no difference is shown.",
+    card("Differences", "The first arm less the second. Where the interval takes in 0, the difference may be chance.",
       table([
         ["Arms", "name", ({ arm, versus }) => `${arm} − ${versus}`],
         ["Recall, in points", "number", (gap) => amount(gap.recall, 100, "exceptZero")],
