@@ -96,6 +96,8 @@ def test_a_learners_page_shows_their_skills_what_is_locked_and_each_curve(ui, de
     ui.open("learner?user=learner-41")
     ui.shows("placed out")
     ui.lacks("Memories")
+    rows.filter(has_text="placed out").first.get_by_role("button").click()
+    ui.shows("Skipped after the placement test")
 
 
 def test_sign_in_says_where_the_key_is_and_why_one_is_refused(ui, demo):

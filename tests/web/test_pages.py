@@ -1,6 +1,7 @@
 """Empty pages, lists and the model's versions. No worker runs, so the tests do its part."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -234,3 +235,17 @@ def test_a_decided_experiment_can_be_adopted_and_ended(ui):
     ui.shows("trial has ended")
     assert ui.api.read("/v1/policy")["target_recall"] == 0.95
     assert ui.api.read("/v1/experiments")["experiments"] == []
+
+
+@on_sqlite
+def test_a_learners_page_says_why_a_weak_item_and_a_lesson_wait(ui):
+    now = datetime.now(UTC)
+    ui.api.change("/v1/items", items=[{"item": tag, "tags": [tag]} for tag in ("one", "two")])
+    ui.api.change("/v1/tags", tags=[{"tag": "two", "requires": ["one"]}])
+    ui.api.change("/v1/users/ana", enrolled_tags=["one", "two"])
+    times = [(now - timedelta(days=day, minutes=1)).isoformat() for day in range(10)]
+    ui.api.record_all([{"user": "ana", "item": "one", "result": 0, "timestamp": t} for t in times])
+    ui.open("learner?user=ana")
+    expect(ui.column(3, ".memories")).to_have_text("set aside")
+    ui.shows("Set aside until")
+    ui.shows("two requires one.")

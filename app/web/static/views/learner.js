@@ -13,6 +13,8 @@ const NEVER_DAYS = 36_500;
 /** Why it will not come up, if so. A retired or left item keeps its due time, for when it is brought back. */
 const whyNotDue = ({ retired, in_study, last_event_at, due_at, reason }) =>
   (retired ? "retired" : last_event_at && !in_study ? "left" : due_at ? null : reason.replaceAll("_", " "));
+/** A leech is weak and yet not due, which looks wrong unless it is said. */
+const isResting = ({ reason, due_at }) => reason === "resting" && Date.parse(due_at) > Date.now();
 const dueTime = (memory) => (whyNotDue(memory) ? Number.MAX_VALUE : Date.parse(memory.due_at));
 const ORDERS = {
   Weakest: (a, b) => a.recall - b.recall,
@@ -97,7 +99,8 @@ async function memoryCurves(user, memories) {
         ["Item", "clipped", (memory) => html("button", { class: "link", name: memory.item, title: itemName(memory),
           "aria-pressed": String(memory === chosen), click: () => pick(memory) }, itemName(memory))],
         ["Recall", "number", ({ recall }) => percent(recall)],
-        ["Due", "number", (memory) => whyNotDue(memory) ?? html("time", { datetime: memory.due_at, title: moment(memory.due_at) }, fromNow(memory.due_at))],
+        ["Due", "number", (memory) => whyNotDue(memory) ?? html("time", { datetime: memory.due_at, title: moment(memory.due_at) },
+          isResting(memory) ? "set aside" : fromNow(memory.due_at))],
       ], rows.slice(offset, offset + PAGE)),
       rows.length > 0 && pager(offset, PAGE, rows.length, (text, to) => html("button", { click: () => update({ offset: to }) }, text)),
     ]);
@@ -114,7 +117,7 @@ async function memoryCurves(user, memories) {
     const why = whyNotDue(memory);
     return picture.load(async () => [
       html("h2", {}, itemName(memory)),
-      soft(`${counted(reviews, "review")}, ${count(misses)} missed. ${why ? `Not due: ${why}` : `Due ${moment(memory.due_at)}`}.${halfLife} `, to && `Drawn until ${date(to, { year: "numeric" })}. `, memory.leech && badge("keeps being missed", "warm")),
+      soft(`${counted(reviews, "review")}, ${count(misses)} missed. ${why ? `Not due: ${why}` : `${isResting(memory) ? "Set aside until" : "Due"} ${moment(memory.due_at)}`}.${halfLife} `, to && `Drawn until ${date(to, { year: "numeric" })}. `, memory.leech && badge("keeps being missed", "warm")),
       curveChart({ ...(await get("curve", { user, item: memory.item, to })), ...(why && { due_at: null }) }),
     ]);
   }

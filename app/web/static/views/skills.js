@@ -15,7 +15,7 @@ const STATUS = { learnt: "learnt", learning: "learning", skipped: "placed out", 
 export async function skillCurves(user, { skills, locked }) {
   const names = new Map(skills.map(({ tag, label }) => [tag, label ?? legible(tag)]));
   const name = (tag) => names.get(tag) ?? legible(tag);
-  const needs = (tag) => (Object.hasOwn(locked, tag) ? `It requires ${locked[tag].map(name).join(", ")}.` : "");
+  const needs = (tag) => `requires ${locked[tag].map(name).join(", ")}.`;
   const lessons = Object.keys(locked).filter((tag) => !names.has(tag));
   const lockedLessons = lessons.length > 0 && card("Locked lessons", null,
     lessons.slice(0, MOST_LESSONS).map((tag) => html("p", {}, html("strong", {}, name(tag)), " ", needs(tag))),
@@ -44,7 +44,9 @@ export async function skillCurves(user, { skills, locked }) {
   function choose(skill) {
     update({ chosen: skill });
     const { tag, status, mastery, due_at } = skill;
-    const next = due_at ? `Due ${moment(due_at)}.` : status === "locked" ? `Locked. ${needs(tag)}` : "";
+    const next = due_at ? `Due ${moment(due_at)}.`
+      : status === "locked" ? `Locked.${Object.hasOwn(locked, tag) ? ` It ${needs(tag)}` : ""}`
+      : status === "skipped" ? "Skipped after the placement test. The chance rests on few answers until the queue checks it." : "";
     return picture.load(async () => {
       const curve = await get("curve", { user, tag });
       return [
@@ -56,5 +58,5 @@ export async function skillCurves(user, { skills, locked }) {
   }
 
   await choose(skills[first]);
-  return [pair(card("Skills", "In course order. Mastery is the chance of answering a fresh question now.", list.element), picture.element), lockedLessons];
+  return [pair(card("Skills", "In course order. Mastery is the chance of answering a fresh question now, and mastered means that it is clearly high.", list.element), picture.element), lockedLessons];
 }
