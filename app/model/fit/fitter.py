@@ -21,6 +21,9 @@ _ROUNDS = (2, 0, 5, 8, 9)
 _FULL_ROUNDS = 2
 # The prior is wide, since real logs differ widely. On far fewer reviews than this it is tightened.
 _REVIEWS_TO_TRUST = 1_000
+# How far learners may stray in the decays that a forecast of a year rests on. A fit would widen
+# these to suit short gaps, and so get round the reference histories, which hold only the mean.
+_HELD, _HELD_PRECISION = ("spread.late_decay", "spread.slow_decay", "spread.far_decay"), 400.0
 
 
 def fit(
@@ -45,7 +48,9 @@ def fit(
         None if scheduled is None else Reference(space, prior, sample, weights, scheduled, hold)
     )
     caution = 1 + _REVIEWS_TO_TRUST / max(reviews, 1)
-    descent = Descent(space.centre, caution * space.precision, space.centre)
+    precision = caution * space.precision
+    precision[[list(RANGES).index(name) for name in _HELD]] = _HELD_PRECISION
+    descent = Descent(space.centre, precision, space.centre)
     full_rounds = 0 if sample is log else _FULL_ROUNDS
 
     # A pass of the optimiser costs about as much as two steps on the item effects.
