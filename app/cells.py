@@ -14,3 +14,8 @@ def as_cell(value: object) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """A half goes up, as it does in the dashboard."""
+    return f"{int(100 * share + 0.5)}%"

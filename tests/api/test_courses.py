@@ -169,6 +169,12 @@ def test_readiness_on_a_few_skills_is_not_taken_for_a_test_of_so_few_questions(m
     assert 0.1 < score["high"] - score["low"] < 0.5
 
 
+def test_readiness_on_what_is_all_unseen_has_a_wide_interval_that_is_not_everything(student):
+    student.items("a", 200)
+    score = student.read("readiness", tag=student.tag("a"))["without_study"]
+    assert 0.02 < score["low"] < 0.2 < 0.8 < score["high"] < 0.98
+
+
 def test_a_question_that_was_once_missed_recovers_with_its_skill(student):
     missed, *others = student.items("a", 40)
     student.set(skill=True, a=[])

@@ -82,3 +82,6 @@ def test_a_course_never_opened_is_a_risk_and_one_miss_is_no_topic_to_reteach(api
         ("sums", True),
         ("latin", False),
     ]
+    work = {"tags": [f"{user} fractions"], "due_at": "2999-01-01T00:00:00Z"}
+    api.change(f"/v1/cohorts/{user}/assignments/fractions", **work)
+    assert at_risk(api, user)["d"]["at_risk"] == ["tag_not_started"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from app.model.doubt import Doubt, Groups
 from app.model.kernels.compiled import Floats
-from app.model.summaries import Estimate
+from app.model.summaries import Estimate, estimates
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.policies.rules import Mask
 
@@ -27,8 +27,12 @@ class ExamScore(NamedTuple):
     doubt: float  # a standard deviation: how far the model may be out, for all answers at once
 
     def estimate(self) -> Estimate:
-        margin = _NINETY_PERCENT * (self.luck_variance + self.doubt**2) ** 0.5
-        return Estimate(self.mean, max(self.mean - margin, 0.0), min(self.mean + margin, 1.0))
+        """Doubt acts in log-odds, so however wide it is, it stops short of 0 and 1."""
+        mean, luck = self.mean, _NINETY_PERCENT * self.luck_variance**0.5
+        variance = (self.doubt / max(mean * (1 - mean), 1e-12)) ** 2
+        _, low, high = estimates(np.array(mean), np.array(variance)).tolist()
+        below, above = math.hypot(mean - low, luck), math.hypot(high - mean, luck)
+        return Estimate(mean, max(mean - below, 0.0), min(mean + above, 1.0))
 
 
 def learner_doubt(table: MemoryTable, recall: Floats, at_us: int) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from cachetools import LRUCache
 from pydantic import Field
 
+from app.cells import percent
 from app.events.fields import Tag
 from app.events.times import now_us
 from app.model.items import distinct_tags
@@ -129,7 +130,9 @@ def _behind(
         if own.status == "behind":
             score = own.score_at_usual_pace or own.score
             verb = "is heading for" if context.at_us < work.due_us else "is late, at"
-            text = f"{verb} {score:.0%} on {work.name}, with {own.covered:.0%} of it covered"
+            text = (
+                f"{verb} {percent(score)} on {work.name}, with {percent(own.covered)} of it covered"
+            )
             yield Concern("behind_on_assignment", score, text, work.name)
         elif own.status == "not_started" and 2 * context.at_us > work.set_us + work.due_us:
             yield Concern("behind_on_assignment", 0, f"has done 0% of {work.name}", work.name)
@@ -180,7 +183,7 @@ def _progress(
             for tag, (count, known, reviews) in sums.items()
         },
         learner.profile.get("enrolled_tags", ()),
-        {*learner.profile.get("left_tags", ()), *learner.assigned},
+        learner.profile.get("left_tags", ()),
         behind,
     )
 

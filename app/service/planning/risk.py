@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Annotated, Literal, NamedTuple, get_args
 
-from app.cells import counted
+from app.cells import counted, percent
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
 from app.service.query.mastery import TagMastery
@@ -68,7 +68,7 @@ class Progress(NamedTuple):
     results: Floats  # from `recent_results`
     topics: Mapping[str, Topic]
     enrolled: Collection[str]
-    excused: Collection[str]  # tags that they have left, or still have time for
+    left: Collection[str]
     assignments: Sequence[Concern]
 
 
@@ -135,16 +135,16 @@ def _of_knowledge(member: Progress, norms: Norms, weak: Sequence[str]) -> Iterat
     if count := len(member.results):
         rate, error = float(member.results.mean()), (_SOUND * (1 - _SOUND) / count) ** 0.5
         if rate < min(_STRUGGLING, _SOUND - _STANDARD_ERRORS * error) and count > FEWEST_ANSWERS:
-            yield Concern("struggling", rate, f"{rate:.0%} right in the last {count} answers")
+            yield Concern("struggling", rate, f"{percent(rate)} right in the last {count} answers")
     for tag in weak[:1]:
         own, usual = member.topics[tag].mastery.value, norms.mastery[tag]
-        text = f"{own:.0%} on {tag}, where the class has {usual:.0%}{_and_more(weak)}"
+        text = f"{percent(own)} on {tag}, where the class has {percent(usual)}{_and_more(weak)}"
         yield Concern("weak_on_tag", own, text, tag)
 
 
 def _of_work(member: Progress, norms: Norms) -> Iterator[Concern]:
     # With no enrolment to go by, a learner is taken to share the class's courses.
-    expected = {*(member.enrolled or norms.answered)} - {*member.topics, *member.excused}
+    expected = {*(member.enrolled or norms.answered)} - {*member.topics, *member.left}
     unopened = sorted(tag for tag in expected if 2 * norms.answered.get(tag, 0) > norms.started)
     for tag in unopened[:1]:
         text = f"nothing of {tag}, which {norms.answered[tag]:,} have begun{_and_more(unopened)}"
@@ -155,9 +155,11 @@ def _of_work(member: Progress, norms: Norms) -> Iterator[Concern]:
     late_share = member.late / max(member.seen, 1)
     if member.seen <= min(_BEHIND_SHARE * norms.seen, norms.seen - _FEWEST_ITEMS_BEHIND):
         share = member.seen / norms.seen
-        yield Concern("falling_behind", share, f"has seen {share:.0%} as many items as the class")
+        yield Concern(
+            "falling_behind", share, f"has seen {percent(share)} as many items as the class"
+        )
     elif member.late >= _FEWEST_ITEMS_BEHIND and late_share >= norms.late_share + _EXTRA_LATE_SHARE:
-        text = f"is up to date on {1 - late_share:.0%} of their items"
+        text = f"is up to date on {percent(1 - late_share)} of their items"
         yield Concern("falling_behind", 1 - late_share, text)
 
 
