@@ -54,8 +54,7 @@ def _as_text(result: "Audit") -> str:
     for number, check in enumerate(result.checks, 1):
         lines.append(f"{number}. {check.question}")
         for finding in check.findings:
-            advice = f" {finding.advice}" * (finding.status == "warning")
-            lines += wrap(
-                printable(f"[{finding.status}] {finding.name}. {finding.verdict}{advice}")
-            )
+            advice = f" {finding.advice}" if finding.is_faulty else ""
+            text = f"[{finding.status}] {finding.name}. {finding.verdict}{advice}"
+            lines += wrap(printable(text))
     return "\n".join(lines)

@@ -44,7 +44,7 @@ def expected(planted):
 def test_nobody_learns(random, planted):
     item, log_odds = additive_class(random, gain=0 if planted else 0.15)
     log = log_of(item, answers(random, log_odds - (not planted)), one_tag_each(60, 3))
-    practice, final_state = check_learning(evidence_of(log)).findings
+    practice, final_state = check_learning(evidence_of(log))
     assert practice.status == final_state.status == expected(planted)
     assert [tag["items"] for tag in practice.figures["tags"]] == [20, 20, 20]
 
@@ -53,7 +53,7 @@ def test_passes_that_lead_to_harder_items_look_like_unlearning(random):
     result = np.zeros((300, 20))
     for n in range(20):
         result[:, n] = answers(random, 1.5 - 0.3 * result.sum(axis=1))
-    practice, _ = check_learning(evidence_of(log_of(0, result, [("a",)]))).findings
+    practice, _ = check_learning(evidence_of(log_of(0, result, [("a",)])))
     assert [tag["region"] for tag in practice.figures["tags"]] == ["unlearning"]
 
 
@@ -106,7 +106,7 @@ def test_the_fit_depends_on_history_length(random, planted):
     known = np.arange(60) >= random.geometric(0.1, (200, 1))
     log_odds = np.tile(late_gain - 1, (200, 1)) if planted else np.where(known, 2.0, -1.0)
     log = log_of(shuffled_items(random, 200, 60, 60), answers(random, log_odds), [("a",)] * 60)
-    predictions, parameters = check_history(evidence_of(log)).findings
+    predictions, parameters = check_history(evidence_of(log))
     assert predictions.status == parameters.status == expected(planted)
 
 
@@ -117,7 +117,7 @@ def test_a_cohort_is_promised_too_much(random, planted):
     log_odds = np.full(item.shape, 2.0) - 2.5 * planted * is_minority * (np.arange(8) >= 2)
     cohorts = [("few",) if own else ("many",) for own in is_minority[:, 0]]
     log = log_of(item, answers(random, log_odds), [("a",)] * 20)
-    finding, _ = check_fairness(evidence_of(log, cohorts)).findings
+    finding, _ = check_fairness(evidence_of(log, cohorts))
     assert ("cohort few" in finding.figures["flagged"]) == planted
     assert finding.status == expected(planted)
 
@@ -129,7 +129,7 @@ def test_a_cohort_is_declared_masters_too_early(random, planted):
     log_odds = np.full(item.shape, 3.0) - 3 * planted * is_minority * (np.arange(12) >= 3)
     cohorts = [("few",) if own else ("many",) for own in is_minority[:, 0]]
     log = log_of(item, answers(random, log_odds), [("a",)] * 20)
-    _, finding = check_fairness(evidence_of(log, cohorts)).findings
+    _, finding = check_fairness(evidence_of(log, cohorts))
     assert ("cohort few" in finding.figures["flagged"]) == planted
     assert finding.status == expected(planted)
 
@@ -140,7 +140,7 @@ def test_slow_learners_are_promised_too_much(random, planted):
     item, is_slow = shuffled_items(random, 600, 12, 6), np.arange(600)[:, None] % 3 == 0
     log_odds = 2.0 - 4 * planted * is_slow * (np.arange(6) % 4 > 0)
     log = log_of(item, answers(random, log_odds), one_tag_each(12, 1))
-    calibration, _ = check_fairness(evidence_of(log)).findings
+    calibration, _ = check_fairness(evidence_of(log))
     assert ("slow learners" in calibration.figures["flagged"]) == planted
 
 
@@ -149,7 +149,7 @@ def test_broken_items(random, planted):
     item, log_odds = additive_class(random, gain=0, learners=500)
     if planted:
         log_odds = np.select([item == 3, item == 7, item == 11], [-log_odds, -4, 0], log_odds)
-    (finding,) = check_items(evidence_of(log_of(item, answers(random, log_odds)))).findings
+    (finding,) = check_items(evidence_of(log_of(item, answers(random, log_odds))))
     faults = {
         "<item 3>": "stronger learners do worse",
         "<item 7>": "almost nobody passes",

@@ -11,15 +11,7 @@ from app.evaluation.plotting import MODEL, OBSERVED, as_svg, new_axes
 from app.evaluation.scores import mean_by_learners
 from app.model.summaries import MASTERY_RECALL
 from app.research.audit.evidence import Evidence, independent_units
-from app.research.audit.findings import (
-    Check,
-    Finding,
-    Plot,
-    Table,
-    cannot_tell,
-    is_clear,
-    status_of,
-)
+from app.research.audit.findings import Finding, Plot, Table, cannot_tell, is_clear
 from app.research.mastery.rules import first_declared
 from app.research.mastery.served import served_rule
 
@@ -43,20 +35,19 @@ class Group(NamedTuple):
         return self.predicted - self.observed
 
 
-def check_fairness(evidence: Evidence) -> Check:
+def check_fairness(evidence: Evidence) -> list[Finding]:
     met = evidence.met
     first = first_declared(met, served_rule(evidence.models[0], met))
     answers = evidence.predicted.with_columns(declared=pl.col("row").is_in(met.row[first].tolist()))
     members = _by_pace(evidence.answers, answers) | _by_cohort(evidence, answers)
     if not members:
         why = f"There are no cohorts, and fewer than {_FEWEST_LEARNERS} learners to compare."
-        return Check("Is it fair?", [cannot_tell("Calibration", why)])
+        return [cannot_tell("Calibration", why)]
     at_mastery = {
         name: rows.filter("declared").with_columns(recall=MASTERY_RECALL)
         for name, rows in members.items()
     }
-    has_cohorts = bool(evidence.trial.cohorts)
-    return Check("Is it fair?", [_calibration(members, has_cohorts), _mastery(at_mastery)])
+    return [_calibration(members, bool(evidence.trial.cohorts)), _mastery(at_mastery)]
 
 
 def _by_pace(everything: pl.DataFrame, answers: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -115,18 +106,18 @@ def _calibration(members: dict[str, pl.DataFrame], has_cohorts: bool) -> Finding
     verdict = (
         f"{lead} {worst.name}: {worst.predicted:.0%} predicted, {worst.observed:.0%} observed."
     )
-    advice = "Nothing to do."
-    if wronged:
-        advice = (
-            "Where the model promises too much, reviews come too late: raise those users'"
-            " target_recall. Where it promises too little, lower it."
-        )
-    if not has_cohorts:
-        advice += " To compare your own groups, set users' cohorts or give --cohorts."
+    remedy = (
+        "Where the model promises too much, reviews come too late: raise those users'"
+        " target_recall. Where it promises too little, lower it."
+    )
+    hint = (
+        "" if has_cohorts else " To compare your own groups, set users' cohorts or give --cohorts."
+    )
     caption = (
         "Slow and fast are thirds of the learners, by how they do against others on the same items."
     )
-    return _finding(name, groups, wronged, verdict, advice, caption)
+    found = _finding(name, groups, wronged, verdict, remedy + hint, caption)
+    return found._replace(advice_if_fine=found.advice_if_fine + hint)
 
 
 def _mastery(members: dict[str, pl.DataFrame]) -> Finding:
@@ -142,7 +133,7 @@ def _mastery(members: dict[str, pl.DataFrame]) -> Finding:
     )
     if unmeasured := len(members) - len(groups):
         verdict += f" Of {len(members)} groups, {unmeasured} reached it too seldom to tell."
-    advice = "Ask that group for more evidence before they move on." if short else "Nothing to do."
+    advice = "Ask that group for more evidence before they move on."
     caption = "Scored on each learner's next question on a tag, once the API first says `mastered`."
     return _finding(name, groups, short, verdict, advice, caption)
 
@@ -156,7 +147,7 @@ def _finding(
         "flagged": [group.name for group in flagged],
     }
     plot, table = Plot(caption, partial(_plot, groups)), Table(header, groups)
-    return Finding(name, status_of(flagged), verdict, advice, figures, plot, table)
+    return Finding(name, bool(flagged), verdict, advice, figures, plot, table)
 
 
 def _plot(groups: list[Group]) -> bytes:

@@ -28,12 +28,21 @@ class Finding(NamedTuple):
     """The answer to one question. `figures` are the numbers behind the verdict, for programs."""
 
     name: str
-    status: Status
+    is_faulty: bool | None  # None if there is no telling
     verdict: str
-    advice: str
+    remedy: str
     figures: Mapping[str, object] = {}
     plot: Plot | None = None
     table: Table | None = None
+    advice_if_fine: str = "Nothing to do."
+
+    @property
+    def status(self) -> Status:
+        return {True: Status.WARNING, False: Status.FINE, None: Status.UNKNOWN}[self.is_faulty]
+
+    @property
+    def advice(self) -> str:
+        return self.advice_if_fine if self.status is Status.FINE else self.remedy
 
 
 class Check(NamedTuple):
@@ -46,12 +55,8 @@ class Check(NamedTuple):
         return next(s for s in (Status.WARNING, Status.FINE, Status.UNKNOWN) if s in found)
 
 
-def cannot_tell(name: str, why: str, advice: str = "Audit again with more data.") -> Finding:
-    return Finding(name, Status.UNKNOWN, why, advice)
-
-
-def status_of(is_faulty: object) -> Status:
-    return Status.WARNING if is_faulty else Status.FINE
+def cannot_tell(name: str, why: str, remedy: str = "Audit again with more data.") -> Finding:
+    return Finding(name, None, why, remedy)
 
 
 def is_clear(difference: float, standard_error: float | None, least: float) -> bool:

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 from app.evaluation.plotting import GUIDE, MODEL, as_svg, new_axes
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY, Kind, Log
-from app.research.audit.findings import Finding, Plot, cannot_tell, status_of
+from app.research.audit.findings import Finding, Plot, cannot_tell
 from app.research.models.interface import previous_rows
 
 _NAME = "Gaps"
@@ -28,7 +28,7 @@ def check_gaps(log: Log) -> Finding:
     if steps.min() == steps.max():
         verdict = "Events have no times, or evenly spaced ones, so forgetting cannot be measured."
         advice = "Record when each answer was given. Until then, do not rely on due times."
-        return Finding(_NAME, status_of(True), verdict, advice, {"spaced_reviews": 0})
+        return Finding(_NAME, True, verdict, advice, {"spaced_reviews": 0})
 
     days = np.where(previous >= 0, events.time_us - events.time_us[previous], 0)
     days = days / MICROSECONDS_PER_DAY
@@ -39,7 +39,7 @@ def check_gaps(log: Log) -> Finding:
             " too few to measure forgetting. The curve is mostly the shipped one."
         )
         advice = "Bring some items back after days and weeks before relying on due times."
-        return Finding(_NAME, status_of(True), verdict, advice, {"spaced_reviews": len(spaced)})
+        return Finding(_NAME, True, verdict, advice, {"spaced_reviews": len(spaced)})
 
     sample = spaced[:: len(spaced) // _MOST_GAPS + 1]
     unexplained = _unexplained(log, previous, days, sample)
@@ -48,24 +48,18 @@ def check_gaps(log: Log) -> Finding:
         f"After like histories, the middle half of {len(spaced):,} spaced gaps spans a factor of"
         f" {factor:.1f}. "
     )
-    advice = "Nothing to do."
     if is_faulty := factor < _LEAST_FACTOR:
         verdict += "The schedule all but fixes the gap, so what another gap would do is a guess."
-        advice = "Move a few reviews much earlier or later at random, then fit again."
     else:
         verdict += "That is enough to see forgetting."
+    advice = "Move a few reviews much earlier or later at random, then fit again."
     caption = (
         "Gaps of half a day or more. What remains after the item's history is accounted for is"
         " the variety that measures forgetting."
     )
-    return Finding(
-        _NAME,
-        status_of(is_faulty),
-        verdict,
-        advice,
-        {"spaced_reviews": len(spaced), "gap_factor": factor},
-        Plot(caption, partial(_plot, np.log(days[sample]), unexplained)),
-    )
+    figures = {"spaced_reviews": len(spaced), "gap_factor": factor}
+    plot = Plot(caption, partial(_plot, np.log(days[sample]), unexplained))
+    return Finding(_NAME, is_faulty, verdict, advice, figures, plot)
 
 
 def _unexplained(log: Log, previous: np.ndarray, days: Floats, rows: np.ndarray) -> Floats:

@@ -14,15 +14,7 @@ from app.model.log import Kind, Log
 from app.model.model import Model
 from app.model.replay import predict_log
 from app.research.audit.evidence import Evidence, independent_units
-from app.research.audit.findings import (
-    Check,
-    Finding,
-    Plot,
-    Table,
-    cannot_tell,
-    is_clear,
-    status_of,
-)
+from app.research.audit.findings import Finding, Plot, Table, cannot_tell, is_clear
 from app.research.models.bkt_em import BOUNDS, Chances, shared_chances
 from app.research.models.encounters import Encounters
 
@@ -34,28 +26,24 @@ _GROUPS = 8
 _LISTED_PARAMETERS = 5
 
 
-def check_history(evidence: Evidence) -> Check:
-    question, log = "Does the fit depend on history length?", evidence.log
-    fitted, scored = evidence.folds[0]
+def check_history(evidence: Evidence) -> list[Finding]:
+    log, (fitted, scored) = evidence.log, evidence.folds[0]
     shares = history_shares(log)
     short_rows = fitted & (shares < _SHORT_SHARE * shares[fitted].max(initial=0))
     if np.count_nonzero(log.events.kind[short_rows] == Kind.REVIEW) < _FEWEST_ANSWERS:
         why = f"The first quarters of the histories hold fewer than {_FEWEST_ANSWERS} answers."
-        return Check(question, [cannot_tell("Predictions", why)])
+        return [cannot_tell("Predictions", why)]
 
     short_log, long_log = evidence.training_log(short_rows), evidence.training_log(fitted)
     short, long = fit(short_log), evidence.models[0]
     answers = evidence.predicted.filter(scored[evidence.predicted["row"].to_numpy()])
     if len(answers) < _FEWEST_ANSWERS:
-        return Check(
-            question, [cannot_tell("Predictions", "Too few answers are left to compare on.")]
-        )
+        return [cannot_tell("Predictions", "Too few answers are left to compare on.")]
     rows = answers["row"].to_numpy()
     answers = answers.with_columns(
         short=predict_log(short, log)[0][rows], quarter=1 + (4 * shares[rows]).astype(int)
     )
-    findings = [_predictions(answers), _parameters(short_log, long_log, short, long)]
-    return Check(question, findings)
+    return [_predictions(answers), _parameters(short_log, long_log, short, long)]
 
 
 def _predictions(answers: pl.DataFrame) -> Finding:
@@ -82,14 +70,9 @@ def _predictions(answers: pl.DataFrame) -> Finding:
         " Fit again as histories grow."
     )
     caption = "Answers that neither fit has seen. Less data alone adds noise, but no steady gap."
-    return Finding(
-        "Predictions",
-        status_of(is_faulty),
-        verdict,
-        advice if is_faulty else "Nothing to do.",
-        {"largest_shift": shift, "short_log_loss": short, "long_log_loss": long},
-        Plot(caption, partial(_plot_predictions, answers)),
-    )
+    figures = {"largest_shift": shift, "short_log_loss": short, "long_log_loss": long}
+    plot = Plot(caption, partial(_plot_predictions, answers))
+    return Finding("Predictions", is_faulty, verdict, advice, figures, plot)
 
 
 def _parameters(short_log: Log, long_log: Log, short: Model, long: Model) -> Finding:
@@ -99,7 +82,7 @@ def _parameters(short_log: Log, long_log: Log, short: Model, long: Model) -> Fin
     moves = {name: abs(on_long[name] - on_short[name]) for name in chances}
     errors = {name: float(np.hypot(short_errors[name], long_errors[name])) for name in chances}
     moved = [name for name in chances if is_clear(moves[name], errors[name], _LEAST_MOVE)]
-    name, is_faulty = max(moved or chances, key=moves.__getitem__), bool(moved)
+    name = max(moved or chances, key=moves.__getitem__)
     before, after = chances[name]
     verdict = (
         f"Of knowledge tracing's four chances, “{name}” moves most: from {before:.2f} on short"
@@ -108,15 +91,10 @@ def _parameters(short_log: Log, long_log: Log, short: Model, long: Model) -> Fin
     advice = "Use fits for prediction, but do not read their parameters as facts about learners."
     ours = [(key, value, long.parameters[key]) for key, value in short.parameters.items()]
     ours.sort(key=lambda row: -abs(row[1] - row[2]) / (1 + abs(row[2])))
-    return Finding(
-        "Parameters",
-        status_of(is_faulty),
-        verdict,
-        advice if is_faulty else "Nothing to do.",
-        {"bkt": chances, "recall": {key: pair for key, *pair in ours}},
-        Plot("BKT fitted to each, with all tags together.", partial(_plot_chances, chances)),
-        Table(["Our parameters that move most", "Short", "Long"], ours[:_LISTED_PARAMETERS]),
-    )
+    figures = {"bkt": chances, "recall": {key: pair for key, *pair in ours}}
+    plot = Plot("BKT fitted to each, with all tags together.", partial(_plot_chances, chances))
+    table = Table(["Our parameters that move most", "Short", "Long"], ours[:_LISTED_PARAMETERS])
+    return Finding("Parameters", bool(moved), verdict, advice, figures, plot, table)
 
 
 def _traced(log: Log) -> tuple[dict[str, float], dict[str, float]]:

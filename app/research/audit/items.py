@@ -8,17 +8,15 @@ from app.cells import counted
 from app.evaluation.plotting import GUIDE, OBSERVED, as_svg, new_axes
 from app.evaluation.suspects import FEWEST_ANSWERS, judged_items
 from app.research.audit.evidence import Evidence
-from app.research.audit.findings import Check, Finding, Plot, Table, cannot_tell, status_of
+from app.research.audit.findings import Finding, Plot, Table, cannot_tell
 
-_QUESTION, _NAME = "Which items look broken?", "Items"
 _LISTED_ITEMS, _NAMED_ITEMS = 25, 10
 
 
-def check_items(evidence: Evidence) -> Check:
+def check_items(evidence: Evidence) -> list[Finding]:
     items = judged_items(evidence.answers)
     if items.is_empty():
-        why = f"No item has {FEWEST_ANSWERS} answers."
-        return Check(_QUESTION, [cannot_tell(_NAME, why)])
+        return [cannot_tell("Items", f"No item has {FEWEST_ANSWERS} answers.")]
     names = pl.Series(evidence.trial.item_names, dtype=pl.String).gather(items["item"])
     items = items.with_columns(item=names)
     broken = items.drop_nulls("fault").sort("answers", descending=True, maintain_order=True)
@@ -43,16 +41,10 @@ def check_items(evidence: Evidence) -> Check:
         " items. Below zero, stronger learners do worse."
     )
     header = ["Item", "Answers", "Pass rate", "Discrimination", "Fault"]
-    finding = Finding(
-        _NAME,
-        status_of(len(broken)),
-        verdict,
-        advice if len(broken) else "Nothing to do.",
-        {"tested": len(items), "broken": broken.to_dicts()},
-        Plot(caption, partial(_plot, items)),
-        Table(header, broken.head(_LISTED_ITEMS).rows()) if len(broken) else None,
-    )
-    return Check(_QUESTION, [finding])
+    figures = {"tested": len(items), "broken": broken.to_dicts()}
+    plot = Plot(caption, partial(_plot, items))
+    table = Table(header, broken.head(_LISTED_ITEMS).rows())
+    return [Finding("Items", len(broken) > 0, verdict, advice, figures, plot, table)]
 
 
 def _plot(items: pl.DataFrame) -> bytes:

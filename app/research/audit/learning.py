@@ -12,15 +12,7 @@ from app.evaluation.plotting import GUIDE, MODEL, OBSERVED, as_svg, new_axes
 from app.evaluation.scores import mean_by_learners, review_losses
 from app.model.kernels.compiled import Floats
 from app.research.audit.evidence import Evidence, independent_units
-from app.research.audit.findings import (
-    Check,
-    Finding,
-    Plot,
-    Table,
-    cannot_tell,
-    is_clear,
-    status_of,
-)
+from app.research.audit.findings import Finding, Plot, Table, cannot_tell, is_clear
 from app.research.models.encounters import Encounters, item_skills
 from app.research.models.factors import PFA_PER_TAG, Factors, fit_factors, passes_and_fails
 
@@ -32,16 +24,16 @@ _LEAST_LOSS = 0.001
 _LISTED_TAGS = 10
 
 
-def check_learning(evidence: Evidence) -> Check:
-    question, met = "Is anyone learning?", evidence.met
+def check_learning(evidence: Evidence) -> list[Finding]:
+    met = evidence.met
     if np.count_nonzero((met.number > 0) & ~np.isnan(met.result)) < _FEWEST_REPEATS:
         why = f"Fewer than {_FEWEST_REPEATS} answers follow an earlier encounter with their tag."
-        return Check(question, [cannot_tell("Practice", why)])
+        return [cannot_tell("Practice", why)]
     if np.nanvar(met.result) == 0:
         why = "Every answer has the same result, so practice cannot show."
-        return Check(question, [cannot_tell("Practice", why, "Check that misses are recorded.")])
+        return [cannot_tell("Practice", why, "Check that misses are recorded.")]
     model = fit_factors(evidence.log, PFA_PER_TAG)
-    return Check(question, [_practice(evidence, model), _final_state(evidence, model)])
+    return [_practice(evidence, model), _final_state(evidence, model)]
 
 
 def _tag_table(evidence: Evidence, model: Factors) -> pl.DataFrame:
@@ -112,34 +104,28 @@ def _practice(evidence: Evidence, model: Factors) -> Finding:
         f"Practice clearly reduces errors in {len(learning)} of {counted(len(tags), 'tag')}"
         f" ({share:.0%} of the answers), and makes no real gain in {len(flat)} ({flat_share:.0%})."
     )
-    advice = "Nothing to do."
     if is_faulty := flat_share > share:
         verdict += " There, past answers mostly show who was already strong."
-        advice = (
-            "Use predictions to rank learners, not as proof that the app teaches. To measure"
-            " teaching, ask comparable questions before and after practice. If a scheduler"
-            " stretches gaps to hold recall level, look at memories' strength instead."
-        )
-    elif small > len(learning) / 2:
-        advice = "Ask new items too before claiming that learners have understood a topic."
     if small:
         verdict += f" In {small}, the gain may be only memory of an item or two."
     if unlearning:
         verdict += f" In {unlearning}, passes come before more errors: harder items may follow."
+    advice = (
+        "Use predictions to rank learners, not as proof that the app teaches. To measure"
+        " teaching, ask comparable questions before and after practice. If a scheduler"
+        " stretches gaps to hold recall level, look at memories' strength instead."
+    )
     header = ["Largest tags with no gain", "Items", "Answers", "Passes", "Fails", "Region"]
     caption = (
         "Each tag's PFA coefficients. Near the dashed line, only the ratio of passes to fails"
         " matters, not the amount of practice. Darker tags have more items."
     )
-    return Finding(
-        name,
-        status_of(is_faulty),
-        verdict,
-        advice,
-        {"share_learning": share, "tags": tags.to_dicts()},
-        Plot(caption, partial(_plot_coefficients, tags)),
-        Table(header, flat.head(_LISTED_TAGS).rows()) if len(flat) else None,
-    )
+    figures = {"share_learning": share, "tags": tags.to_dicts()}
+    plot = Plot(caption, partial(_plot_coefficients, tags))
+    table = Table(header, flat.head(_LISTED_TAGS).rows())
+    found = Finding(name, is_faulty, verdict, advice, figures, plot, table)
+    caution = "Ask new items too before claiming that learners have understood a topic."
+    return found._replace(advice_if_fine=caution) if small > len(learning) / 2 else found
 
 
 def _final_state(evidence: Evidence, model: Factors) -> Finding:
@@ -160,23 +146,18 @@ def _final_state(evidence: Evidence, model: Factors) -> Finding:
             f"A learner's final state predicts their answers better than their state at the time"
             f" ({scores}). Knowing more about who they are matters more than how they changed."
         )
-        advice = "Read a rising mastery figure as the model getting to know the learner."
     else:
         verdict = f"The final state predicts no better than the state at the time ({scores})."
-        advice = "Nothing to do."
+    advice = "Read a rising mastery figure as the model getting to know the learner."
     fifth = (5 * met.mean_by_row(met.number / np.diff(met.starts)[met.track])[rows]).astype(int)
     caption = "PFA's loss with the counts so far, and with the final counts less the answer itself."
-    return Finding(
-        "Final against current state",
-        status_of(is_faulty),
-        verdict,
-        advice,
-        {"current_log_loss": now.mean(), "final_log_loss": at_end.mean(), "standard_error": error},
-        Plot(
-            caption,
-            partial(_plot_states, pl.DataFrame({"fifth": fifth, "now": now, "end": at_end})),
-        ),
-    )
+    figures = {
+        "current_log_loss": now.mean(),
+        "final_log_loss": at_end.mean(),
+        "standard_error": error,
+    }
+    plot = Plot(caption, partial(_plot_states, fifth, now, at_end))
+    return Finding("Final against current state", is_faulty, verdict, advice, figures, plot)
 
 
 def _plot_coefficients(tags: pl.DataFrame) -> bytes:
@@ -195,7 +176,8 @@ def _plot_coefficients(tags: pl.DataFrame) -> bytes:
     return as_svg(axes)
 
 
-def _plot_states(losses: pl.DataFrame) -> bytes:
+def _plot_states(fifth: np.ndarray, now: Floats, at_end: Floats) -> bytes:
+    losses = pl.DataFrame({"fifth": fifth, "now": now, "end": at_end})
     means = losses.group_by("fifth").mean().sort("fifth")
     axes = new_axes("Fifth of the learner's practice on the tag", "Log loss (lower is better)")
     axes.set_xticks(range(5), ["first", "2", "3", "4", "last"])

@@ -13,15 +13,7 @@ from app.evaluation.plotting import MODEL, OBSERVED, as_svg, new_axes, unit_squa
 from app.evaluation.scores import mean_by_learners, review_losses, score
 from app.model.kernels.compiled import Floats
 from app.research.audit.evidence import Evidence, independent_units
-from app.research.audit.findings import (
-    STANDARD_ERRORS,
-    Finding,
-    Plot,
-    Table,
-    cannot_tell,
-    is_clear,
-    status_of,
-)
+from app.research.audit.findings import STANDARD_ERRORS, Finding, Plot, Table, cannot_tell, is_clear
 from app.research.models.subtags import IN_ONE_HALF, first_meetings
 
 _FEWEST_ITEMS = 5  # of a tag, for a learner's mix to mean something
@@ -121,31 +113,24 @@ def _routing(mixes: pl.DataFrame, tags: pl.DataFrame, routed: pl.DataFrame) -> F
     verdict = (
         f"Learners are not sent to separate sets of items ({counted(len(tags), 'tag')} tested)."
     )
-    advice = "Nothing to do."
     if len(routed):
         verdict = (
             f"In {len(routed)} of {counted(len(tags), 'tag')} tested, some learners get one set of"
             " items and others another, far more than chance would give."
         )
-        advice = (
-            "Do not compare difficulty across the parts, or mastery across the groups. Give a"
-            " few percent of questions at random, so that the parts can be measured together."
-        )
         mixes = mixes.join(routed, "tag", "semi", maintain_order="left")
+    advice = (
+        "Do not compare difficulty across the parts, or mastery across the groups. Give a"
+        " few percent of questions at random, so that the parts can be measured together."
+    )
     caption = (
         f"Each of the {'routed ' * bool(len(routed))}tags is cut in two by who meets its items."
         " Peaks at both ends, above chance, mean that learners stay on one side."
     )
-    header = ["Tag", "Learners", "Share routed"]
-    return Finding(
-        "Routing",
-        status_of(len(routed)),
-        verdict,
-        advice,
-        {"routed_tags": len(routed), "tags": tags.to_dicts()},
-        Plot(caption, partial(_plot_mixes, mixes)) if len(mixes) else None,
-        Table(header, routed.head(_LISTED_TAGS).rows()) if len(routed) else None,
-    )
+    figures = {"routed_tags": len(routed), "tags": tags.to_dicts()}
+    plot = Plot(caption, partial(_plot_mixes, mixes)) if len(mixes) else None
+    table = Table(["Tag", "Learners", "Share routed"], routed.head(_LISTED_TAGS).rows())
+    return Finding("Routing", len(routed) > 0, verdict, advice, figures, plot, table)
 
 
 def _against(evidence: Evidence, meetings: pl.DataFrame) -> Finding:
@@ -182,14 +167,9 @@ def _against(evidence: Evidence, meetings: pl.DataFrame) -> Finding:
         "The model has fitted the app's choices." if is_faulty else "The gap is no clear fault."
     )
     advice = "Do not trust predictions for items outside a learner's route."
-    return Finding(
-        name,
-        status_of(is_faulty),
-        verdict,
-        advice if is_faulty else "Nothing to do.",
-        {key: row._asdict() for key, row in scores.items()} | {"excess_log_loss": surprise},
-        Plot("Calibration within routed tags, with 95% intervals.", partial(_plot_sides, groups)),
-    )
+    figures = {key: row._asdict() for key, row in scores.items()} | {"excess_log_loss": surprise}
+    plot = Plot("Calibration within routed tags, with 95% intervals.", partial(_plot_sides, groups))
+    return Finding(name, is_faulty, verdict, advice, figures, plot)
 
 
 def _plot_mixes(mixes: pl.DataFrame) -> bytes:

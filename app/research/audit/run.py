@@ -1,6 +1,6 @@
 """Runs every check, and gives the result as a page or as plain data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from app.errors import InvalidInputError
@@ -10,26 +10,20 @@ from app.model.log import Kind
 from app.progress import Progress
 from app.research.audit.evidence import Evidence
 from app.research.audit.fairness import check_fairness
-from app.research.audit.findings import Check
+from app.research.audit.findings import Check, Finding
 from app.research.audit.gaps import check_gaps
 from app.research.audit.history import check_history
 from app.research.audit.items import check_items
 from app.research.audit.learning import check_learning
 from app.research.audit.routing import check_routing
 
-
-def check_choices(evidence: Evidence) -> Check:
-    findings = [*check_routing(evidence), check_gaps(evidence.log)]
-    return Check("Is the app choosing the result?", findings)
-
-
-_CHECKS: Sequence[Callable[[Evidence], Check]] = (
-    check_learning,
-    check_choices,
-    check_history,
-    check_fairness,
-    check_items,
-)
+_CHECKS: dict[str, Callable[[Evidence], list[Finding]]] = {
+    "Is anyone learning?": check_learning,
+    "Is the app choosing the result?": lambda seen: [*check_routing(seen), check_gaps(seen.log)],
+    "Does the fit depend on history length?": check_history,
+    "Is it fair?": check_fairness,
+    "Which items look broken?": check_items,
+}
 
 
 class Audit(NamedTuple):
@@ -59,9 +53,9 @@ def audit(trial: Trial, progress: Progress) -> Audit:
     if not (trial.log.events.kind == Kind.REVIEW).any():
         raise InvalidInputError("there are no reviews to audit")
     evidence, checks = Evidence(trial), []
-    for n, check in enumerate(_CHECKS):
+    for n, (question, check) in enumerate(_CHECKS.items()):
         progress("Auditing", n / len(_CHECKS))
-        checks.append(check(evidence))
+        checks.append(Check(question, check(evidence)))
     answers, is_sample = evidence.answers, len(evidence.log) < len(trial.log)
     by_learners = len(evidence.folds) > 1
     return Audit(answers["learner"].n_unique(), len(answers), is_sample, by_learners, checks)
