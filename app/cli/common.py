@@ -16,13 +16,11 @@ if TYPE_CHECKING:
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-@contextmanager
-def open_service() -> Iterator["Service"]:
+def open_service() -> "closing[Service]":
     from app.service.core import Service
     from app.settings import load_settings
 
-    with closing(Service(load_settings())) as service:
-        yield service
+    return closing(Service(load_settings()))
 
 
 @contextmanager
@@ -52,7 +50,9 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
-def show(as_json: bool, result: object, text: str) -> None:
+def show(as_json: bool, result: object, text: str, notes: Iterable[str] = ()) -> None:
+    for note in notes:
+        typer.echo(note, err=True)
     typer.echo(json.dumps(result, indent=2) if as_json else text)
 
 

@@ -1,4 +1,4 @@
-"""`import`, `export` and `verify`."""
+"""`import`, `verify`, `copy` and `distribute`."""
 
 import dataclasses
 from pathlib import Path

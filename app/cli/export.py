@@ -54,7 +54,6 @@ def export(
         raise InvalidInputError(
             f"--removed needs a --since in the last {KEPT_DAYS} days; or else export all afresh"
         )
-    result: dict[str, object] = {}
     next_since = format_time(now_us() - _OVERLAP_US)
     with open_service() as service, progress_bars() as progress:
         if memories:
@@ -64,6 +63,8 @@ def export(
         else:
             count = export_events(service, file, user, since, progress, removed)
     text = f"Exported {count:,} {'memories' if memories else 'users' if users else 'events'}."
+    result: dict[str, object] = {"exported": count}
     if since is not None:
-        result["next_since"], text = next_since, f"{text} Next time, give --since {next_since}"
-    show(as_json, {"exported": count, **result}, text)
+        result["next_since"] = next_since
+        text += f" Next time, give --since {next_since}"
+    show(as_json, result, text)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import Json, checked_name, open_service, show, table
+from app.events.times import format_time
 from app.scopes import Scope
 
 if TYPE_CHECKING:
@@ -55,8 +56,6 @@ def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")], as_json: Json =
 
 
 def _described(key: "Key") -> dict[str, str | None]:
-    from app.events.times import format_time
-
     return {
         "id": key.id,
         "name": key.name,

@@ -1,14 +1,12 @@
 """`simulate`."""
 
 import math
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from app.cli.common import Json, open_service, progress_bars, show, table
-from app.cli.mastery import simulate_mastery
 from app.cli.reading import ItemsFile, read_trial, reads_files
 from app.cli.writing import check_outputs, source_of, write_page
 from app.errors import InvalidInputError
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
     from app.model.log import Log
 
 _MOST_ITEM_DAYS = 40_000_000
+_CLASSES, _QUICK_CLASSES = 10, 2
 
 
 @reads_files
@@ -43,9 +42,18 @@ def simulate(
 ) -> None:
     """Fit five student models to a log, and see what each policy teaches them in a fixed time."""
     check_outputs([report], inputs=[file, items])
-    load = partial(_load, file, items, options)
     if mastery:
-        simulate_mastery(load, source_of(file), report, quick=quick, as_json=as_json)
+        from app.research.mastery.summary import try_rules
+
+        with progress_bars() as progress:
+            log = _load(file, items, options, progress)
+            rules = try_rules(log, _QUICK_CLASSES if quick else _CLASSES, progress)
+        if report:
+            write_page(report, rules.as_page(source_of(file)))
+        title = (
+            "True accuracy when mastery is declared, questions taken, and the share who get there"
+        )
+        show(as_json, rules.as_data(), f"{title}\n{table(rules.header, rules.rows())}", rules.notes)
         return
 
     from app.research.simulation import matrix, summary
@@ -61,13 +69,12 @@ def simulate(
         )
 
     with progress_bars() as progress:
-        found = (simulate_skills if skills else matrix.simulate)(load(progress), size, progress)
+        log = _load(file, items, options, progress)
+        found = (simulate_skills if skills else matrix.simulate)(log, size, progress)
     if report:
         write_page(report, summary.render_report(found, source_of(file)))
-    for note in found.notes:
-        typer.echo(note, err=True)
     data = summary.as_data(found)
-    show(as_json, data, _as_text(data, summary.ratio_key(found.rival)))
+    show(as_json, data, _as_text(data, summary.ratio_key(found.rival)), found.notes)
 
 
 def _load(file: Path | None, items: Path | None, options: ReadOptions, progress: Progress) -> "Log":

@@ -90,13 +90,13 @@ def fitted_kinds(
 
 
 def run_mastery(
-    groups: Mapping[str, StudentGroup], classes: int, seed: int = 0, progress: Progress = silent
+    groups: Mapping[str, StudentGroup], classes: int, progress: Progress = silent
 ) -> list[RuleResult]:
     means: list[pl.DataFrame] = []
     for name, group in groups.items():
         for n in range(classes):
             progress("Mastery learning", len(means) / (classes * len(groups)))
-            stops = _stops(group, np.random.default_rng([seed, n]))
+            stops = _stops(group, np.random.default_rng([0, n]))
             by_group = stops.group_by("group", "rule", maintain_order=True).mean()
             means.append(
                 by_group.sort("group", maintain_order=True).with_columns(students=pl.lit(name))

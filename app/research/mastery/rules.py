@@ -32,14 +32,6 @@ def first_declared(met: Encounters, mastered: Flags) -> Flags:
     return np.asarray(mastered & (met.earlier(mastered.astype(float)) == 0))
 
 
-def _ours(pilot: Log, met: Encounters) -> Flags:
-    return served_rule(default_model(), met)
-
-
-def _ours_fitted(pilot: Log, met: Encounters) -> Flags:
-    return served_rule(fit(pilot), met)
-
-
 def _afm(pilot: Log, met: Encounters) -> Flags:
     return recall_holds(met, fit_factors(pilot, AFM).predict(met.log).recall)
 
@@ -54,8 +46,8 @@ def _in_a_row(pilot: Log, met: Encounters) -> Flags:
 
 
 RULES: dict[str, Rule] = {
-    "ours": _ours,
-    "ours, fitted": _ours_fitted,
+    "ours": lambda pilot, met: served_rule(default_model(), met),
+    "ours, fitted": lambda pilot, met: served_rule(fit(pilot), met),
     "BKT at 95%": _bkt,
     "AFM at 85%": _afm,
     "three in a row": _in_a_row,

@@ -88,10 +88,8 @@ def history_students(model: Fitted) -> Students:
     """For a model with no hidden state, whose prediction from the answers so far is the truth."""
 
     def practise(skills: Sequence[str], questions: int, random: Generator) -> Practice:
-        chance, passed = (
-            np.empty((len(skills), questions)),
-            np.zeros((len(skills), questions), bool),
-        )
+        chance = np.empty((len(skills), questions))
+        passed = np.zeros(chance.shape, bool)
         for n in range(questions):
             so_far = Practice(skills, chance, passed[:, : n + 1]).as_log()
             chance[:, n] = model.predict(so_far).recall[n :: n + 1]

@@ -66,7 +66,7 @@ def try_rules(log: Log, classes: int, progress: Progress) -> Mastery:
         with_dkt = all(map(find_spec, ("jax", "optax")))
         kinds = TALK | fitted_kinds(log, with_dkt)
         notes = [] if with_dkt else [str(MissingExtraError("dkt", "JAX"))]
-    return Mastery(classes, run_mastery(kinds, classes, progress=progress), notes)
+    return Mastery(classes, run_mastery(kinds, classes, progress), notes)
 
 
 def _cell(outcome: RuleResult) -> str:

@@ -15,10 +15,10 @@ from app.research.models.dash import Dash
 from app.research.models.hlr import HalfLifeRegression
 from app.research.models.recurrence import Recurrence, waves_of
 from app.research.simulation.classroom import Course
-from app.research.simulation.measure import Interval
+from app.research.simulation.measure import Prices
 from app.research.simulation.pilot import Pilot
 from app.research.simulation.students import Character, Enrol, RecallStudents, RecurrenceStudents
-from app.research.simulation.trials import BEST_FSRS, COLUMNS, OURS, Results, Size, fixed_time
+from app.research.simulation.trials import BEST_FSRS, COLUMNS, Results, Size, fixed_time
 
 _FEWEST_REPEATS = 50
 _LONG_GAP_DAYS, _FEWEST_LONG_GAPS = 14, 200
@@ -37,22 +37,10 @@ STUDENTS: dict[str, Callable[[Log], Enrol]] = {
 }
 
 
-class Row(NamedTuple):
-    """One student model's, by policy."""
-
-    results: dict[str, Results]
-    settings: dict[str, float]
-
-    def against(self, rival: str) -> Interval | None:
-        if rival not in self.results:
-            return None
-        return Interval.over(self.results[OURS].score() / self.results[rival].score())
-
-
 class Matrix(NamedTuple):
     size: Size
-    course: Course
-    rows: dict[str, Row]
+    prices: Prices
+    rows: dict[str, dict[str, Results]]  # by student model, then policy
     notes: list[str]
     unit: str = "items"
     rival: str = BEST_FSRS
@@ -63,7 +51,7 @@ def simulate(log: Log, size: Size, progress: Progress) -> Matrix:
     if not with_fsrs:
         notes.append(fsrs.HOW_TO_INSTALL)
     columns = {name: each for name, each in COLUMNS.items() if with_fsrs or "FSRS" not in name}
-    course, rows = Course.of(log), {}
+    course, rows = Course.of(log), dict[str, dict[str, Results]]()
     for student, fit_student in STUDENTS.items():
         if student == "fsrs" and not with_fsrs:
             continue
@@ -71,12 +59,12 @@ def simulate(log: Log, size: Size, progress: Progress) -> Matrix:
         progress(stage, 0)
         enrol = fit_student(log)
         pilot = Pilot.run(course, enrol, size.items, with_fsrs)
-        rows[student] = row = Row({}, {})
+        rows[student] = {}
         for done, (name, column) in enumerate(columns.items(), start=1):
             progress(stage, done / steps)
-            row.settings[name], row.results[name] = fixed_time(pilot, enrol, size, column)
+            rows[student][name] = fixed_time(pilot, enrol, size, column)
         progress(stage, 1)
-    return Matrix(size, course, rows, notes)
+    return Matrix(size, course.prices, rows, notes)
 
 
 def doubts(log: Log) -> list[str]:

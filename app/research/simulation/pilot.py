@@ -1,6 +1,5 @@
 """A pilot class, whose answers are all that the policies that learn are told of a student model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,18 +12,14 @@ from app.research.models.fsrs import Fsrs
 from app.research.simulation.classroom import PACES, QUIZ_TYPE, Classroom, Course
 from app.research.simulation.reviews import Reviews, made_up_items
 from app.research.simulation.students import Enrol
-from app.research.simulation.teachers import Exploring, FsrsBeliefs, ServiceQueue
-from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.research.simulation.teachers import Exploring, ServiceQueue
+from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.policies.policy import Overrides, Policy
 from app.schedule.policies.rules import Learner, SharedPolicies
 
 _ITEMS, _NEW_PER_DAY, _LEARNERS_AT_EACH_PACE = 500, 10, 3
 _DAYS = 365
 _FIRST_SEED = 2**32  # so that no later class has the same luck
-
-
-def _anonymous(start: int, count: int) -> ItemColumns:
-    return made_up_items(range(start, start + count))
 
 
 @dataclass(frozen=True)
@@ -49,23 +44,18 @@ class Pilot:
         fsrs = {pace: Fsrs.fit(log.take(pace_of_event == pace)) for pace in PACES if with_fsrs}
         return cls(course, fit(log), fsrs)
 
-    def service(self, settings: Overrides, learner_count: int, item_count: int) -> ServiceQueue:
+    def service(self, room: Classroom, settings: Overrides) -> ServiceQueue:
         policy = Policy(QUIZ_TYPE).overridden({**self.course.prices.review._asdict(), **settings})
-        learners, items = [Learner()] * learner_count, _anonymous(_ITEMS, item_count)
-        return ServiceQueue(
-            MemoryTable.unseen(self.model, SharedPolicies(policy, {}), learners, items)
-        )
-
-    def beliefs(self, paces: Sequence[float], item_count: int) -> FsrsBeliefs:
-        models = [self.fsrs_by_pace[pace] for pace in paces]
-        return FsrsBeliefs(models, _anonymous(_ITEMS, item_count))
+        policies, learners = SharedPolicies(policy, {}), [Learner()] * len(room.paces)
+        items = made_up_items(range(_ITEMS, _ITEMS + room.item_count))
+        return ServiceQueue(MemoryTable.unseen(self.model, policies, learners, items))
 
 
 def _as_log(history: list[Reviews], learner_count: int, item_count: int) -> Log:
     rows, time_us, result, grade = (np.concatenate([r[n] for r in history]) for n in range(4))
     events = Reviews(rows, time_us, result, grade, QUIZ_TYPE).as_events(*np.divmod(rows, _ITEMS))
     order = np.argsort(events.learner, kind="stable")
-    catalog = _anonymous(0, item_count).catalog()
+    catalog = made_up_items(range(item_count)).catalog()
     return Log(
         Events._make(column[order] for column in events), catalog, [QUIZ_TYPE], learner_count
     )

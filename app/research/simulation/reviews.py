@@ -1,6 +1,7 @@
 """Answers that nobody gave, and the service's state under them."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -37,7 +38,8 @@ class Reviews(NamedTuple):
         )
 
 
-class SimulatedState(NamedTuple):
+@dataclass
+class SimulatedState:
     """A table of memories that takes answers as the service would, with nothing stored."""
 
     table: MemoryTable

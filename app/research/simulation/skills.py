@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Protocol
 
 import numpy as np
 
@@ -19,8 +18,9 @@ from app.progress import Progress
 from app.research.models.bkt import ForgettingBkt
 from app.research.models.dash import Dash
 from app.research.models.recurrence import Recurrence
-from app.research.simulation.classroom import PACES, QUIZ_TYPE, SKIPPED_SHARE, Course
-from app.research.simulation.matrix import Matrix, Row, doubts
+from app.research.simulation.classroom import PACES, QUIZ_TYPE, SKIPPED_SHARE
+from app.research.simulation.matrix import Matrix, doubts
+from app.research.simulation.measure import Prices
 from app.research.simulation.reviews import Reviews, made_up_items
 from app.research.simulation.students import RecurrenceStudents
 from app.research.simulation.trials import OURS, Results, Size
@@ -36,14 +36,7 @@ from app.schedule.queue.pace import Pace
 from app.schedule.queue.queue import allocate_days
 
 BEST_RULE = "best rule"
-
-
-class Tutor(Protocol):
-    """Of one learner."""
-
-    def ask(self, at_us: int) -> int | None: ...
-
-    def hear(self, skill: int, at_us: int, passed: bool) -> None: ...
+_NEVER_DAYS = 1e6
 
 
 class QueueTutor:
@@ -77,7 +70,7 @@ class RuleTutor:
     nothing due or new, it asks what is nearest to due.
     """
 
-    def __init__(self, count: int, run: int, first_days: float = 1e6) -> None:
+    def __init__(self, count: int, run: int, first_days: float = _NEVER_DAYS) -> None:
         self.run, self.first_us = run, first_days * MICROSECONDS_PER_DAY
         self.streak, self.gap_us, self.last_us = np.zeros((3, count))
 
@@ -92,33 +85,35 @@ class RuleTutor:
         self.streak[skill], self.last_us[skill] = passed * (self.streak[skill] + 1), at_us
         if not self.gap_us[skill]:
             self.gap_us[skill] = self.first_us * (self.streak[skill] >= self.run)
-        elif self.gap_us[skill] < 1e6 * MICROSECONDS_PER_DAY:
+        elif self.gap_us[skill] < _NEVER_DAYS * MICROSECONDS_PER_DAY:
             self.gap_us[skill] = max(
                 self.gap_us[skill] * (2.5 if passed else 0.5), MICROSECONDS_PER_DAY
             )
 
+
+Tutor = QueueTutor | RuleTutor  # each teaches one learner
 
 _TUTORS: dict[str, list[Callable[[int], Tutor]]] = {
     OURS: [QueueTutor],
     "in turn": [partial(RuleTutor, run=0)],
     "3 in a row": [partial(RuleTutor, run=3)],
     BEST_RULE: [
-        partial(RuleTutor, run=r, first_days=d) for r in (0, 1, 2, 3) for d in (2, 6, 15, 1e6)
+        partial(RuleTutor, run=r, first_days=d) for r in range(4) for d in (2, 6, 15, _NEVER_DAYS)
     ],
 }
 
 
 def simulate_skills(log: Log, size: Size, progress: Progress) -> Matrix:
-    course, by_tag, rows = Course.of(log), _by_first_tag(log), {}
-    notes = doubts(by_tag)
+    prices, by_tag = Prices.of(log), _by_first_tag(log)
+    notes, rows = doubts(by_tag), dict[str, dict[str, Results]]()
     for student, kind in {"dash": Dash, "bkt": ForgettingBkt}.items():
-        model, rows[student] = kind.fit(by_tag), Row({}, {})
+        model, rows[student] = kind.fit(by_tag), {}
         for done, (name, tutors) in enumerate(_TUTORS.items()):
             progress(f"Students of {student}", done / len(_TUTORS))
-            tried = (_trial(model, tutor, size, course.prices.review) for tutor in tutors)
-            rows[student].results[name] = max(tried, key=lambda results: results.score().mean())
+            tried = (_trial(model, tutor, size, prices.review) for tutor in tutors)
+            rows[student][name] = max(tried, key=lambda results: results.score().mean())
         progress(f"Students of {student}", 1)
-    return Matrix(size, course, rows, notes, "skills", BEST_RULE)
+    return Matrix(size, prices, rows, notes, "skills", BEST_RULE)
 
 
 def _by_first_tag(log: Log) -> Log:
@@ -150,16 +145,9 @@ def _trial(
         ]:
             who, skills = np.array(asked).T
             rows = who * size.items + skills
-            passed = luck.random(len(rows)) < students.recall(rows, felt_us(rows, at_us))
-            students.learn(
-                Reviews(
-                    rows,
-                    felt_us(rows, at_us),
-                    passed.astype(float),
-                    np.zeros(len(rows), np.int8),
-                    QUIZ_TYPE,
-                )
-            )
+            time_us, ungraded = felt_us(rows, at_us), np.zeros(len(rows), np.int8)
+            passed = luck.random(len(rows)) < students.recall(rows, time_us)
+            students.learn(Reviews(rows, time_us, passed.astype(float), ungraded, QUIZ_TYPE))
             for (n, skill), result in zip(asked, passed.tolist(), strict=True):
                 tutors[n].hear(skill, at_us, result)
             left[who] -= np.where(passed, *costs)

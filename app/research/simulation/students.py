@@ -1,7 +1,7 @@
 """Simulated learners: the truth that no policy sees. A row is one learner's memory of one item."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,16 +21,6 @@ from app.schedule.policies.rules import Learner, Rows, SharedPolicies
 _CANDIDATES = 11
 
 
-class Students(Protocol):
-    def recall(self, rows: Rows, time_us: Times) -> Floats: ...
-
-    def learn(self, reviews: Reviews) -> None: ...
-
-
-Enrol = Callable[[ItemColumns, int], Students]
-"""Makes this many learners, who have seen none of the items."""
-
-
 class RecurrenceStudents:
     def __init__(self, model: Recurrence, items: ItemColumns, learner_count: int) -> None:
         count = learner_count * len(items.id)
@@ -41,18 +31,15 @@ class RecurrenceStudents:
     def days_since(self, rows: Rows, time_us: Times) -> Floats:
         return (time_us - self.last_us[rows]) / MICROSECONDS_PER_DAY
 
-    def model_of(self, rows: Rows) -> Recurrence:
-        return self.model
-
     def recall(self, rows: Rows, time_us: Times) -> Floats:
-        recall = self.model_of(rows).recall(self.state[:, rows], self.days_since(rows, time_us))
+        recall = self.model.recall(self.state[:, rows], self.days_since(rows, time_us))
         return np.where(self.seen[rows], recall, self.model.first_recall)
 
     def learn(self, reviews: Reviews) -> None:
         rows, grade = reviews.rows, grades_of(reviews.result, reviews.grade)
-        model, days = self.model_of(rows), self.days_since(rows, reviews.time_us)
-        updated = model.update(self.state[:, rows], days, grade)
-        self.state[:, rows] = np.where(self.seen[rows], updated, model.begin(grade))
+        days = self.days_since(rows, reviews.time_us)
+        updated = self.model.update(self.state[:, rows], days, grade)
+        self.state[:, rows] = np.where(self.seen[rows], updated, self.model.begin(grade))
         self.last_us[rows], self.seen[rows] = reviews.time_us, True
 
 
@@ -100,3 +87,7 @@ class RecallStudents:
 
     def _read(self, curves: Floats, time_us: Times) -> Floats:
         return recall_at(self.model, curves, self.start_us + time_us, self.model.quiz_type)
+
+
+Enrol = Callable[[ItemColumns, int], RecurrenceStudents | RecallStudents]
+"""Makes this many learners, who have seen none of the items."""

@@ -4,9 +4,9 @@ from typing import Any
 
 from app.evaluation.pages import render_page
 from app.evaluation.plotting import as_svg, new_axes
-from app.research.simulation.matrix import Matrix, Row
+from app.research.simulation.matrix import Matrix
 from app.research.simulation.measure import Interval
-from app.research.simulation.trials import BEST_FSRS, OURS, SCORED_DAYS
+from app.research.simulation.trials import BEST_FSRS, OURS, SCORED_DAYS, Results
 
 TITLES = {
     "recall": "Recall's own model",
@@ -20,7 +20,7 @@ _COLOURS |= {"3 in a row": "#c2410c", "best rule": "#2563eb", "in turn": "#7e22c
 
 
 def as_data(matrix: Matrix) -> dict[str, Any]:
-    review, first_sight_seconds = matrix.course.prices
+    review, first_sight_seconds = matrix.prices
     return {
         **matrix.size._asdict(),
         "unit": matrix.unit,
@@ -36,17 +36,17 @@ def ratio_key(rival: str) -> str:
     return "queue_over_" + rival.lower().replace(" ", "_")
 
 
-def _row_data(row: Row, rival: str) -> dict[str, Any]:
-    ratio = row.against(rival)
+def _row_data(row: dict[str, Results], rival: str) -> dict[str, Any]:
+    ratio = Interval.over(row[OURS].score() / row[rival].score()) if rival in row else None
     return {
         "policies": {
             policy: {
                 "known": Interval.over(results.score())._asdict(),
                 "met": float(results.met.mean()),
             }
-            for policy, results in row.results.items()
+            for policy, results in row.items()
         },
-        "best_fsrs_target": row.settings.get(BEST_FSRS),
+        "best_fsrs_target": row[BEST_FSRS].setting if BEST_FSRS in row else None,
         ratio_key(rival): ratio and ratio._asdict(),
     }
 
@@ -63,9 +63,9 @@ def render_report(matrix: Matrix, source: str) -> str:
     )
 
 
-def _chart(row: Row, unit: str) -> bytes:
+def _chart(row: dict[str, Results], unit: str) -> bytes:
     axes = new_axes("Day", f"{unit.capitalize()} known")
     for policy, colour in _COLOURS.items():
-        if results := row.results.get(policy):
+        if results := row.get(policy):
             axes.plot(results.known.mean(axis=0), color=colour, lw=1.2, label=policy)
     return as_svg(axes)

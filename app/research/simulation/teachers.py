@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
@@ -11,10 +10,10 @@ from app.model.kernels.compiled import Floats
 from app.model.log import AGAIN, MICROSECONDS_PER_DAY
 from app.research.models.fsrs import Fsrs
 from app.research.models.recurrence import Grades, grades_of
-from app.research.simulation.reviews import Reviews, SimulatedState, Times
+from app.research.simulation.reviews import Reviews, SimulatedState, made_up_items
 from app.research.simulation.students import RecurrenceStudents
 from app.schedule.course.study import Study
-from app.schedule.memories.memory_table import ItemColumns, MemoryTable
+from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.memories.review_stats import NEVER_US, RETRY_AFTER_US
 from app.schedule.policies.policy import Policy
 from app.schedule.policies.rules import Rows
@@ -25,28 +24,15 @@ from app.schedule.queue.queue import allocate_days
 _LONGEST_DAYS = 36_500
 
 
-class Teacher(Protocol):
-    @property
-    def due_us(self) -> Times: ...
-
-    def answer(self, reviews: Reviews) -> None: ...
-
-    def queue(self, learner: int, at_us: int) -> Rows: ...
-
-
-class ServiceQueue:
+class ServiceQueue(SimulatedState):
     """The service's own due times and queue, asked with `ahead`."""
 
     def __init__(self, table: MemoryTable) -> None:
-        self.table, self.state = table, SimulatedState(table)
+        super().__init__(table)
         self.paces = [Pace() for _ in table.learners]
 
-    @property
-    def due_us(self) -> Times:
-        return self.state.due_us
-
     def answer(self, reviews: Reviews) -> None:
-        self.state.answer(reviews)
+        super().answer(reviews)
         answers, owner = np.zeros(len(reviews.rows), ANSWER), self.table.owner[reviews.rows]
         answers["item_id"], answers["time_us"] = self.table.items.id[reviews.rows], reviews.time_us
         answers["result"], answers["duration_ms"] = reviews.result, np.nan
@@ -69,8 +55,12 @@ class ServiceQueue:
 
 
 class WholeDays(ABC):
+    """A policy that gives each pass an interval, which is rounded to days."""
+
     def __init__(self, learner_count: int, item_count: int) -> None:
         self.item_count, self.due_us = item_count, np.full(learner_count * item_count, NEVER_US)
+        self.days = np.zeros(len(self.due_us))  # the last interval, for those that build on it
+        self.chance = np.random.default_rng(0)
 
     def queue(self, learner: int, at_us: int) -> Rows:
         """As in Anki: what is due, oldest first, and then new items. After those, what is next."""
@@ -90,29 +80,22 @@ class WholeDays(ABC):
         self.due_us[reviews.rows] = reviews.time_us + wait_us
 
 
-class FsrsBeliefs(RecurrenceStudents):
-    """What FSRS makes of the answers, with each learner's own weights."""
-
-    def __init__(self, models: list[Fsrs], items: ItemColumns) -> None:
-        super().__init__(models[0], items, len(models))
-        self.weights, self.item_count = np.array([m.weights for m in models]).T, len(items.id)
-        self._first = models[0]
-
-    def model_of(self, rows: Rows) -> Fsrs:
-        return replace(self._first, weights=self.weights[:, rows // self.item_count])
+Teacher = ServiceQueue | WholeDays
 
 
 class FixedRetention(WholeDays):
-    """FSRS as Anki runs it, with one learning step."""
+    """FSRS as Anki runs it, with one learning step, and each learner's own weights and target."""
 
-    def __init__(self, beliefs: FsrsBeliefs, retention_by_learner: Floats) -> None:
-        self.beliefs, self.retention = beliefs, retention_by_learner.repeat(beliefs.item_count)
-        super().__init__(len(retention_by_learner), beliefs.item_count)
+    def __init__(self, models: list[Fsrs], retentions: Floats, item_count: int) -> None:
+        super().__init__(len(models), item_count)
+        self.weights, self.retentions = np.array([m.weights for m in models]).T, retentions
+        self.beliefs = RecurrenceStudents(models[0], made_up_items(range(item_count)), len(models))
 
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
-        beliefs, rows = self.beliefs, reviews.rows
+        beliefs, learner = self.beliefs, reviews.rows // self.item_count
+        beliefs.model = model = Fsrs(self.weights[:, learner], beliefs.model.first_recall)
         beliefs.learn(reviews)
-        return beliefs.model_of(rows).days_until(beliefs.state[:, rows], self.retention[rows])
+        return model.days_until(beliefs.state[:, reviews.rows], self.retentions[learner])
 
 
 class Sm2(WholeDays):
@@ -120,7 +103,7 @@ class Sm2(WholeDays):
 
     def __init__(self, learner_count: int, item_count: int) -> None:
         super().__init__(learner_count, item_count)
-        self.ease, self.days = np.full(len(self.due_us), 2.5), np.zeros(len(self.due_us))
+        self.ease = np.full(len(self.due_us), 2.5)
 
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         rows, missed, shortfall = reviews.rows, grade == AGAIN, 4.0 - grade
@@ -136,10 +119,6 @@ class Sm2(WholeDays):
 class Leitner(WholeDays):
     """A pass moves a card up a box, which doubles its wait. A miss sends it back to the first."""
 
-    def __init__(self, learner_count: int, item_count: int) -> None:
-        super().__init__(learner_count, item_count)
-        self.days = np.zeros(len(self.due_us))
-
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         rows = reviews.rows
         self.days[rows] = np.where(grade == AGAIN, 0, np.maximum(2 * self.days[rows], 1))
@@ -151,20 +130,12 @@ class AtRandom(WholeDays):
 
     MEAN_DAYS = 20
 
-    def __init__(self, learner_count: int, item_count: int) -> None:
-        super().__init__(learner_count, item_count)
-        self.chance = np.random.default_rng(0)
-
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         return self.chance.geometric(1 / self.MEAN_DAYS, len(grade)).astype(float)
 
 
 class Exploring(Leitner):
     """Gaps that vary widely, so that a policy fitted to them can see how recall falls."""
-
-    def __init__(self, learner_count: int, item_count: int) -> None:
-        super().__init__(learner_count, item_count)
-        self.chance = np.random.default_rng(0)
 
     def interval_days(self, reviews: Reviews, grade: Grades) -> Floats:
         return super().interval_days(reviews, grade) * self.chance.lognormal(0.7, 0.9, len(grade))

@@ -30,6 +30,7 @@ class Results(NamedTuple):
 
     known: Floats  # by seed, then day
     met: Floats  # by seed, at the end
+    setting: float = 0
 
     def score(self) -> Floats:
         """By seed, the items known over the last days."""
@@ -45,17 +46,13 @@ class Column(NamedTuple):
 
 
 def _fsrs(pilot: Pilot, room: Classroom, retentions: Floats) -> Teacher:
-    return FixedRetention(pilot.beliefs(room.paces, room.item_count), retentions)
-
-
-def _service(**settings: str) -> Column:
-    return Column(lambda pilot, room, _: pilot.service(settings, len(room.paces), room.item_count))
+    return FixedRetention([pilot.fsrs_by_pace[p] for p in room.paces], retentions, room.item_count)
 
 
 OURS, BEST_FSRS = "queue", "best FSRS"
 COLUMNS = {
-    OURS: _service(),
-    "queue, efficient": _service(mode="efficient"),
+    OURS: Column(lambda pilot, room, _: pilot.service(room, {})),
+    "queue, efficient": Column(lambda pilot, room, _: pilot.service(room, {"mode": "efficient"})),
     "FSRS": Column(_fsrs, (0.9,)),
     BEST_FSRS: Column(_fsrs, (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)),
     "SM-2": Column(lambda _, room, __: Sm2(len(room.paces), room.item_count)),
@@ -64,8 +61,8 @@ COLUMNS = {
 }
 
 
-def fixed_time(pilot: Pilot, enrol: Enrol, size: Size, column: Column) -> tuple[float, Results]:
-    """The setting that turns out best, and its results."""
+def fixed_time(pilot: Pilot, enrol: Enrol, size: Size, column: Column) -> Results:
+    """At the setting that turns out best."""
     dials, seeds, paces = zip(*product(column.settings, range(size.seeds), PACES), strict=True)
     room = Classroom(pilot.course, enrol, size.items, paces, seeds)
     teacher = column.teacher(pilot, room, np.array(dials))
@@ -73,5 +70,5 @@ def fixed_time(pilot: Pilot, enrol: Enrol, size: Size, column: Column) -> tuple[
 
     shape = len(column.settings), size.seeds, len(PACES), -1
     met = room.seen.reshape(shape).sum(axis=3).mean(axis=2)
-    results = map(Results, known.reshape(shape).mean(axis=2), met)
-    return max(zip(column.settings, results, strict=True), key=lambda pair: pair[1].score().mean())
+    results = map(Results, known.reshape(shape).mean(axis=2), met, column.settings)
+    return max(results, key=lambda each: each.score().mean())
