@@ -24,7 +24,7 @@ from app.model.kernels.compiled import Floats, in_parallel
 from app.model.log import Kind, Log
 from app.research.models.bemb_sweep import Answers, Moments, Users, sweep
 from app.research.models.encounters import Encounters
-from app.research.models.following import follow, track_index, traits_of
+from app.research.models.following import Traits, follow
 from app.research.models.interface import positions
 
 ROUNDS = 25
@@ -87,20 +87,20 @@ class Bemb:
     item_centre: Centre
     item_prior_variances: Floats
     user_centre: Centre
+    cohorts: Cohorts
 
     def predict(self, log: Log, cohorts: Cohorts = ()) -> Forecast:
+        """Without `cohorts`, the learners are those that it was fitted on."""
         place = positions(self.item_ids, log.catalog.ids)
         known = place < len(self.item_ids)
         mean = self.item_centre.of(_item_attributes(log, self.form))
         doubt = np.full(len(mean), self.item_prior_variances.sum())
         mean[known] = self.items.mean[place[known]]
         doubt[known] = np.trace(self.items.covariance, axis1=1, axis2=2)[place[known]]
-        traits = traits_of(
-            log,
-            mean[:, 1:],
-            self.user_centre.of(cohorts or [()] * log.learner_count),
-            _tracks(log, self.form),
-            self.settings.coefficient_variance,
+        loadings = np.array(mean[:, 1:], order="C")
+        priors = self.user_centre.of(cohorts or self.cohorts or [()] * log.learner_count)
+        traits = Traits(
+            loadings, priors, *_tracks(log, self.form), self.settings.coefficient_variance
         )
         ease = mean[log.events.item, 0]
         return follow(log, traits, ease, ease, doubt[log.events.item])
@@ -112,8 +112,7 @@ def fit_bemb(
     """Each round updates the users, then the items, then the centres of both priors."""
     log, size = log.take(log.events.kind == Kind.REVIEW), settings.dimension + 1
     start = np.searchsorted(log.events.learner, np.arange(log.learner_count + 1))
-    tracks = track_index(log, _tracks(log, form))
-    answers = Answers(start, log.events.item, log.events.result, *tracks)
+    answers = Answers(start, log.events.item, log.events.result, *_tracks(log, form))
 
     users = _new_users(log.learner_count, size, len(answers.tracks), settings)
     items = _new_items(len(log.catalog.ids), size)
@@ -134,9 +133,9 @@ def fit_bemb(
         users.prior_mean[:] = user_centre.refit(theta)
 
     squares = users.moments.square.reshape(-1, size, size)[:, 1:, 1:]
-    fitted_users = Posterior(theta, squares - _outer(theta))
+    fitted = Posterior(theta, squares - _outer(theta))
     return Bemb(
-        form, settings, log.catalog.ids, items, fitted_users, item_centre, variances, user_centre
+        form, settings, log.catalog.ids, items, fitted, item_centre, variances, user_centre, cohorts
     )
 
 
@@ -154,8 +153,12 @@ def _item_attributes(log: Log, form: Form) -> Sequence[tuple[str, ...]]:
     return log.catalog.tags if form is Form.ITEM_PRIORS else [()] * len(log.catalog.ids)
 
 
-def _tracks(log: Log, form: Form) -> sparse.csr_array | None:
-    return None if form is Form.EMBEDDINGS else Encounters.of(log).tracks_by_row()
+def _tracks(log: Log, form: Form) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each row's tracks start, and the tracks."""
+    tracks = sparse.csr_array((len(log), 1))
+    if form is not Form.EMBEDDINGS:
+        tracks = Encounters.of(log).tracks_by_row()
+    return tracks.indptr.astype(np.int64), tracks.indices.astype(np.int64)
 
 
 def _outer(vectors: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -35,9 +35,7 @@ def choose_settings(log: Log, form: Form, cohorts: Cohorts = ()) -> Settings:
 
     @cache
     def loss(settings: Settings) -> float:
-        recall = (
-            fit_bemb(training, form, settings, cohorts, _ROUNDS).predict(tested, cohorts).recall
-        )
+        recall = fit_bemb(training, form, settings, cohorts, _ROUNDS).predict(tested).recall
         return float(review_losses(recall[scored], tested.events.result[scored]).mean())
 
     best = _START

@@ -17,7 +17,7 @@ from app.evaluation.prequential import Forecast
 from app.model.kernels.compiled import Floats
 from app.model.log import Log
 from app.research.models.encounters import Encounters, Skill
-from app.research.models.following import ability_alone, follow
+from app.research.models.following import follow_ability
 from app.research.models.interface import timeless_forecast
 from app.research.models.irt import regress_with_abilities
 from app.research.models.logistic import indicators, regress
@@ -70,7 +70,7 @@ class Factors:
         counts = met.earlier(own)
         before, after = self.log_odds(met, counts), self.log_odds(met, counts + own)
         if self.recipe.additive:
-            return follow(log, ability_alone(log, self.ability_spread), before, after)
+            return follow_ability(log, self.ability_spread, before, after)
         return timeless_forecast(log, expit(before), expit(after))
 
     def log_odds(self, met: Encounters, counts: Floats) -> Floats:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 from scipy.special import expit, ndtri
 
 from app.evaluation.prequential import Forecast
@@ -32,36 +31,20 @@ class Traits(NamedTuple):
     track_variance: float
 
 
-def traits_of(
-    log: Log,
-    loadings: Floats,
-    prior_means: Floats | None = None,
-    tracks: csr_array | None = None,
-    track_variance: float = 0.0,
-) -> Traits:
-    if prior_means is None:
-        prior_means = np.zeros((log.learner_count, loadings.shape[1]))
-    return Traits(
-        np.array(loadings, order="C"), prior_means, *track_index(log, tracks), track_variance
-    )
-
-
-def track_index(log: Log, tracks: csr_array | None) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    tracks = csr_array((len(log), 1)) if tracks is None else tracks
-    return tracks.indptr.astype(np.int64), tracks.indices.astype(np.int64)
-
-
-def ability_alone(log: Log, spread: float) -> Traits:
-    return traits_of(log, np.full((len(log.catalog.ids), 1), spread))
+def follow_ability(log: Log, spread: float, before: Floats, after: Floats) -> Forecast:
+    """With one trait, which counts alike for every item."""
+    loadings, means = np.full((len(log.catalog.ids), 1), spread), np.zeros((log.learner_count, 1))
+    no_tracks = np.zeros(len(log) + 1, np.int64), np.zeros(0, np.int64)
+    return follow(log, Traits(loadings, means, *no_tracks, 0.0), before, after)
 
 
 def follow(
-    log: Log, traits: Traits, before: Floats, after: Floats, doubt: Floats | None = None
+    log: Log, traits: Traits, before: Floats, after: Floats, doubt: Floats | float = 0.0
 ) -> Forecast:
     """`before` and `after` are each row's log-odds without the learner, with variance `doubt`."""
     events = log.events
     means = np.array([before, after])
-    variances = np.zeros_like(means) + (0 if doubt is None else doubt)
+    variances = np.zeros_like(means) + doubt
     _add_learners(events.learner, events.item, events.result, traits, means, variances)
     forecast = timeless_forecast(log, *expit(means / np.sqrt(1 + _MODERATION * variances)))
     margin = np.where(np.isnan(forecast.recall), np.nan, _NINETY_PERCENT * np.sqrt(variances[0]))

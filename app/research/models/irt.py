@@ -9,7 +9,7 @@ from scipy import sparse
 from app.evaluation.prequential import Forecast
 from app.model.kernels.compiled import Floats
 from app.model.log import Log
-from app.research.models.following import ability_alone, follow
+from app.research.models.following import follow_ability
 from app.research.models.interface import positions
 from app.research.models.logistic import indicators, regress
 
@@ -23,7 +23,7 @@ class Irt:
 
     def predict(self, log: Log) -> Forecast:
         ease = -self.difficulties[positions(self.item_ids, log.catalog.ids)[log.events.item]]
-        return follow(log, ability_alone(log, self.ability_spread), ease, ease)
+        return follow_ability(log, self.ability_spread, ease, ease)
 
 
 def fit_irt(log: Log) -> Irt:

@@ -13,9 +13,9 @@ _MOST_STEPS = 100
 
 
 def indicators(index: np.ndarray, size: int) -> sparse.csr_array:
-    """One column for each of `size` values. A value beyond them gets an empty row."""
-    rows = np.flatnonzero(index < size)
-    return sparse.csr_array((np.ones(len(rows)), (rows, index[rows])), (len(index), size))
+    """One column for each of `size` values."""
+    count = len(index)
+    return sparse.csr_array((np.ones(count), (np.arange(count), index)), (count, size))
 
 
 def regress(features: sparse.sparray, result: Floats) -> tuple[float, Floats]:

@@ -11,7 +11,7 @@ from app.evaluation.prequential import Forecast
 from app.model.kernels.compiled import Floats
 from app.model.log import Kind, Log
 from app.research.models.dash import Dash
-from app.research.models.following import ability_alone, follow
+from app.research.models.following import follow_ability
 from app.research.models.interface import positions, previous_rows
 from app.research.models.irt import regress_with_abilities
 from app.research.models.logistic import indicators
@@ -57,7 +57,7 @@ class FullDash:
         previous, after = previous_rows(log), before.copy()
         repeats = (previous >= 0) & (log.events.kind <= Kind.STUDY)
         after[previous[repeats]] = before[repeats]
-        return follow(log, ability_alone(log, self.ability_spread), before, after)
+        return follow_ability(log, self.ability_spread, before, after)
 
 
 def fit_full_dash(log: Log) -> FullDash:

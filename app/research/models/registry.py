@@ -1,18 +1,17 @@
 """Fits any model by name."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 
 from app.errors import InvalidInputError, MissingExtraError
-from app.evaluation.prequential import Forecast, Served
+from app.evaluation.prequential import Served
 from app.evaluation.trial import Cohorts
 from app.model.fit.fitter import fit
 from app.model.log import Kind, Log
 from app.model.model import default_model
 from app.research.models import factors, fsrs
-from app.research.models.bemb import Bemb, Form, fit_bemb
+from app.research.models.bemb import Form, fit_bemb
 from app.research.models.bemb_search import choose_settings
 from app.research.models.bkt_em import UNBOUNDED, fit_bkt
 from app.research.models.gscope import fit_gscope
@@ -21,15 +20,6 @@ from app.research.models.interface import Fitted
 from app.research.models.irt import fit_irt
 from app.research.models.memory import ByMemory, fit_full_dash
 from app.research.models.subtags import fit_subtag_factors
-
-
-@dataclass(frozen=True)
-class _BembWithCohorts:
-    bemb: Bemb
-    cohorts: Cohorts
-
-    def predict(self, log: Log) -> Forecast:
-        return self.bemb.predict(log, self.cohorts)
 
 
 def _fit_dkt(log: Log) -> Fitted:
@@ -81,6 +71,5 @@ def fit_model(
     if not (log.events.kind == Kind.REVIEW).any():
         raise InvalidInputError(f"there are no reviews to fit {name} on")
     if form := _BEMB_FORMS.get(name):
-        settings = choose_settings(log, form, cohorts)
-        return _BembWithCohorts(fit_bemb(log, form, settings, cohorts), cohorts)
+        return fit_bemb(log, form, choose_settings(log, form, cohorts), cohorts)
     return _FITS[name](log)
