@@ -12,8 +12,8 @@ from app.errors import InvalidInputError
 from app.evaluation.prequential import Evaluation
 from app.evaluation.split import latest_part
 from app.events.fields import split_tags
-from app.files.convert import QUIZ_TYPE, as_text_times, first_uses, to_log, with_occurrences
-from app.files.table import LINE
+from app.files.convert import QUIZ_TYPE, as_times, first_uses, to_log, with_occurrences
+from app.files.table import LINE, UTC_TEXT
 from app.model.log import Catalog, Log
 
 Tags = tuple[str, ...]
@@ -57,7 +57,7 @@ class Trial(NamedTuple):
         return self.listing.select(
             "user",
             "item",
-            as_text_times("time_us").alias("timestamp"),
+            as_times("time_us").dt.strftime(UTC_TEXT).alias("timestamp"),
             "quiz_type",
             "result",
             recall=listed(recall),

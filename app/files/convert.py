@@ -46,10 +46,6 @@ def to_events(rows: pl.DataFrame) -> list[Event]:
     return list(map(Event._make, zip(*(column[name] for name in Event._fields), strict=False)))
 
 
-def as_text_times(column: str) -> pl.Expr:
-    return pl.col(column).cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
-
-
 def as_times(*columns: str) -> pl.Expr:
     return pl.col(*columns).cast(pl.Datetime("us", "UTC"))
 
@@ -70,12 +66,9 @@ def item_table(rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
 
 def event_table(rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
     """From rows that begin with an event's own columns, and have an id for its item."""
-    schema = {
-        "item_id" if name == "item" else name: pl.Int64 if name == "item" else column.dtype
-        for name, column in COLUMNS.items()
-        if name not in ITEM_SETTINGS
-    }
-    return _as_table(rows, schema).with_columns(as_times("timestamp", "due_at"))
+    schema = {name: column.dtype for name, column in COLUMNS.items() if name not in ITEM_SETTINGS}
+    events = _as_table(rows, schema | {"item": pl.Int64}).rename({"item": "item_id"})
+    return events.with_columns(as_times("timestamp", "due_at"))
 
 
 def with_items(events: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
