@@ -8,7 +8,7 @@ import typer
 
 from app.cli.common import Json, open_service, printable, progress_bars, show
 from app.cli.reading import CohortsFile, ItemsFile, read_trial, reads_files, with_cohorts
-from app.cli.writing import check_outputs, source_of, write_page
+from app.cli.writing import Report, check_outputs, source_of, write_page
 from app.files.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def audit(
     file: Annotated[Path | None, typer.Argument(help="Default: the database.")] = None,
     items: ItemsFile = None,
     cohorts: CohortsFile = None,
-    report: Annotated[Path | None, typer.Option(help="Write one HTML page with plots.")] = None,
+    report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Check whether the model, and the data, can be trusted."""

@@ -9,14 +9,14 @@ import typer
 
 from app.cli.common import Json, open_service, printable, progress_bars, show, table
 from app.cli.reading import CohortsFile, ItemsFile, read_trial, reads_files, with_cohorts
-from app.cli.writing import check_outputs, source_of, write_page
+from app.cli.writing import Report, check_outputs, source_of, write_page
 from app.errors import InvalidInputError
 from app.files.options import ReadOptions
 from app.progress import Progress
 from app.research.models.names import MODELS, chosen_models
 
 if TYPE_CHECKING:
-    from app.evaluation.prequential import Evaluation
+    from app.evaluation.prequential import Evaluation, Forecast
     from app.evaluation.ranking import Place
     from app.evaluation.trial import Trial
     from app.model.model import Model
@@ -41,7 +41,7 @@ def evaluate(
     predictions: Annotated[
         Path | None, typer.Option(help="Write a CSV row for each test row.")
     ] = None,
-    report: Annotated[Path | None, typer.Option(help="Write one HTML page with plots.")] = None,
+    report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Fit on TRAIN, then walk TEST in time order, predicting each review before seeing it."""
@@ -54,21 +54,24 @@ def evaluate(
         raise InvalidInputError("--live takes one file, and neither --model nor --version")
     check_outputs([predictions, report], inputs=[train, test, items, cohorts])
 
-    from app.evaluation.prequential import Served, walk
+    from app.evaluation.prequential import Served, require_test_reviews, walk
     from app.evaluation.ranking import rank
     from app.files.write import write_table
 
     with progress_bars() as progress:
         read = partial(read_trial, train, test, items, options, progress) if train else None
         trial, stored = _load(read, version, progress)
-        if stored:
-            forecast = Served(stored).predict(trial.log)
-            walks = {f"version {version}": walk(forecast, trial.log, trial.is_test)}
-        elif live:
+        if live:
             trial = trial.all_tested()
-            walks = {"live": _walk_live(trial, progress)}
+        require_test_reviews(trial.log, trial.is_test)
+        if stored:
+            forecasts = {f"version {version}": Served(stored).predict(trial.log)}
+        elif live:
+            forecasts = {"live": _play(trial, progress)}
         else:
-            walks = _walk_models(names, with_cohorts(trial, cohorts, options), progress)
+            forecasts = _fit_and_predict(names, with_cohorts(trial, cohorts, options), progress)
+
+    walks = {name: walk(each, trial.log, trial.is_test) for name, each in forecasts.items()}
     ranking = rank(walks)
     best = walks[ranking[0].model]
     if predictions:
@@ -98,36 +101,29 @@ def _load(
         return trial, stored
 
 
-def _walk_models(
-    names: Sequence[str], trial: "Trial", progress: Progress
-) -> dict[str, "Evaluation"]:
-    from app.evaluation.prequential import require_test_reviews, walk
+def _fit_and_predict(names: list[str], trial: "Trial", progress: Progress) -> dict[str, "Forecast"]:
     from app.research.models.registry import fit_model, require_installed
 
-    require_test_reviews(trial.log, trial.is_test)
     require_installed(names)
-    training, walks = trial.training_log(), {}
+    training, forecasts = trial.training_log(), {}
     for name in names:
         report = partial(progress, f"Fitting {name}")
         report(0)
-        fitted = fit_model(name, training, trial.cohorts, report)
-        walks[name] = walk(fitted.predict(trial.log), trial.log, trial.is_test)
+        forecasts[name] = fit_model(name, training, trial.cohorts, report).predict(trial.log)
         report(1)
-    return walks
+    return forecasts
 
 
-def _walk_live(trial: "Trial", progress: Progress) -> "Evaluation":
+def _play(trial: "Trial", progress: Progress) -> "Forecast":
     from app.evaluation.live import play
-    from app.evaluation.prequential import require_test_reviews, walk
     from app.settings import load_settings
 
-    require_test_reviews(trial.log, trial.is_test)
     played = play(trial.log, load_settings().refit_events, progress)
     for objection in played.objections:
         typer.echo(printable(f"A fit was not activated: {objection}."), err=True)
     activated = played.fits - len(played.objections)
     typer.echo(f"Fits: {played.fits}, of which {activated} were activated.", err=True)
-    return walk(played.forecast, trial.log, trial.is_test)
+    return played.forecast
 
 
 def _as_data(place: "Place") -> dict[str, object]:

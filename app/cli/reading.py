@@ -109,10 +109,10 @@ def read_trial(
     from app.files.lists import read_items
     from app.files.read import LogFile
 
-    tables: list[Any] = []
-    for path in filter(None, (train, test)):
+    tables = []
+    for number, path in enumerate(filter(None, (train, test)), 1):
         file = LogFile(path, replace(options, for_storing=False))
-        tables.append(file.whole(partial(progress, f"Reading file {len(tables) + 1}")))
+        tables.append(file.whole(partial(progress, f"Reading file {number}")))
         for note in file.notes:
             typer.echo(printable(f"{file.name}: {note}"), err=True)
     tags = _setting(read_items(items, options), "tags") if items else {}

@@ -8,7 +8,7 @@ import typer
 
 from app.cli.common import Json, open_service, progress_bars, show, table
 from app.cli.reading import ItemsFile, read_trial, reads_files
-from app.cli.writing import check_outputs, source_of, write_page
+from app.cli.writing import Report, check_outputs, source_of, write_page
 from app.errors import InvalidInputError
 from app.files.options import ReadOptions
 from app.progress import Progress
@@ -25,7 +25,7 @@ def simulate(
     options: ReadOptions,
     file: Annotated[Path | None, typer.Argument(help="Default: the database.")] = None,
     items: ItemsFile = None,
-    report: Annotated[Path | None, typer.Option(help="Write one HTML page with plots.")] = None,
+    report: Report = None,
     deck_size: Annotated[int, typer.Option(min=20, max=10_000, help="Items to learn.")] = 1000,
     skills: Annotated[
         int | None,

@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from app.errors import InvalidInputError
+
+Report = Annotated[Path | None, typer.Option(help="Write one HTML page with plots.")]
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

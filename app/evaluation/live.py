@@ -1,6 +1,7 @@
 """Plays a log into an empty install, with the worker's rules running on the log's own clock."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -68,9 +69,8 @@ def _serve(
     moved = served & (effects["variance"] > 0)
     for start, stop in log.runs(_PART_EVENTS):
         if len(rows := np.flatnonzero(moved[start:stop])):
-            recall[start + rows] = _shifted(
-                model, log.part(start, stop), rows, effects[start + rows]
-            )
+            part = log.part(start, stop)
+            recall[start + rows] = _shifted(model, part, rows, effects[start + rows])
     forecast.recall[places[served]] = recall[served]
     forecast.recall_ahead[places[served]] = recall_ahead[served]
 
@@ -109,9 +109,7 @@ def attempts(log: Log, fewest_events: int) -> Iterator[Attempt]:
     last, active, seen_until_us = LastFit(), default_model(), _ALWAYS_US
     checks_us, counts = np.unique((time_us // _CHECK_US + 1) * _CHECK_US, return_counts=True)
     totals = np.cumsum(counts).tolist()
-    for now_us, next_us, events in zip(
-        checks_us.tolist(), checks_us[1:].tolist(), totals, strict=False
-    ):
+    for (now_us, next_us), events in zip(pairwise(checks_us.tolist()), totals, strict=False):
         # Between events only the clock changes, so the last check before the next one decides.
         if not refit_is_due(last, events, next_us - _CHECK_US, fewest_events):
             continue

@@ -45,9 +45,8 @@ class Served(NamedTuple):
     model: Model
 
     def predict(self, log: Log) -> Forecast:
-        return Forecast(
-            *predict_log(self.model, log), early=predict_early(self.model, log, DAYS_BEFORE)
-        )
+        early = predict_early(self.model, log, DAYS_BEFORE)
+        return Forecast(*predict_log(self.model, log), early=early)
 
 
 class Band(NamedTuple):
@@ -87,12 +86,10 @@ class Evaluation(NamedTuple):
 
     def scores(self) -> dict[str, dict[str, Scores]]:
         """By view and predictor. Spaced reviews come a day or more after the last event."""
+        spaced = self.reviews.filter(pl.col("gap_days") >= 1)
         views = {
             "all": (self.reviews, ["recall", "constant"]),
-            "spaced": (
-                self.reviews.filter(pl.col("gap_days") >= 1),
-                ["recall", "recall_ahead", "constant"],
-            ),
+            "spaced": (spaced, ["recall", "recall_ahead", "constant"]),
         }
         return {
             view: {name: score(rows[name].to_numpy(), rows["result"].to_numpy()) for name in names}

@@ -37,10 +37,6 @@ def rank(walks: Mapping[str, Evaluation]) -> list[Place]:
         for name, walk in walks.items()
     }
     names = sorted(walks, key=lambda name: losses[name].mean())
-    learner = walks[names[0]].reviews["learner"].to_numpy()
-    return [
-        Place(
-            name, *mean_by_learners(losses[name] - losses[names[0]], learner), walks[name].scores()
-        )
-        for name in names
-    ]
+    best, learner = losses[names[0]], walks[names[0]].reviews["learner"].to_numpy()
+    gaps = {name: mean_by_learners(losses[name] - best, learner) for name in names}
+    return [Place(name, *gaps[name], walks[name].scores()) for name in names]

@@ -17,9 +17,9 @@ _WEAK_SHARE = 0.5  # of the usual discrimination
 
 def audited_part(log: Log) -> Log:
     """Of a large log, a sample of whole learners."""
-    return (
-        log if len(log) <= _MOST_EVENTS else log.take(learner_ranks(log) < _MOST_EVENTS / len(log))
-    )
+    if len(log) <= _MOST_EVENTS:
+        return log
+    return log.take(learner_ranks(log) < _MOST_EVENTS / len(log))
 
 
 def answers_of(log: Log) -> pl.DataFrame:

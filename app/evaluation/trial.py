@@ -68,9 +68,8 @@ class Trial(NamedTuple):
 
 def without_unused_items(log: Log) -> Log:
     used, item = np.unique(log.events.item, return_inverse=True)
-    catalog = Catalog(
-        log.catalog.ids[used], [log.catalog.tags[n] for n in used], log.catalog.skills
-    )
+    tags = [log.catalog.tags[n] for n in used]
+    catalog = replace(log.catalog, ids=log.catalog.ids[used], tags=tags)
     return replace(log, catalog=catalog, events=log.events._replace(item=item.astype(np.int32)))
 
 
@@ -109,9 +108,8 @@ def from_tables(
         is_test = latest_part(log)
         held_out = rows.filter(is_test).sort(LINE)
         return Trial(log, is_test, held_out, users, names, whole_listing=listing(train, rows))
-    return Trial(
-        log, rows["is_test"].to_numpy(), listing(test, rows.filter("is_test")), users, names
-    )
+    listed = listing(test, rows.filter("is_test"))
+    return Trial(log, rows["is_test"].to_numpy(), listed, users, names)
 
 
 def from_log(log: Log, user_names: Sequence[str], item_names: Sequence[str]) -> Trial:
@@ -134,14 +132,11 @@ def _timed(
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """Tables with no times are taken in their rows' order, a few minutes apart, TRAIN first."""
     rows = train if test is None else pl.concat([train, test])
-    untimed = {
-        table["time_us"].is_null().all()
-        for table in (train, test)
-        if table is not None and len(table)
-    }
-    if True not in untimed:
+    tables = [table for table in (train, test) if table is not None and len(table)]
+    untimed = [table["time_us"].is_null().all() for table in tables]
+    if not any(untimed):
         return train, test
-    if False in untimed:
+    if not all(untimed):
         raise InvalidInputError("TRAIN and TEST must both have times, or neither")
     # A bare table's ids tend to be row numbers, which start again in each file.
     rows = rows.with_columns(

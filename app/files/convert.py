@@ -35,13 +35,9 @@ def to_events(rows: pl.DataFrame) -> list[Event]:
         name: repeat(None) if rows[name].null_count() == len(rows) else rows[name].to_list()
         for name in (*Event._fields[:-1], OCCURRENCE)
     }
-    naming = (
-        column[name] for name in ("user", "item", "time_us", "quiz_type", "action", OCCURRENCE)
-    )
-    ids = [
-        given or derived
-        for given, derived in zip(column["id"], map(derived_id, *naming), strict=False)
-    ]
+    naming = ("user", "item", "time_us", "quiz_type", "action", OCCURRENCE)
+    derived_ids = map(derived_id, *(column[name] for name in naming))
+    ids = [given or derived for given, derived in zip(column["id"], derived_ids, strict=False)]
     column |= {"id": ids, "tags": repeat(None)}
     return list(map(Event._make, zip(*(column[name] for name in Event._fields), strict=False)))
 
@@ -85,23 +81,19 @@ def to_log(rows: pl.DataFrame, items: Sequence[str], catalog: Catalog) -> tuple[
         kind=pl.Series([int(kind_of(*s)) for s in sorts.rows()], dtype=pl.Int8)
     )
     rows = rows.join(kinds, sorts.columns, "left", nulls_equal=True, maintain_order="left")
-    by_grade = {grade: result_of(None, grade) for grade in range(1, 5)}
+    results = {grade: result_of(None, grade) for grade in range(1, 5)}
+    by_grade = pl.col("grade").replace_strict(results, default=None)
+    # For a reschedule, the model takes the time until it is due.
+    until_due_ms = (pl.col("due_us") - pl.col("time_us")).clip(0) / 1000
     columns = rows.select(
         learner=pl.col("user").rle_id().cast(pl.Int32),
         item=pl.col("item").cast(pl.Enum(items)).to_physical().cast(pl.Int32),
         time_us="time_us",
         kind="kind",
         quiz=pl.col("quiz_type").cast(pl.Enum(quiz_types)).to_physical().cast(pl.Int32),
-        result=pl.coalesce(
-            "result", pl.col("grade").replace_strict(by_grade, default=None), np.nan
-        ).cast(pl.Float32),
+        result=pl.coalesce("result", by_grade, np.nan).cast(pl.Float32),
         grade=pl.col("grade").fill_null(0),
-        # For a reschedule, the model takes the time until it is due.
-        duration_ms=pl.coalesce(
-            (pl.col("due_us") - pl.col("time_us")).clip(0) / 1000, "duration_ms"
-        )
-        .cast(pl.Float32)
-        .fill_null(np.nan),
+        duration_ms=pl.coalesce(until_due_ms, "duration_ms", np.nan).cast(pl.Float32),
         choices=pl.col("choices").fill_null(0),
         feedback=pl.col("feedback").fill_null(True),
     )

@@ -27,10 +27,9 @@ def check_items(evidence: Evidence) -> list[Finding]:
     if untested:
         verdict += f" There are too few answers to test {untested:,} more."
     if len(broken):
-        named = [
-            f"{item} ({fault})" for item, fault in broken["item", "fault"][:_NAMED_ITEMS].rows()
-        ]
-        more = f", and {len(broken) - len(named):,} more" * (len(broken) > len(named))
+        first = broken["item", "fault"].head(_NAMED_ITEMS).rows()
+        named = [f"{item} ({fault})" for item, fault in first]
+        more = f", and {len(broken) - len(named):,} more" if len(broken) > len(named) else ""
         verdict += f" Look at {', '.join(named)}{more}."
     advice = (
         "Read each one for a wrong key or unclear wording, and retire it until it is fixed:"

@@ -37,7 +37,7 @@ class Mastery(NamedTuple):
     def rows(self) -> list[list[str]]:
         cells: dict[str, list[str]] = {}
         for outcome in self.outcomes:
-            label = outcome.students + f", {outcome.group}" * (outcome.group != "all")
+            label = outcome.students + ("" if outcome.group == "all" else f", {outcome.group}")
             cells.setdefault(label, []).append(_cell(outcome))
         return [[label, *own] for label, own in cells.items()]
 

@@ -32,9 +32,7 @@ class ForgettingBkt(Recurrence):
 
     def recall(self, state: Floats, days: Floats) -> Floats:
         _, _, guess, slip, _ = self.weights
-        recall: Floats = guess + (1 - slip - guess) * self._known(state, days)
-        return recall
+        return np.asarray(guess + (1 - slip - guess) * self._known(state, days))
 
     def _known(self, state: Floats, days: Floats) -> Floats:
-        known: Floats = state[0] * np.exp(-days / np.exp(self.weights[-1]))
-        return known
+        return np.asarray(state[0] * np.exp(-days / np.exp(self.weights[-1])))

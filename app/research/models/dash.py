@@ -33,10 +33,8 @@ class Dash(Recurrence):
         return _faded(state, days) + self.begin(grade)
 
     def recall(self, state: Floats, days: Floats) -> Floats:
-        recall: Floats = expit(self.weights[0] + self.weights[1:] @ np.log1p(_faded(state, days)))
-        return recall
+        return np.asarray(expit(self.weights[0] + self.weights[1:] @ np.log1p(_faded(state, days))))
 
 
 def _faded(state: Floats, days: Floats) -> Floats:
-    faded: Floats = state * np.exp(-np.minimum(days / _FADING_DAYS, 50))
-    return faded
+    return np.asarray(state * np.exp(-np.minimum(days / _FADING_DAYS, 50)))

@@ -70,17 +70,13 @@ class Fsrs(Recurrence):
         return np.array([stability, difficulty.clip(1, 10)])
 
     def recall(self, state: Floats, days: Floats) -> Floats:
-        recall: Floats = (1 + self._stretch(0.9) * days / state[0]) ** -self.weights[20]
-        return recall
+        return np.asarray((1 + self._stretch(0.9) * days / state[0]) ** -self.weights[20])
 
     def days_until(self, state: Floats, recall: Floats) -> Floats:
-        days: Floats = state[0] * self._stretch(recall) / self._stretch(0.9)
-        return days
+        return np.asarray(state[0] * self._stretch(recall) / self._stretch(0.9))
 
     def _stretch(self, recall: Floats | float) -> Floats:
-        stretch: Floats = recall ** (-1 / self.weights[20]) - 1
-        return stretch
+        return np.asarray(recall ** (-1 / self.weights[20]) - 1)
 
     def _first_difficulty(self, grade: Grades | int) -> Floats:
-        difficulty: Floats = self.weights[4] - np.exp(self.weights[5] * (grade - 1)) + 1
-        return difficulty
+        return np.asarray(self.weights[4] - np.exp(self.weights[5] * (grade - 1)) + 1)

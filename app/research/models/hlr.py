@@ -25,8 +25,7 @@ class HalfLifeRegression(Recurrence):
     def recall(self, state: Floats, days: Floats) -> Floats:
         doublings = self.weights[0] + self.weights[1:] @ np.sqrt(1 + state)
         half_life_days = np.exp2(doublings.clip(np.log2(_SHORTEST_DAYS), np.log2(_LONGEST_DAYS)))
-        recall: Floats = np.exp2(-days / half_life_days)
-        return recall
+        return np.asarray(np.exp2(-days / half_life_days))
 
     @staticmethod
     def loss(recall: Floats, result: Floats) -> float:

@@ -71,8 +71,7 @@ class Luck:
         """Three for each row."""
         laps, nth = np.divmod(self.asked[rows], self._KEPT)
         self.asked[rows] += 1
-        drawn: Floats = (self.table[self.place[rows], nth].T + laps * _GOLDEN_RATIO) % 1
-        return drawn
+        return np.asarray((self.table[self.place[rows], nth].T + laps * _GOLDEN_RATIO) % 1)
 
 
 class Classroom:
@@ -114,9 +113,8 @@ class Classroom:
             at_us = day * MICROSECONDS_PER_DAY
             allowed = np.minimum(allowed, self.seconds + daily_seconds)
             allowed += daily_seconds * present[:, day]
-            if queues := [
-                teacher.queue(n, at_us) for n in np.flatnonzero(present[:, day]).tolist()
-            ]:
+            queues = [teacher.queue(n, at_us) for n in np.flatnonzero(present[:, day]).tolist()]
+            if queues:
                 rows = self._as_far_as(np.concatenate(queues), allowed - self.seconds, at_us)
                 self.sit(teacher, np.sort(rows), at_us)
             known[:, day] = self.known(at_us + MICROSECONDS_PER_DAY // 2)
@@ -157,9 +155,8 @@ class Classroom:
         pass_grade = HARD + np.cumsum(course.pass_grade_shares)[:-1].searchsorted(for_grade)
         grade = np.where(studied, 0, np.where(passed, pass_grade, AGAIN)).astype(np.int8)
         seconds = np.where(passed, *course.prices.review)
-        self.seconds += self._by_learner(
-            rows, np.where(first, course.prices.first_sight_seconds, seconds)
-        )
+        seconds = np.where(first, course.prices.first_sight_seconds, seconds)
+        self.seconds += self._by_learner(rows, seconds)
         self.seen[rows] = True
         result = np.where(studied, np.nan, passed)
         return Reviews(rows, np.full(len(rows), time_us), result, grade, QUIZ_TYPE)

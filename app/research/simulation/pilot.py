@@ -55,7 +55,5 @@ def _as_log(history: list[Reviews], learner_count: int, item_count: int) -> Log:
     rows, time_us, result, grade = (np.concatenate([r[n] for r in history]) for n in range(4))
     events = Reviews(rows, time_us, result, grade, QUIZ_TYPE).as_events(*np.divmod(rows, _ITEMS))
     order = np.argsort(events.learner, kind="stable")
-    catalog = made_up_items(range(item_count)).catalog()
-    return Log(
-        Events._make(column[order] for column in events), catalog, [QUIZ_TYPE], learner_count
-    )
+    events = Events._make(column[order] for column in events)
+    return Log(events, made_up_items(range(item_count)).catalog(), [QUIZ_TYPE], learner_count)

@@ -77,18 +77,16 @@ class RuleTutor:
     def ask(self, at_us: int) -> int:
         is_learnt = self.gap_us > 0
         lateness = is_learnt * (at_us - self.last_us) / np.maximum(self.gap_us, 1)
-        return int(
-            lateness.argmax() if is_learnt.all() or lateness.max() >= 1 else is_learnt.argmin()
-        )
+        is_time_to_review = is_learnt.all() or lateness.max() >= 1
+        return int(lateness.argmax() if is_time_to_review else is_learnt.argmin())
 
     def hear(self, skill: int, at_us: int, passed: bool) -> None:
         self.streak[skill], self.last_us[skill] = passed * (self.streak[skill] + 1), at_us
         if not self.gap_us[skill]:
             self.gap_us[skill] = self.first_us * (self.streak[skill] >= self.run)
         elif self.gap_us[skill] < _NEVER_DAYS * MICROSECONDS_PER_DAY:
-            self.gap_us[skill] = max(
-                self.gap_us[skill] * (2.5 if passed else 0.5), MICROSECONDS_PER_DAY
-            )
+            growth = 2.5 if passed else 0.5
+            self.gap_us[skill] = max(self.gap_us[skill] * growth, MICROSECONDS_PER_DAY)
 
 
 Tutor = QueueTutor | RuleTutor  # each teaches one learner

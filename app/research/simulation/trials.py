@@ -34,8 +34,7 @@ class Results(NamedTuple):
 
     def score(self) -> Floats:
         """By seed, the items known over the last days."""
-        score: Floats = self.known[:, -SCORED_DAYS:].mean(axis=1)
-        return score
+        return np.asarray(self.known[:, -SCORED_DAYS:].mean(axis=1))
 
 
 class Column(NamedTuple):
