@@ -3,10 +3,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from app.model.log import Catalog, Log
+from app.model.log import Catalog, Events, Kind, Log
 from app.research.models.hlr import HalfLifeRegression
 from app.research.simulation.classroom import PACES, Classroom, Course
-from app.research.simulation.measure import Interval
+from app.research.simulation.measure import Interval, Prices
 from app.research.simulation.reviews import Reviews
 from app.research.simulation.students import RecurrenceStudents
 from app.research.simulation.teachers import Leitner, Sm2, WholeDays
@@ -64,3 +64,12 @@ def test_every_policy_and_learner_gets_the_same_time():
         spent += room.seconds.tolist()
     assert 0.75 * 100 * 120 < min(spent) < 0.95 * 100 * 120  # some days are skipped
     assert np.ptp(spent) < 120
+
+
+def test_the_wait_until_a_rescheduled_due_time_is_not_an_answer_time():
+    def prices(wait_ms):
+        kind, duration_ms = [Kind.RESCHEDULE, Kind.REVIEW], [wait_ms, 5000]
+        events = Events.of(item=[0, 1], kind=kind, result=[np.nan, 1], duration_ms=duration_ms)
+        return Prices.of(Log(events, Catalog(np.arange(2), [(), ()]), ["recall"], 1))
+
+    assert prices(30 * 86_400_000) == prices(np.nan)

@@ -21,6 +21,7 @@ class Prices(NamedTuple):
         """Where the log has no answer times, the policy's defaults stand."""
         events, assumed = log.events, Policy("").costs
         seconds = np.minimum(events.duration_ms.astype(float) / 1000, LONGEST_ANSWER_SECONDS)
+        seconds[events.kind == Kind.RESCHEDULE] = np.nan  # theirs is the wait until they are due
         first = np.zeros(len(log), bool)
         first[np.unique(log.memories.of_event, return_index=True)[1]] = True
         repeats = ~first & (events.kind == Kind.REVIEW)
