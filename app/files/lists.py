@@ -70,6 +70,8 @@ def read_list(
             needs = f"the column {key}, and one of {', '.join(fields)}"
             reading.ask(key, f"a table of {key}s needs {needs}")
         reading.refuse_doubts()
+        if key == "tag":  # as everywhere else, or the settings would miss the items' tag
+            chosen[key] = chosen[key].str.strip_chars()
         rows = with_plain_spaces(pl.concat(table.chunks()).select(LINE, FAULT, **chosen), reading)
     if unused := [name for name in table.names if name not in found.values()]:
         note(f"Columns of {path.name} left out: {columns.listed(unused)}.")

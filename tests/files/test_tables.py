@@ -11,9 +11,10 @@ import xlsxwriter
 
 from app.errors import InvalidInputError
 from app.files import delimited, json_records, unpack
-from app.files.lists import read_items, read_users
+from app.files.lists import read_items, read_list, read_users
 from app.files.options import ReadOptions
 from app.files.read import LogFile
+from app.service.query.tags import TagBody
 from tests.files.reading import read
 
 HEADER = "user,item,timestamp,result\n"
@@ -203,6 +204,11 @@ def test_a_mark_that_may_be_thousands_or_decimal_needs_a_flag(path):
 def test_a_table_of_items_may_give_each_tag_a_row(path):
     path.write_text("question_id,skill,group\n007,a,g\n007,b|a,\n8,,\n")
     assert read_items(path, ReadOptions()) == {"007": {"tags": ["a", "b"], "group": "g"}, "8": {}}
+
+
+def test_a_table_of_tags_trims_their_names_as_the_api_does(path):
+    path.write_text('{"tag": "b ", "requires": "a"}\n{"tag": " b", "requires": "c"}\n')
+    assert read_list(path, ReadOptions(), "tag", TagBody, print) == {"b": {"requires": ["a", "c"]}}
 
 
 def test_a_bad_row_in_a_table_of_users_is_named(path):
