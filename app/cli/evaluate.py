@@ -1,6 +1,6 @@
 """`evaluate`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -55,7 +55,7 @@ def evaluate(
     check_outputs([predictions, report], inputs=[train, test, items, cohorts])
 
     from app.evaluation.prequential import Served, require_test_reviews, walk
-    from app.evaluation.ranking import rank
+    from app.evaluation.ranking import RANKING_TITLES, rank
     from app.files.write import write_table
 
     with progress_bars() as progress:
@@ -82,7 +82,8 @@ def evaluate(
         subject = f"Model: {', '.join(walks)}. Data: {source_of(train, test)}"
         write_page(report, render_report(best, subject, ranking))
     if len(ranking) > 1:
-        _show_ranking(ranking, as_json)
+        places = [place._asdict() | _as_data(place) for place in ranking]
+        show(as_json, {"ranking": places}, table(RANKING_TITLES, (p.cells for p in ranking)))
     else:
         _show(best, ranking[0], as_json)
 
@@ -132,13 +133,6 @@ def _as_data(place: "Place") -> dict[str, object]:
         for view, rows in place.scores.items()
     }
     return {"model": place.model, "scores": scores}
-
-
-def _show_ranking(ranking: Sequence["Place"], as_json: bool) -> None:
-    from app.evaluation.ranking import RANKING_TITLES
-
-    places = [place._asdict() | _as_data(place) for place in ranking]
-    show(as_json, {"ranking": places}, table(RANKING_TITLES, (place.cells for place in ranking)))
 
 
 def _show(walk: "Evaluation", place: "Place", as_json: bool) -> None:

@@ -119,10 +119,10 @@ def _mismatches(rows: pl.DataFrame) -> pl.Expr:
     flags = pl.col("probe", "placement").fill_null(False)
     shapes = rows.select("quiz_type", "action", given, flags)
     distinct, faults = shapes.unique(), []
-    for quiz_type, action, result, grade, due_at, probe, placement in distinct.iter_rows():
-        has = {"has_result": result, "has_grade": grade, "has_due_at": due_at, "is_probe": probe}
-        has["is_placement"] = placement
-        faults.append(": ".join(mismatch(kind_of(quiz_type, action), **has) or ()) or None)
+    names = "has_result", "has_grade", "has_due_at", "is_probe", "is_placement"
+    for quiz_type, action, *values in distinct.iter_rows():
+        found = mismatch(kind_of(quiz_type, action), **dict(zip(names, values, strict=True)))
+        faults.append(": ".join(found) if found else None)
     if not any(faults):
         return pl.lit(None, pl.String)
     distinct = distinct.with_columns(pl.Series(FAULT, faults, pl.String))
