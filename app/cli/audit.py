@@ -8,7 +8,7 @@ import typer
 
 from app.cli.common import Json, open_service, printable, progress_bars, show
 from app.cli.reading import CohortsFile, ItemsFile, read_trial, reads_files, with_cohorts
-from app.cli.writing import check_outputs, source_of, write_page
+from app.cli.writing import Report, check_outputs, source_of, write_page
 from app.files.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def audit(
     file: Annotated[Path | None, typer.Argument(help="Default: the database.")] = None,
     items: ItemsFile = None,
     cohorts: CohortsFile = None,
-    report: Annotated[Path | None, typer.Option(help="Write one HTML page with plots.")] = None,
+    report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Check whether the model, and the data, can be trusted."""
@@ -54,8 +54,7 @@ def _as_text(result: "Audit") -> str:
     for number, check in enumerate(result.checks, 1):
         lines.append(f"{number}. {check.question}")
         for finding in check.findings:
-            advice = f" {finding.advice}" * (finding.status == "warning")
-            lines += wrap(
-                printable(f"[{finding.status}] {finding.name}. {finding.verdict}{advice}")
-            )
+            advice = f" {finding.advice}" if finding.is_faulty else ""
+            text = f"[{finding.status}] {finding.name}. {finding.verdict}{advice}"
+            lines += wrap(printable(text))
     return "\n".join(lines)

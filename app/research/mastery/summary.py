@@ -37,7 +37,7 @@ class Mastery(NamedTuple):
     def rows(self) -> list[list[str]]:
         cells: dict[str, list[str]] = {}
         for outcome in self.outcomes:
-            label = outcome.students + f", {outcome.group}" * (outcome.group != "all")
+            label = outcome.students + ("" if outcome.group == "all" else f", {outcome.group}")
             cells.setdefault(label, []).append(_cell(outcome))
         return [[label, *own] for label, own in cells.items()]
 
@@ -66,7 +66,7 @@ def try_rules(log: Log, classes: int, progress: Progress) -> Mastery:
         with_dkt = all(map(find_spec, ("jax", "optax")))
         kinds = TALK | fitted_kinds(log, with_dkt)
         notes = [] if with_dkt else [str(MissingExtraError("dkt", "JAX"))]
-    return Mastery(classes, run_mastery(kinds, classes, progress=progress), notes)
+    return Mastery(classes, run_mastery(kinds, classes, progress), notes)
 
 
 def _cell(outcome: RuleResult) -> str:
