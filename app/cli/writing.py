@@ -19,6 +19,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             raise InvalidInputError(f"cannot write {path}: it would overwrite another given file")
         if not path.resolve().parent.is_dir():
             raise InvalidInputError(f"cannot write {path}: there is no folder {path.parent}")
+        if path.is_dir():
+            raise InvalidInputError(f"cannot write {path}: it is a folder")
         taken.add(path.resolve())
 
 

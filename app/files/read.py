@@ -1,5 +1,6 @@
 """Any supported file, recognised from its contents, as checked events."""
 
+import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from zoneinfo import available_timezones
@@ -62,6 +63,8 @@ class LogFile:
         reading, options = self.reading, self.reading.options
         if options.timezone != "UTC" and options.timezone not in available_timezones():
             raise InvalidInputError("--timezone: must be an IANA time zone, such as Europe/Paris")
+        if not all(math.isfinite(n or 0) for n in (options.out_of, options.pass_from)):
+            raise InvalidInputError("--out-of and --pass-from must be finite numbers")
         if options.out_of and options.pass_from is not None:
             raise InvalidInputError("give --out-of for marks or --pass-from for ratings, not both")
         with unpacked(self.path, reading) as path:

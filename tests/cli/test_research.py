@@ -31,6 +31,8 @@ def test_mistakes_get_one_line(local_recall):
         ("evaluate", "a.csv", "--model", "irt,pfa", "--predictions", "b.csv"): "a single --model",
         ("audit", "a.csv", "--report", "a.csv"): "would overwrite",
         ("audit", "a.csv", "--report", "missing/a.html"): "no folder missing",
+        ("audit", "a.csv", "--report", "."): "is a folder",
+        ("audit", "a.csv", "--pass-from", "nan"): "finite",
     }.items():
         (line,) = local_recall(*arguments, status=1).splitlines()
         assert cause in line

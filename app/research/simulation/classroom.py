@@ -38,7 +38,8 @@ class Course:
     def of(cls, log: Log) -> Self:
         events = log.events
         first = np.unique(log.memories.of_event, return_index=True)[1]
-        counts = np.bincount(grades_of(events.result, events.grade), minlength=EASY + 1)[HARD:]
+        grades = grades_of(events.result, events.grade)[events.tested()]
+        counts = np.bincount(grades, minlength=EASY + 1)[HARD:]
         counts[GOOD - HARD] += 1
         study_share = float(np.mean(events.kind[first] == Kind.STUDY))
         return cls(log, Prices.of(log), study_share, counts / counts.sum())
