@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import psycopg
 from psycopg import errors
-from sqlalchemy import Connection, Engine, Table, exc, func, select
+from sqlalchemy import Connection, Engine, Pool, Table, exc, func, select
 
 from app.errors import BusyError, ConflictError, RecallError, UnavailableError
 from app.store.engine import postgresql, sqlite
@@ -65,7 +65,7 @@ class Database:
                 for by_index in (True, False, True)
             ]
         self._readers, self._snapshots, self._writers = self._engines
-        self._spare_reader = list[Connection]()
+        self._spare_reader = list[tuple[Pool, Connection]]()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -146,22 +146,27 @@ class Database:
     @contextmanager
     def _reader(self) -> Iterator[Connection]:
         """One stays out of the pool between reads, since a checkout costs a third of a look-up."""
-        try:
-            connection = self._spare_reader.pop()
-        except IndexError:
-            connection = self._readers.connect()
-        if not self.is_sqlite and postgresql.is_closed(driver(connection)):
-            connection.invalidate()
-            connection = self._readers.connect()
-        pool, is_kept = self._readers.pool, False
+        pool, connection = self._take_reader()
+        is_kept = False
         try:
             yield connection
-            is_kept = not (self._spare_reader or connection.invalidated)
+            is_wanted = pool.checkedout() == CONNECTIONS  # another read may be waiting for it
+            is_kept = not (is_wanted or self._spare_reader or connection.invalidated)
         finally:
-            if is_kept and pool is self._readers.pool:
-                self._spare_reader.append(connection)
+            if is_kept:
+                self._spare_reader.append((pool, connection))
             else:
                 connection.close()
+
+    def _take_reader(self) -> tuple[Any, Connection]:
+        """With its pool, which `close` replaces: one from before may lead to a former primary."""
+        with suppress(IndexError):
+            pool, connection = self._spare_reader.pop()
+            is_open = self.is_sqlite or not postgresql.is_closed(driver(connection))
+            if is_open and pool is self._readers.pool:
+                return pool, connection
+            connection.invalidate()
+        return self._readers.pool, self._readers.connect()
 
     def check_writable(self) -> None:
         """Raises `UnavailableError` if the database is down or takes no writes. It never waits."""
@@ -203,7 +208,7 @@ class Database:
         """Close idle connections. The database can still be used afterwards."""
         with suppress(IndexError):
             while True:
-                self._spare_reader.pop().close()
+                self._spare_reader.pop()[1].close()
         for engine in self._engines:
             engine.dispose()
 
