@@ -33,7 +33,7 @@ def _raised(connection: Connection, *names: str) -> int:
 
 
 def next_catalog_revision(connection: Connection, *, removal: bool = False) -> int:
-    return _raised(connection, "catalog", *["removal"] * removal)
+    return _raised(connection, "catalog", "removal") if removal else _raised(connection, "catalog")
 
 
 def next_live_revision(connection: Connection) -> int:

@@ -58,7 +58,6 @@ items = Table(
     Column("id", Integer, primary_key=True),
     Column("name", NAME, nullable=False, unique=True),
     Column("tags", Text, nullable=False),
-    # What a model that was fitted before this item existed goes by, so that it never changes.
     Column("group_name", Text),
     # Set by PUT, which makes it the operator's: erasing its only learner then leaves it.
     Column("listed", Boolean, nullable=False),

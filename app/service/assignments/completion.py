@@ -69,7 +69,8 @@ def completions(
                 found[key] = own
     if new := [(*key, *own) for key, own in found.items() if kept.get(key) != own]:
         with suppress(UnavailableError), service.database.write() as connection:
-            present = {user.name for user in accounts.keep_users(connection, {n for n, *_ in new})}
+            generations = {each.user.name: each.user.generation for each in learners}
+            present = accounts.keep_unchanged(connection, {n: generations[n] for n, *_ in new})
             assignments.save_completions(connection, sorted(r for r in new if r[0] in present))
     return {key: own.time_us for key, own in found.items() if own.is_done}
 

@@ -17,9 +17,9 @@ from app.service.planning.cohort import CohortQuery, RiskFilter, describe_cohort
 from app.service.planning.days import DayBoundary
 from app.service.schemas import PlanTime, Strict, TimeOut, about
 from app.service.state.context import Context
-from app.service.state.due_hints import count_due, hint_of, still_true, store_hints
+from app.service.state.due_hints import count_due, hint_of, still_true
 from app.service.user_groups import learners_in_groups
-from app.store.derived.due_hints import DueHint, users_with_hints
+from app.store.derived.due_hints import DueHint, save_hints, users_with_hints
 from app.store.revisions import read_revisions
 from app.store.users.accounts import User
 
@@ -130,7 +130,7 @@ def _from_queues(
         hints += [] if (hint := hint_of(service, learner)) in stored else [hint]
     if hints:
         with suppress(UnavailableError), service.database.write() as connection:
-            store_hints(connection, hints)
+            save_hints(connection, hints)
     return counts
 
 

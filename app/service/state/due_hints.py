@@ -1,6 +1,6 @@
 """A few bytes for each of a user's items, from which reminders can count without loading them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from sqlalchemy import Connection
@@ -12,8 +12,7 @@ from app.service.core import Service
 from app.service.planning.courses import still_studied
 from app.service.state.learner import LoadedLearner
 from app.store.catalog.items import revisions_of
-from app.store.derived.due_hints import DueHint, save_hints
-from app.store.users.accounts import keep_users
+from app.store.derived.due_hints import DueHint
 
 _DUE = np.dtype([("item_id", "<i4"), ("due_us", "<i8")])
 
@@ -45,11 +44,6 @@ def hint_of(service: Service, learner: LoadedLearner) -> DueHint:
         EARLIEST_US if is_early else int(held.min(initial=NEVER_US)),
         due.tobytes(),
     )
-
-
-def store_hints(connection: Connection, hints: Sequence[DueHint]) -> None:
-    present = {user[:2] for user in keep_users(connection, (hint.user for hint in hints))}
-    save_hints(connection, [hint for hint in hints if hint[:2] in present])
 
 
 def still_true(connection: Connection, hints: Iterable[DueHint], revision: int) -> list[DueHint]:

@@ -10,7 +10,6 @@ from app.service.state.learner import LoadedLearner, Pending
 from app.service.state.snapshot import to_snapshot
 from app.store.derived.snapshots import save_snapshots
 from app.store.engine.database import Database
-from app.store.users.accounts import keep_users
 
 LONG_HISTORY_EVENTS = 4000
 """From this many on, a snapshot stays behind, so that an undo or a late event can start from it."""
@@ -64,11 +63,9 @@ class SnapshotSaver:
         for learner in finished:
             if learner.saved_count < learner.event_count < LONG_HISTORY_EVENTS:
                 waiting[learner.user.name] = learner
-        if new := {name: to_snapshot(learner) for name, learner in waiting.items()}:
+        if new := list(map(to_snapshot, waiting.values())):
             with self._database.write() as connection:
-                users = keep_users(connection, new)
-                current = [new[u.name] for u in users if new[u.name].generation == u.generation]
-                save_snapshots(connection, current)
+                save_snapshots(connection, new)
 
 
 def _cut(start: LoadedLearner, count: int, arrival: NDArray[np.int64], is_copy: bool) -> int:

@@ -10,10 +10,11 @@ from app.model.log import MICROSECONDS_PER_DAY
 from app.progress import Progress, silent
 from app.service.assignments.completion import completions, current
 from app.service.core import Service
-from app.service.state.due_hints import hint_of, store_hints
+from app.service.state.due_hints import hint_of
 from app.service.state.groups import grouped
 from app.service.training.live_items import note_first_answers
 from app.service.user_groups import around_failures
+from app.store.derived.due_hints import save_hints
 from app.store.users import accounts
 
 _STAGE = "Warming users"
@@ -32,7 +33,7 @@ def warm(service: Service, names: Collection[str]) -> int:
     hints = [hint_of(service, learner) for learner in learners]
     completions(service, learners, current(work for each in learners for work in each.assignments))
     with service.database.write() as connection:
-        store_hints(connection, hints)
+        save_hints(connection, hints)
         reached = [each.user._replace(event_count=each.event_count) for each in learners]
         return accounts.mark_warmed(connection, reached, learners[0].configuration.warm_key)
 

@@ -1,6 +1,6 @@
 """Publishes live item effects, from learners' first answers since the active version's fit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 import numpy as np
@@ -41,24 +41,25 @@ def note_first_answers(
     service: Service, learners: Sequence[LoadedLearner], since_us: int = 0
 ) -> int:
     """Store theirs that were received since then, in place of any. Returns how many changed."""
-    own = {each.user[:2]: _first_answers(each, since_us) for each in learners}
+    own = {each.user.name: _first_answers(each, since_us) for each in learners}
 
     def changes(
-        connection: Connection, users: Sequence[tuple[str, int]]
-    ) -> tuple[set[FirstAnswer], ...]:
-        stored = first_answers.answers_of(connection, (name for name, _ in users))
-        wanted = set[FirstAnswer]().union(*(own[user] for user in users))
+        connection: Connection, names: Collection[str]
+    ) -> tuple[set[FirstAnswer], set[FirstAnswer]]:
+        stored = first_answers.answers_of(connection, names)
+        wanted = {answer for name in names for answer in own[name]}
         keys = {answer[:2] for answer in wanted}
         gone = {each for each in stored - wanted if each[3] > since_us or each[:2] in keys}
         return gone, wanted - stored
 
     with service.database.read() as connection:
-        if not any(changes(connection, [user for user in own if own[user] or not since_us])):
+        if not any(changes(connection, [name for name in own if own[name] or not since_us])):
             return 0
     with service.database.write() as connection:
-        present = [user[:2] for user in accounts.keep_users(connection, (name for name, _ in own))]
+        generations = {each.user.name: each.user.generation for each in learners}
+        unchanged = accounts.keep_unchanged(connection, generations)
         lock_shared_state(connection)
-        gone, new = changes(connection, [user for user in present if user in own])
+        gone, new = changes(connection, unchanged)
         first_answers.replace_answers(connection, gone, new)
     return len(gone | new)
 

@@ -6,39 +6,30 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import Connection, delete, insert, select, update
 
 from app.events.fields import MAX_NAME_LENGTH
-from app.store.engine.sql import Keyed
+from app.store.engine.sql import Matching
 from app.store.revisions import next_catalog_revision
 from app.store.tables import item_aliases, items
 
 c = item_aliases.c
 _NAMES = select(c.name, items.c.name).join(items, items.c.id == c.item_id)
-_by_alias = Keyed(lambda keys: _NAMES.join(keys, keys.c.name == c.name), name=c.name)
-_by_item = Keyed(lambda keys: _NAMES.join(keys, keys.c.name == items.c.name), name=c.name)
-_earlier_ids = Keyed(
-    lambda keys: (
-        select(c.earlier_id, c.item_id)
-        .join(keys, keys.c.id == c.item_id)
-        .where(c.earlier_id.is_not(None))
-    ),
-    id=c.item_id,
-)
+_by_alias, _by_item = Matching(_NAMES, c.name), Matching(_NAMES, items.c.name)
+_earlier_ids = Matching(select(c.earlier_id, c.item_id).where(c.earlier_id.is_not(None)), c.item_id)
 
 
 def canonical_items(connection: Connection, names: Iterable[str]) -> dict[str, str]:
     """For those that are aliases, the name now."""
-    keys = [(name,) for name in names]
-    return dict(_by_alias(connection, keys)) if keys else {}
+    return dict(_by_alias(connection, names))
 
 
 def item_aliases_of(connection: Connection, names: Iterable[str]) -> list[tuple[str, str]]:
     """Each alias of these items, with the name now."""
-    return _by_item(connection, [(name,) for name in names])
+    return _by_item(connection, names)
 
 
 def with_earlier_ids(connection: Connection, ids: Iterable[int]) -> dict[int, int]:
     """Every id that these items' events may have, with the item's own."""
     own = {item_id: item_id for item_id in ids}
-    return own | dict(_earlier_ids(connection, [(item_id,) for item_id in own]))
+    return own | dict(_earlier_ids(connection, own))
 
 
 def add_item_alias(connection: Connection, name: str, item_id: int) -> None:
@@ -77,6 +68,5 @@ def free_item_name(connection: Connection, name: str) -> None:
 
 def merged_names(connection: Connection, names: Collection[str]) -> set[str]:
     """Those that belonged to another item, and are not just an item's earlier name."""
-    return set(
-        connection.scalars(select(c.name).where(c.name.in_(names), c.earlier_id.is_not(None)))
-    )
+    query = select(c.name).where(c.name.in_(names), c.earlier_id.is_not(None))
+    return set(connection.scalars(query))

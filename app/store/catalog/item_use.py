@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, distinct, exists, func, select
 
 from app.store.catalog.aliases import with_earlier_ids
 from app.store.engine.database import on_citus
-from app.store.engine.sql import Keyed
+from app.store.engine.sql import Keyed, Matching
 from app.store.revisions import next_catalog_revision
 from app.store.tables import BY_ITEM, ITEM_ID, events, items
 
@@ -16,28 +16,18 @@ _first_of_each = Keyed(
     lambda keys: select(keys).where(exists().where(e.item_id == keys.c.id, BY_ITEM)), id=e.item_id
 )
 # Citus cannot ask every shard about each key in turn, and so reads all of an item's rows.
-_all_of_each = Keyed(
-    lambda keys: select(e.item_id).distinct().join(keys, e.item_id == keys.c.id).where(BY_ITEM),
-    id=e.item_id,
-)
-_lock_unlisted = Keyed(
-    lambda keys: (
-        select(items.c.id)
-        .join(keys, keys.c.id == items.c.id)
-        .where(~items.c.listed)
-        .order_by(items.c.id)
-        .with_for_update(of=items)
-    ),
-    id=items.c.id,
-)
-_delete = Keyed(lambda keys: delete(items).where(items.c.id.in_(select(keys))), id=items.c.id)
+_all_of_each = Matching(select(e.item_id).distinct().where(BY_ITEM), e.item_id)
+_UNLISTED = select(items.c.id).where(~items.c.listed).order_by(items.c.id)
+_lock_unlisted = Matching(_UNLISTED.with_for_update(of=items), items.c.id)
+_delete = Matching(delete(items), items.c.id)
 
 
 def used_items(connection: Connection, ids: Iterable[int]) -> set[int]:
     """Those that anyone has an event on, even an undone one."""
     item_of = with_earlier_ids(connection, ids)
-    query = _all_of_each if on_citus(connection) else _first_of_each
-    return {item_of[row[0]] for row in query(connection, [(n,) for n in item_of])}
+    if on_citus(connection):
+        return {item_of[n] for [n] in _all_of_each(connection, item_of)}
+    return {item_of[n] for [n] in _first_of_each(connection, [(n,) for n in item_of])}
 
 
 def items_met_by(connection: Connection, user: str) -> set[int]:
@@ -70,6 +60,6 @@ def learner_counts(connection: Connection, ids: Iterable[int]) -> dict[int, int]
 def remove_unused_items(connection: Connection, ids: Collection[int]) -> None:
     """Unless they are listed. The caller's transaction is `erasing`, and holds the shared lock."""
     next_catalog_revision(connection, removal=True)  # first, as for every change to items
-    locked = {row[0] for row in _lock_unlisted(connection, [(n,) for n in ids])}
+    locked = {row[0] for row in _lock_unlisted(connection, ids)}
     # The locks waited for anyone who had just met one.
-    _delete(connection, [(n,) for n in locked - used_items(connection, locked)])
+    _delete(connection, locked - used_items(connection, locked))

@@ -13,7 +13,7 @@ from app.store import tables
 from app.store.catalog.aliases import canonical_items, merged_names
 from app.store.catalog.tags import add_tags, replace_tags
 from app.store.engine.database import beside_erasure, next_ids, set_last_id
-from app.store.engine.sql import Among, Keyed, Packed, Upsert, unpacked
+from app.store.engine.sql import Among, Keyed, Matching, Packed, Upsert, unpacked
 from app.store.revisions import next_catalog_revision
 from app.store.tables import items, tag_items
 
@@ -36,53 +36,29 @@ UNKNOWN_ITEM = -1
 _SETTINGS = ("tags", "group", "label", "retired", "position")
 
 c = items.c
-ITEM_COLUMNS = [
-    c.id,
-    c.name,
-    c.tags,
-    c.group_name,
-    c.label,
-    c.retired,
-    c.position,
-    c.revision,
-]
+ITEM_COLUMNS = [c.id, c.name, c.tags, c.group_name, c.label, c.retired, c.position, c.revision]
 _ITEMS = select(*ITEM_COLUMNS)
 _ON_SKILLS = (
     select(tag_items.c.item_id)
     .join(tables.tags, tables.tags.c.name == tag_items.c.tag)
     .where(tables.tags.c.skill)
 )
-_by_name = Keyed(lambda keys: _ITEMS.where(Among(c.name, keys.c.name)), True, name=c.name)
-_by_id = Keyed(lambda keys: _ITEMS.where(Among(c.id, keys.c.id)), True, id=c.id)
-_hold = Keyed(
-    lambda keys: (
-        select(c.id)
-        .join(keys, keys.c.id == c.id)
-        .order_by(c.id)
-        .with_for_update(read=True, key_share=True, of=items)
-    ),
-    id=c.id,
-)
-_awaiting_tags = Keyed(
-    lambda keys: (
-        select(c.id).join(keys, keys.c.id == c.id).where(c.made_by_token, ~c.listed, c.tags == "")
-    ),
-    id=c.id,
-)
+_by_name = Matching(_ITEMS, c.name, prepare=True)
+_by_id = Matching(_ITEMS, c.id, prepare=True)
+_IDS = select(c.id)
+_hold = Matching(_IDS.order_by(c.id).with_for_update(read=True, key_share=True, of=items), c.id)
+_awaiting_tags = Matching(_IDS.where(c.made_by_token, ~c.listed, c.tags == ""), c.id)
 _revisions = Keyed(
     lambda keys: select(Packed(c.id), Packed(c.revision)).where(Among(c.id, keys.c.id)), id=c.id
 )
-_tags = Keyed(lambda keys: select(c.id, c.tags).join(keys, keys.c.id == c.id), id=c.id)
+_tags = Matching(select(c.id, c.tags), c.id)
 _create = Upsert([*ITEM_COLUMNS, c.listed, c.made_by_token])
 _change = Upsert(
     [*ITEM_COLUMNS, c.listed],
     key=["id"],
     update=["tags", "group_name", "label", "retired", "position", "revision"],
 )
-_list = Keyed(
-    lambda keys: update(items).where(c.id.in_(select(keys)), ~c.listed).values(listed=true()),
-    id=c.id,
-)
+_list = Matching(update(items).where(~c.listed).values(listed=true()), c.id)
 
 
 def item_of(row: Sequence[Any]) -> Item:
@@ -90,18 +66,17 @@ def item_of(row: Sequence[Any]) -> Item:
     return Item(item_id, name, split_tags(tags), *rest)
 
 
-def find_items(connection: Connection, names: Iterable[str]) -> dict[str, Item]:
+def find_items(connection: Connection, names: Collection[str]) -> dict[str, Item]:
     """By the name asked for, which may be one that the item had before a merge."""
-    keys = [(name,) for name in names]
-    found = {row[1]: item_of(row) for row in _by_name(connection, keys)}
-    if present := canonical_items(connection, (name for [name] in keys if name not in found)):
+    found = {row[1]: item_of(row) for row in _by_name(connection, names)}
+    if present := canonical_items(connection, (name for name in names if name not in found)):
         merged = find_items(connection, set(present.values()))
         found |= {name: merged[now] for name, now in present.items() if now in merged}
     return found
 
 
 def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
-    return {row[0]: item_of(row) for row in _by_id(connection, [(item_id,) for item_id in ids])}
+    return {row[0]: item_of(row) for row in _by_id(connection, ids)}
 
 
 def items_with_tags(
@@ -121,12 +96,8 @@ def items_with_tags(
 
 def oldest_questions(connection: Connection, most: int) -> list[Item]:
     """By id: so many of each skill's that are not retired."""
-    place = (
-        func.row_number()
-        .over(partition_by=tag_items.c.tag, order_by=tag_items.c.item_id)
-        .label("place")
-    )
-    live = _ON_SKILLS.add_columns(place).join(items).where(~c.retired).subquery()
+    place = func.row_number().over(partition_by=tag_items.c.tag, order_by=tag_items.c.item_id)
+    live = _ON_SKILLS.add_columns(place.label("place")).join(items).where(~c.retired).subquery()
     query = _ITEMS.where(c.id.in_(select(live.c.item_id).where(live.c.place <= most)))
     return list(map(item_of, connection.execute(query.order_by(c.id))))
 
@@ -142,7 +113,7 @@ def is_bare(connection: Connection, item_id: int) -> bool:
 
 
 def awaiting_tags(connection: Connection, ids: Iterable[int]) -> set[int]:
-    return {row[0] for row in _awaiting_tags(connection, [(item_id,) for item_id in ids])}
+    return {row[0] for row in _awaiting_tags(connection, ids)}
 
 
 def changed_since(connection: Connection, revision: int, limit: int) -> list[Item]:
@@ -150,7 +121,7 @@ def changed_since(connection: Connection, revision: int, limit: int) -> list[Ite
 
 
 def revisions_of(connection: Connection, ids: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For ascending ids. An item that has gone has the highest possible."""
+    """For ascending ids, at least one. An item that has gone has the highest possible."""
     [packed] = _revisions(connection, ids[:, None].tolist())
     found, revisions = (unpacked([each] if each else []) for each in packed)
     latest = np.full(len(ids), np.iinfo(np.int64).max)
@@ -178,16 +149,15 @@ def create_items(connection: Connection, new: Mapping[str, ItemSettings]) -> Non
 
 
 def find_or_create(
-    connection: Connection, wanted: Mapping[str, ItemSettings], found: dict[str, Item] | None = None
+    connection: Connection, wanted: Mapping[str, ItemSettings], found: dict[str, Item]
 ) -> dict[str, Item]:
     """The named items, which last until the write ends. New ones get the settings given."""
-    found = find_items(connection, wanted) if found is None else found
     while True:
         if missing := {name: each for name, each in wanted.items() if name not in found}:
             create_items(connection, missing)
             found |= find_items(connection, missing)
         if beside_erasure(connection):
-            held = set(_hold(connection, [(item.id,) for item in found.values()]))
+            held = set(_hold(connection, (item.id for item in found.values())))
             found = {name: item for name, item in found.items() if (item.id,) in held}
         if len(found) == len(wanted):
             return found
@@ -220,7 +190,7 @@ def change_items(
         _change(connection, rows)
         replace_tags(connection, {item.id: item.tags for item in changed})
     if listed:
-        _list(connection, [(item_id,) for item_id in after])
+        _list(connection, after)
 
 
 def _in_named_order(
@@ -256,8 +226,7 @@ def _without_merged(found: dict[str, Item], changes: Mapping[str, ItemSettings])
 
 
 def tags_of(connection: Connection, ids: Iterable[int]) -> dict[int, tuple[str, ...]]:
-    rows = _tags(connection, [(item_id,) for item_id in ids])
-    return {item_id: split_tags(tags) for item_id, tags in rows}
+    return {item_id: split_tags(tags) for item_id, tags in _tags(connection, ids)}
 
 
 def all_tags(connection: Connection) -> dict[int, tuple[str, ...]]:

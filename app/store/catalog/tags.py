@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, exists, select
 
 from app.events.fields import TAG_SEPARATOR, split_tags
 from app.store import tables
-from app.store.engine.sql import Keyed, Upsert, insert_rows
+from app.store.engine.sql import Keyed, Matching, Upsert, insert_rows
 from app.store.tables import tag_items
 
 
@@ -18,10 +18,12 @@ class TagSettings(NamedTuple):
 
 
 _tag = Upsert(list(tag_items.c), key=["tag", "item_id"])
-_untag = Keyed(
-    lambda keys: delete(tag_items).where(tag_items.c.item_id.in_(select(keys))),
-    item_id=tag_items.c.item_id,
+_untag = Matching(delete(tag_items), tag_items.c.item_id)
+_in_use = Keyed(
+    lambda keys: select(keys.c.tag).where(exists().where(tag_items.c.tag == keys.c.tag)),
+    tag=tag_items.c.tag,
 )
+_clear = Matching(delete(tables.tags), tables.tags.c.name)
 
 
 def add_tags(connection: Connection, tags: Mapping[int, Sequence[str]]) -> None:
@@ -29,14 +31,8 @@ def add_tags(connection: Connection, tags: Mapping[int, Sequence[str]]) -> None:
 
 
 def replace_tags(connection: Connection, tags: Mapping[int, Sequence[str]]) -> None:
-    _untag(connection, [(item_id,) for item_id in tags])
+    _untag(connection, tags)
     add_tags(connection, tags)
-
-
-_in_use = Keyed(
-    lambda keys: select(keys.c.tag).where(exists().where(tag_items.c.tag == keys.c.tag)),
-    tag=tag_items.c.tag,
-)
 
 
 def tags_in_use(connection: Connection, tags: Iterable[str]) -> set[str]:
@@ -47,12 +43,6 @@ def some_tags(connection: Connection, limit: int) -> list[str]:
     return list(connection.scalars(select(tag_items.c.tag).distinct().order_by("tag").limit(limit)))
 
 
-_clear = Keyed(
-    lambda keys: delete(tables.tags).where(tables.tags.c.name.in_(select(keys))),
-    name=tables.tags.c.name,
-)
-
-
 def read_tag_settings(connection: Connection) -> dict[str, TagSettings]:
     rows = connection.execute(select(tables.tags))
     return {
@@ -61,7 +51,7 @@ def read_tag_settings(connection: Connection) -> dict[str, TagSettings]:
 
 
 def save_tag_settings(connection: Connection, changed: Mapping[str, TagSettings]) -> None:
-    _clear(connection, [(name,) for name in changed])
+    _clear(connection, changed)
     rows = [
         (n, s.skill, TAG_SEPARATOR.join(s.requires), s.label) for n, s in changed.items() if any(s)
     ]

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, and_, select, true
 
 from app.store.engine.sql import Upsert
 from app.store.tables import cohort_users, due_hints, users
-from app.store.users.accounts import USER_COLUMNS, User
+from app.store.users.accounts import USER_COLUMNS, User, keep_unchanged
 
 
 class DueHint(NamedTuple):
@@ -25,7 +25,9 @@ _save = Upsert(list(due_hints.c), key=["user_name"], update=due_hints.c.keys()[1
 
 
 def save_hints(connection: Connection, hints: Sequence[DueHint]) -> None:
-    _save(connection, sorted(hints))
+    """But for those whose users have changed meanwhile."""
+    unchanged = keep_unchanged(connection, {hint.user: hint.generation for hint in hints})
+    _save(connection, sorted(hint for hint in hints if hint.user in unchanged))
 
 
 def users_with_hints(

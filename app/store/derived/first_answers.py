@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence, Set
 
 from sqlalchemy import Connection, bindparam, delete, select, tuple_
 
-from app.store.engine.sql import Keyed, Upsert, insert_rows
+from app.store.engine.sql import Keyed, Matching, Upsert, insert_rows
 from app.store.tables import BY_ITEM, first_answers, unpublished_items
 
 FirstAnswer = tuple[str, int, int, int, bytes]
@@ -14,9 +14,7 @@ FirstAnswer = tuple[str, int, int, int, bytes]
 _FEW_ANSWERS = 4  # for each item
 
 c, _waiting = first_answers.c, unpublished_items.c.item_id
-_of_users = Keyed(
-    lambda keys: select(first_answers).join(keys, keys.c.user == c.user_name), user=c.user_name
-)
+_of_users = Matching(select(first_answers), c.user_name)
 _forget = Keyed(
     lambda keys: delete(first_answers).where(tuple_(c.user_name, c.item_id).in_(select(keys))),
     user=c.user_name,
@@ -34,7 +32,7 @@ _note = Upsert([_waiting], key=["item_id"])
 
 
 def answers_of(connection: Connection, names: Iterable[str]) -> set[FirstAnswer]:
-    return set(_of_users(connection, [(name,) for name in names]))
+    return set(_of_users(connection, names))
 
 
 def replace_answers(connection: Connection, gone: Set[FirstAnswer], new: Set[FirstAnswer]) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, FromClause, Select, and_, select
 
 from app.store.engine.sql import Keyed, Upsert
 from app.store.tables import snapshots, users
-from app.store.users.accounts import USER_COLUMNS, User
+from app.store.users.accounts import USER_COLUMNS, User, keep_unchanged
 
 
 class Snapshot(NamedTuple):
@@ -44,4 +44,6 @@ def users_with_snapshots(
 
 
 def save_snapshots(connection: Connection, new: Sequence[Snapshot]) -> None:
-    _save(connection, sorted(new))
+    """But for those whose users have changed meanwhile."""
+    unchanged = keep_unchanged(connection, {each.user: each.generation for each in new})
+    _save(connection, sorted(each for each in new if each.user in unchanged))

@@ -52,9 +52,8 @@ def copy_database(source: Database, target: Database, progress: Progress) -> dic
             total, done = reader.execute(select(func.count()).select_from(table)).scalar_one(), 0
             for rows in _pages(reader, table):
                 if any(isinstance(column.type, JSON) for column in table.c):
-                    writer.execute(
-                        insert(table), [dict(zip(table.c.keys(), r, strict=True)) for r in rows]
-                    )
+                    named = [dict(zip(table.c.keys(), row, strict=True)) for row in rows]
+                    writer.execute(insert(table), named)
                 else:
                     insert_rows(writer, table, rows)
                 done += len(rows)

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import psycopg
@@ -18,7 +19,12 @@ CONNECTIONS = 12
 """The most in each of a process's three pools, opened as they are needed."""
 
 _WAIT_SECONDS = 30
-_POOL = {"max_overflow": 0, "pool_timeout": _WAIT_SECONDS, "hide_parameters": True}
+_POOL: dict[str, Any] = {
+    "pool_size": CONNECTIONS,
+    "max_overflow": 0,
+    "pool_timeout": _WAIT_SECONDS,
+    "hide_parameters": True,
+}
 _SHARED_STATE_LOCK = int.from_bytes(b"recall")
 _NEW_USERS_LOCK = _SHARED_STATE_LOCK + 1
 _ERASURE_LOCK = _SHARED_STATE_LOCK + 2
@@ -47,24 +53,17 @@ class Database:
         if self.is_sqlite:
             url = sqlite.parse(address, must_exist=must_exist)
             self.location = url.set(query={}).render_as_string()
-            self._engines = [
-                sqlite.open_engine(url, busy_seconds=seconds, pool_size=size, **_POOL)
-                for seconds, size in [(_WAIT_SECONDS, CONNECTIONS)] * 2 + [(0, 1)]
-            ]
+            open_sqlite = partial(sqlite.open_engine, url, **_POOL)
+            self._readers = open_sqlite(busy_seconds=_WAIT_SECONDS)
+            self._snapshots = open_sqlite(busy_seconds=_WAIT_SECONDS)
+            self._writers = open_sqlite(busy_seconds=0, pool_size=1)
         else:
             options = postgresql.parse(address)
             self.location = postgresql.location(options)
-            self._engines = [
-                postgresql.open_engine(
-                    options,
-                    lambda: self.waits.answer,
-                    by_index=by_index,
-                    pool_size=CONNECTIONS,
-                    **_POOL,
-                )
-                for by_index in (True, False, True)
-            ]
-        self._readers, self._snapshots, self._writers = self._engines
+            open_pool = partial(postgresql.open_engine, options, lambda: self.waits.answer, **_POOL)
+            self._readers = open_pool(by_index=True)
+            self._snapshots = open_pool(by_index=False)
+            self._writers = open_pool(by_index=True)
         self._spare_reader = list[tuple[Pool, Connection]]()
 
     @contextmanager
@@ -209,7 +208,7 @@ class Database:
         with suppress(IndexError):
             while True:
                 self._spare_reader.pop()[1].close()
-        for engine in self._engines:
+        for engine in (self._readers, self._snapshots, self._writers):
             engine.dispose()
 
 

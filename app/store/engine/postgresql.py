@@ -37,16 +37,8 @@ _DEFAULTS = {
     "keepalives_idle": 5,
 }
 # PostgreSQL cannot see how few keys a statement lists, and would rather read a table whole.
-BY_INDEX = "; ".join(
-    f"SET {setting} = off"
-    for setting in (
-        "enable_seqscan",
-        "enable_hashjoin",
-        "enable_mergejoin",
-        "enable_material",
-        "jit",
-    )
-)
+_OFF = ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "enable_material", "jit")
+BY_INDEX = "; ".join(f"SET {setting} = off" for setting in _OFF)
 # Planning costs more than running a look-up by keys.
 _ONE_PLAN = "SET plan_cache_mode = force_generic_plan"
 _SCHEME = re.compile(r"^postgres(ql)?(\+\w+)?://")

@@ -78,9 +78,8 @@ def _listed(columns: dict[str, Column[Any]], connection: Connection) -> FromClau
     if on_sqlite(connection):
         source = func.json_each(bindparam("listed", "")).table_valued("value")
         for n, name in enumerate(columns):
-            fields.append(
-                func.json_extract(source.c.value, literal_column(f"'$[{n}]'")).label(name)
-            )
+            path: ColumnElement[str] = literal_column(f"'$[{n}]'")
+            fields.append(func.json_extract(source.c.value, path).label(name))
     else:
         as_json = cast(bindparam("listed", "", Text), postgresql.JSONB)
         source = func.jsonb_array_elements(as_json).table_valued("value")
@@ -95,11 +94,8 @@ def _listed(columns: dict[str, Column[Any]], connection: Connection) -> FromClau
 def _of_one_user(listed: FromClause, user_key: str) -> FromClause:
     """The same keys with their user as a parameter, by which Citus can pick the shard."""
     user = _ONE_USER.label(user_key)
-    return (
-        select(*(user if c.name == user_key else c for c in listed.c))
-        .select_from(listed)
-        .subquery("own")
-    )
+    columns = (user if column.name == user_key else column for column in listed.c)
+    return select(*columns).select_from(listed).subquery("own")
 
 
 class Keyed:
@@ -120,6 +116,8 @@ class Keyed:
         self._user = next((n for n, c in enumerate(columns.values()) if names_a_user(c)), None)
 
     def __call__(self, connection: Connection, keys: Tuples, **values: Any) -> list[Any]:
+        if not keys:
+            return []
         if self._user is None or not on_citus(connection):
             return self._run(connection, keys, values)
         user_of, rows = itemgetter(self._user), []
@@ -137,6 +135,23 @@ class Keyed:
             self._compiled[form] = _Compiled(self._build(listed), connection, compile_kwargs=told)
         values["listed"], values["listed_count"] = to_json(keys).decode(), len(keys)
         return self._compiled[form].run(connection, values, self._prepare)
+
+
+class Matching:
+    """A statement on the rows whose `column` has one of some values. See `Keyed` on `prepare`."""
+
+    def __init__(self, statement: Any, column: Column[Any], *, prepare: bool = False) -> None:
+        def narrowed(keys: FromClause) -> Any:
+            if prepare:
+                return statement.where(Among(column, keys.c.wanted))
+            if statement.is_select:
+                return statement.join(keys, keys.c.wanted == column)
+            return statement.where(column.in_(select(keys)))
+
+        self._keyed = Keyed(narrowed, prepare, wanted=column)
+
+    def __call__(self, connection: Connection, wanted: Iterable[Any], **values: Any) -> list[Any]:
+        return self._keyed(connection, [(each,) for each in wanted], **values)
 
 
 class Upsert:

@@ -77,9 +77,8 @@ def rewrite(session: sqlite3.Connection, however_large: bool) -> None:
 
     def count(change: int) -> int:
         when_unlocked(session.execute, "BEGIN IMMEDIATE")
-        session.execute(
-            f"PRAGMA user_version = {(left := max(erasures_left(session) + change, 0))}"
-        )
+        left = max(erasures_left(session) + change, 0)
+        session.execute(f"PRAGMA user_version = {left}")
         session.commit()
         return left
 

@@ -1,6 +1,6 @@
 """Queries that tell an import whether a quiz is stored already."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -20,7 +20,7 @@ _between = Keyed(
 )
 
 
-def answered_items(connection: Connection, names: Iterable[str]) -> list[str]:
+def answered_items(connection: Connection, names: Collection[str]) -> list[str]:
     name_of = {item.id: name for name, item in find_items(connection, names).items()}
     return [name_of[item_id] for item_id in sorted(used_items(connection, name_of))]
 
@@ -29,5 +29,4 @@ def answers_between(
     connection: Connection, users: Iterable[str], first_us: int, last_us: int
 ) -> list[tuple[str, str, int, float | None]]:
     """The user, item, time and result of each."""
-    rows = _between(connection, [(user,) for user in users], first_us=first_us, last_us=last_us)
-    return [tuple(row) for row in rows]
+    return _between(connection, [(user,) for user in users], first_us=first_us, last_us=last_us)

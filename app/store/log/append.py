@@ -79,7 +79,7 @@ def append_at_once(
 
     Returns the users whose event it took, with their head after it and the id of its item.
     """
-    if on_sqlite(connection) or on_citus(connection) or not new:
+    if on_sqlite(connection) or on_citus(connection):
         return {}
     keys = [(event.user, event.item, bool(event.tags), *own_values(event)) for event in new]
     try:

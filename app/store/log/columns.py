@@ -70,7 +70,7 @@ def whole_logs(connection: Connection, users: Iterable[str]) -> EventColumns:
 
 def event_columns(connection: Connection, ranges: Sequence[tuple[str, int, int]]) -> EventColumns:
     """For each user, those that arrived after the first number and up to the second."""
-    groups = _grouped(connection, ranges) if ranges else []
+    groups = _grouped(connection, ranges)
     size = len(_SHARED)
     counts = np.array([group[size] for group in groups], np.int64)
     return EventColumns(

@@ -9,19 +9,15 @@ from hashlib import sha256, shake_256
 from sqlalchemy import Connection, delete, select
 
 from app.model.log import MICROSECONDS_PER_DAY
-from app.store.engine.sql import Keyed, Upsert
+from app.store.engine.sql import Matching, Upsert
 from app.store.tables import early_undos
 
 KEPT_US = 30 * MICROSECONDS_PER_DAY
 
 c = early_undos.c
 _keep = Upsert(list(c), key=["user_digest", "id_digest"], update=["expires_us"])
-_find = Keyed(
-    lambda keys: select(early_undos).join(keys, keys.c.user == c.user_digest), user=c.user_digest
-)
-_drop = Keyed(
-    lambda keys: delete(early_undos).where(c.user_digest.in_(select(keys))), user=c.user_digest
-)
+_find = Matching(select(early_undos), c.user_digest)
+_drop = Matching(delete(early_undos), c.user_digest)
 
 
 def _digest(text: str) -> str:
@@ -53,8 +49,8 @@ def take_early_undos(
 ) -> list[tuple[str, str]]:
     """Remove those of these users, and give each one's user and event id."""
     named = {_digest(user): user for user in users}
-    if found := _find(connection, [(digest,) for digest in named]):
-        _drop(connection, [(digest,) for digest in {row[0] for row in found}])
+    found = _find(connection, named)
+    _drop(connection, {row[0] for row in found})
     return [
         (named[digest], _masked(masked, named[digest], id_digest).decode())
         for digest, id_digest, masked, expires_us in sorted(found, key=lambda row: row[-1])

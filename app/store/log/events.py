@@ -74,7 +74,7 @@ _rewrite = (
 
 
 def find_events(connection: Connection, keys: Sequence[EventKey]) -> dict[EventKey, Logged]:
-    return {(row[0], row[1]): _logged(row) for row in _find(connection, keys)} if keys else {}
+    return {(row[0], row[1]): _logged(row) for row in _find(connection, keys)}
 
 
 def append_events(connection: Connection, new: Sequence[Logged]) -> None:

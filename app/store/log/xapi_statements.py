@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select, update
 
-from app.store.engine.sql import Keyed, Upsert
+from app.store.engine.sql import Matching, Upsert
 from app.store.tables import statements
 
 
@@ -14,15 +14,13 @@ class Known(NamedTuple):
     voided: bool = False
 
 
-_find = Keyed(
-    lambda keys: select(statements).join(keys, keys.c.id == statements.c.id), id=statements.c.id
-)
+_find = Matching(select(statements), statements.c.id)
 _create_or_lock = Upsert(list(statements.c), key=["id"], update=["id"])
 _save = Upsert(list(statements.c), key=["id"], update=["user_name", "voided"])
 
 
 def find_statements(connection: Connection, ids: Iterable[str]) -> dict[str, Known]:
-    return {row[0]: Known._make(row[1:]) for row in _find(connection, [(each,) for each in ids])}
+    return {row[0]: Known._make(row[1:]) for row in _find(connection, ids)}
 
 
 def lock_statements(connection: Connection, ids: Iterable[str]) -> dict[str, Known]:

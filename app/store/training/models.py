@@ -92,9 +92,8 @@ def rolled_back(connection: Connection) -> dict[int, bool]:
 
 def rollback_version(connection: Connection) -> int | None:
     """The newest before the active one that was in use, and was not itself rolled back."""
-    return max(
-        sorted(v for v, was in rolled_back(connection).items() if not was)[:-1], default=None
-    )
+    used = sorted(version for version, was in rolled_back(connection).items() if not was)
+    return max(used[:-1], default=None)
 
 
 def is_held(connection: Connection) -> bool:

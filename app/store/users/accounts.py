@@ -17,7 +17,7 @@ from sqlalchemy import (
     update,
 )
 
-from app.store.engine.sql import Among, Keyed, Upsert
+from app.store.engine.sql import Keyed, Matching, Upsert
 from app.store.revisions import REVISIONS, Revisions
 from app.store.tables import metadata, snapshots, tokens, user_aliases, users
 from app.store.users.aliases import aliases_of
@@ -44,6 +44,7 @@ class Head(NamedTuple):
 
 c = users.c
 USER_COLUMNS = [c[field] for field in User._fields]
+_IN_ORDER = select(*USER_COLUMNS).order_by(c.name)
 NO_EVENT = 2**62
 COLD = 0
 """The `warmed` of a user who has changed."""
@@ -54,12 +55,8 @@ def _new_generation() -> int:
     return random.getrandbits(62)
 
 
-def _named(keys: FromClause) -> Select[*tuple[Any, ...]]:
-    return select(*USER_COLUMNS).where(Among(c.name, keys.c.name)).order_by(c.name)
-
-
-def _locking(**how: bool) -> Keyed:
-    return Keyed(lambda keys: _named(keys).with_for_update(of=users, **how), True, name=c.name)
+def _locking(**how: bool) -> Matching:
+    return Matching(_IN_ORDER.with_for_update(of=users, **how), c.name, prepare=True)
 
 
 def _with_revisions(keys: FromClause) -> Select[*tuple[Any, ...]]:
@@ -68,7 +65,8 @@ def _with_revisions(keys: FromClause) -> Select[*tuple[Any, ...]]:
     return select(keys.c.name, c.generation, c.event_count, shared).select_from(source)
 
 
-_find, _heads = Keyed(_named, True, name=c.name), Keyed(_with_revisions, True, name=c.name)
+_find = Matching(_IN_ORDER, c.name, prepare=True)
+_heads = Keyed(_with_revisions, True, name=c.name)
 # Oddly, `key_share` alone is the lock of an UPDATE. With `read`, it bars only a DELETE.
 _lock = {wait: _locking(key_share=True, skip_locked=not wait) for wait in (False, True)}
 _keep = _locking(key_share=True, read=True, skip_locked=True)
@@ -92,22 +90,22 @@ _carry_snapshots = Keyed(
 _save_warmed = Upsert([c.name, c.warmed], key=["name"], update=["warmed"])
 
 
-def _users(query: Keyed, connection: Connection, names: Iterable[str]) -> list[User]:
-    return list(map(User._make, query(connection, [(name,) for name in names])))
-
-
 def find_users(connection: Connection, names: Iterable[str]) -> list[User]:
-    return _users(_find, connection, names)
+    return list(map(User._make, _find(connection, names)))
 
 
 def lock_users(connection: Connection, names: Iterable[str], *, wait: bool = True) -> list[User]:
     """Those that exist, and without `wait` are free. Locking in name order cannot deadlock."""
-    return _users(_lock[wait], connection, names)
+    return list(map(User._make, _lock[wait](connection, names)))
 
 
-def keep_users(connection: Connection, names: Iterable[str]) -> list[User]:
-    """Those that exist, who may go on writing but cannot be erased until this write ends."""
-    return _users(_keep, connection, names)
+def keep_unchanged(connection: Connection, generations: Mapping[str, int]) -> set[str]:
+    """Those who are still in these generations, so that what was derived for them may be stored.
+
+    They may go on writing, but cannot be erased until this write ends.
+    """
+    found = map(User._make, _keep(connection, generations))
+    return {user.name for user in found if user.generation == generations[user.name]}
 
 
 def heads_in(rows: Iterable[Sequence[Any]]) -> dict[str, Head]:
@@ -139,9 +137,9 @@ def note_changes(connection: Connection, first_arrivals: Mapping[str, int]) -> N
 
     It voids all that was derived, but for a snapshot from before that event.
     """
-    if keys := [(name, first, _new_generation()) for name, first in first_arrivals.items()]:
-        _carry_snapshots(connection, keys)
-        _save_generations(connection, [(name, drawn, COLD) for name, _, drawn in keys])
+    keys = [(name, first, _new_generation()) for name, first in first_arrivals.items()]
+    _carry_snapshots(connection, keys)
+    _save_generations(connection, [(name, drawn, COLD) for name, _, drawn in keys])
 
 
 def save_settings(
@@ -190,9 +188,9 @@ def _is_not_warmed(key: int) -> ColumnElement[bool]:
 def count_not_warmed(connection: Connection, key: int, *, only_outdated: bool = False) -> int:
     """`only_outdated` leaves out those who have themselves changed."""
     query = select(func.count()).where(_is_not_warmed(key))
-    return connection.execute(
-        query.where(c.warmed != COLD) if only_outdated else query
-    ).scalar_one()
+    if only_outdated:
+        query = query.where(c.warmed != COLD)
+    return connection.execute(query).scalar_one()
 
 
 def not_warmed(
@@ -210,5 +208,6 @@ def not_warmed(
 def mark_warmed(connection: Connection, warmed: Sequence[User], key: int) -> int:
     """Those who have not changed meanwhile. Returns how many."""
     now = {user[:3] for user in lock_users(connection, (u.name for u in warmed), wait=False)}
-    _save_warmed(connection, rows := [(user.name, key) for user in warmed if user[:3] in now])
+    rows = [(user.name, key) for user in warmed if user[:3] in now]
+    _save_warmed(connection, rows)
     return len(rows)

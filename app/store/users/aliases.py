@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Column, Connection, Text, delete, select, update
+from sqlalchemy import Connection, delete, select, update
 
-from app.store.engine.sql import Among, Keyed, insert_rows
+from app.store.engine.sql import Matching, insert_rows
 from app.store.tables import user_aliases, users
 
 
@@ -15,17 +15,14 @@ class Alias(NamedTuple):
     id_name: str | None
 
 
-c, _ALL = user_aliases.c, select(user_aliases)
-_by_name = Keyed(lambda keys: _ALL.where(Among(c.user_name, keys.c.name)), True, name=c.user_name)
-_by_user = Keyed(
-    lambda keys: _ALL.where(Among(c.present_name, keys.c.name)), True, name=Column(Text)
-)
+c = user_aliases.c
+_by_name = Matching(select(user_aliases), c.user_name, prepare=True)
+_by_user = Matching(select(user_aliases), c.present_name, prepare=True)
 
 
 def canonical_users(connection: Connection, names: Iterable[str]) -> dict[str, str]:
     """For those that are aliases, the name now."""
-    keys = [(name,) for name in names]
-    return {row[0]: row[1] for row in _by_name(connection, keys)} if keys else {}
+    return {row[0]: row[1] for row in _by_name(connection, names)}
 
 
 def canonical_user(connection: Connection, name: str) -> str:
@@ -33,16 +30,14 @@ def canonical_user(connection: Connection, name: str) -> str:
 
 
 def aliases_of(connection: Connection, users: Iterable[str]) -> list[Alias]:
-    keys = [(name,) for name in users]
-    return sorted(map(Alias._make, _by_user(connection, keys))) if keys else []
+    return sorted(map(Alias._make, _by_user(connection, users)))
 
 
 def add_aliases(connection: Connection, aliases: Sequence[Alias], now_us: int) -> None:
     """They are one user's."""
     insert_rows(connection, user_aliases, aliases)
-    connection.execute(
-        update(users).where(users.c.name == aliases[0].user).values(merged_us=now_us)
-    )
+    own = users.c.name == aliases[0].user
+    connection.execute(update(users).where(own).values(merged_us=now_us))
 
 
 def drop_alias(connection: Connection, name: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from app.store.engine.sql import Keyed, Upsert
+from app.store.engine.sql import Matching, Upsert
 from app.store.tables import experiment_users, experiments, users
 
 
@@ -28,9 +28,7 @@ class Member(NamedTuple):
 
 m = experiment_users.c
 _join = Upsert(list(m), key=["user_name", "experiment"])
-_memberships = Keyed(
-    lambda keys: select(experiment_users).join(keys, keys.c.user == m.user_name), user=m.user_name
-)
+_memberships = Matching(select(experiment_users), m.user_name)
 
 
 def all_experiments(connection: Connection) -> dict[str, Experiment]:
@@ -60,7 +58,7 @@ def remove_memberships(connection: Connection, user: str, names: Sequence[str]) 
 
 
 def memberships(connection: Connection, names: Iterable[str]) -> list[Member]:
-    return list(map(Member._make, _memberships(connection, [(name,) for name in names])))
+    return list(map(Member._make, _memberships(connection, names)))
 
 
 def members_of(connection: Connection, name: str) -> list[tuple[Member, int]]:

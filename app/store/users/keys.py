@@ -68,9 +68,8 @@ _token = Keyed(
 
 
 def is_live_token(connection: Connection, user: str, digest: bytes, now_us: int) -> bool:
-    return any(
-        expires_us > now_us for (expires_us,) in _token(connection, [(user,)], digest=digest)
-    )
+    found = _token(connection, [(user,)], digest=digest)
+    return any(expires_us > now_us for (expires_us,) in found)
 
 
 def add_teacher(
