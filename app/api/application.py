@@ -11,12 +11,11 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api.docs_page import add_docs_page
 from app.api.lanes import Questions
 from app.api.middleware.auth import DASHBOARD_PATH, STATIC_PATH, Auth
 from app.api.middleware.multipart import FirstPart
 from app.api.middleware.observe import Observer
-from app.api.openapi import complete_document
+from app.api.openapi import add_docs_page, complete_document
 from app.api.problems import Problem, answer_errors_with_problems
 from app.api.routes import (
     assignments,

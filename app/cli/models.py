@@ -23,9 +23,9 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit a model to the stored events, activate it, and warm all users."""
-    from app.service.state.warming import warm_users
     from app.service.training.jobs import fit_now
     from app.service.training.versions import overview
+    from app.service.training.warming import warm_users
 
     with open_service() as service, progress_bars() as progress:
         done = fit_now(service, activate=activate, progress=progress)
@@ -83,7 +83,7 @@ def release(as_json: Json = False) -> None:
 
 
 def _warm_users(service: "Service", as_json: bool) -> None:
-    from app.service.state.warming import warm_users
+    from app.service.training.warming import warm_users
 
     with progress_bars() as progress:
         warm_users(service, progress)

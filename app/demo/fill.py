@@ -19,8 +19,8 @@ from app.service.core import Service
 from app.service.ingest.record import record
 from app.service.query.items import change_items
 from app.service.query.users import change_user
-from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now
+from app.service.training.warming import warm_users
 from app.store.training import models
 from app.store.users.experiments import Experiment, save_experiment
 

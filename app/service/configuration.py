@@ -17,7 +17,8 @@ _PACKAGE = Path(app.__file__).parent
 _MATHS = ("schedule/memories/apply.py", "schedule/queue/queue.py")  # with all that they import
 _FORMATS = (
     "model/defaults.json",
-    *(f"service/state/{n}.py" for n in ("columns", "due_hints", "learner", "snapshot")),
+    "service/planning/due_hints.py",
+    *(f"service/state/{name}.py" for name in ("columns", "learner", "snapshot")),
 )
 CODE_KEY = crc32(
     b"".join(source_digest(_PACKAGE / name) for name in _MATHS)

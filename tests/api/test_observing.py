@@ -4,8 +4,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.api.routes import events
-from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now
+from app.service.training.warming import warm_users
 from tests.support.events import classroom, review
 from tests.support.running import ADMIN_KEY
 

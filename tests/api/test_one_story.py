@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.service.state.warming import warm_users
+from app.service.training.warming import warm_users
 from tests.conftest import DATABASES, open_service, shared_server
 from tests.support.events import at, days_between, review
 from tests.support.running import serving

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from app.service.state.warming import warm_users
+from app.service.training.warming import warm_users
 from tests.support.events import at, days_between, review
 
 

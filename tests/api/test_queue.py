@@ -1,6 +1,6 @@
 import pytest
 
-from app.service.state.warming import warm_users
+from app.service.training.warming import warm_users
 from tests.support.events import at, review
 
 

@@ -8,8 +8,8 @@ import psutil
 import psycopg
 import pytest
 
-from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now
+from app.service.training.warming import warm_users
 from app.store.engine import sqlite
 from tests.conftest import lacking, open_service
 from tests.support.events import classroom, review

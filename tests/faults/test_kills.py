@@ -4,8 +4,8 @@ import psutil
 from sqlalchemy import func, select
 
 from app.service.admin.verify import verify
-from app.service.state.warming import warm_users
 from app.service.training.versions import overview
+from app.service.training.warming import warm_users
 from app.store.tables import events
 from tests.support.events import classroom, write_events
 from tests.support.running import wait_until

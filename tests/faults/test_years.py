@@ -8,11 +8,10 @@ import pytest
 from app.model.model import Model
 from app.progress import silent
 from app.service.admin import item_ranking
-from app.service.state import warming
-from app.service.state.warming import warm_users
-from app.service.training import fit, stored_log
+from app.service.training import fit, stored_log, warming
 from app.service.training.jobs import fit_now
 from app.service.training.versions import activate, overview
+from app.service.training.warming import warm_users
 from app.store.engine.database import last_id, on_citus, set_last_id
 from app.store.tables import items
 from app.store.users.accounts import lock_users

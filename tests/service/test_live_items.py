@@ -2,10 +2,10 @@ import pytest
 from sqlalchemy import delete, insert
 
 from app.service.admin.verify import verify
-from app.service.state.warming import warm_users
 from app.service.training import live_items
 from app.service.training.jobs import fit_now
 from app.service.training.live_items import Publisher
+from app.service.training.warming import warm_users
 from app.store import tables
 from tests.conftest import open_service
 from tests.support.events import at, classroom, read_rows, review, write_events

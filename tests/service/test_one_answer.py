@@ -8,8 +8,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from app.service.state import saving, warming
-from app.service.state.warming import warm_users
+from app.service.state import saving
+from app.service.training import warming
+from app.service.training.warming import warm_users
 from tests.conftest import open_service
 from tests.support.events import at, review
 from tests.support.running import checked, serving

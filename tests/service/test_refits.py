@@ -5,9 +5,9 @@ from sqlalchemy import update
 
 from app.evaluation import refit
 from app.service.admin.verify import verify
-from app.service.state.warming import warm_users
 from app.service.training import versions
 from app.service.training.jobs import fit_now, run_next_fit
+from app.service.training.warming import warm_users
 from app.service.training.worker import queue_refit_if_due
 from app.store import tables
 from tests.support.events import at, classroom, review

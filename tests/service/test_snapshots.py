@@ -8,7 +8,7 @@ import pytest
 from app.service.admin.verify import verify
 from app.service.state import reader, saving
 from app.service.state.snapshot import to_snapshot
-from app.service.state.warming import warm_users
+from app.service.training.warming import warm_users
 from app.store.derived.snapshots import save_snapshots
 from tests.support.events import at, days_between, review
 

@@ -1,7 +1,7 @@
 import pytest
 
 from app.service.admin.verify import verify
-from app.service.state.warming import warm_users
+from app.service.training.warming import warm_users
 from tests.support.events import at, days_between, review
 
 

@@ -7,10 +7,10 @@ from app.errors import ConflictError
 from app.evaluation import refit
 from app.model.fit.fitter import fit
 from app.service.admin.verify import verify
-from app.service.state.warming import warm_users
 from app.service.training import fit as fitting
 from app.service.training import jobs, versions
 from app.service.training.jobs import fit_now, request_fit, run_next_fit
+from app.service.training.warming import warm_users
 from app.service.training.worker import queue_refit_if_due
 from app.store.training import fits
 from tests.conftest import open_service

@@ -18,9 +18,9 @@ from sqlalchemy import MetaData, insert, select
 from app.scopes import Scope
 from app.service.admin.auth import create_key
 from app.service.state.saving import LONG_HISTORY_EVENTS
-from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now
 from app.service.training.live_items import Publisher
+from app.service.training.warming import warm_users
 from app.store.catalog.suspects import Suspect, replace_suspects
 from app.store.engine.database import set_last_id
 from app.store.engine.migrate import migrate

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from app.errors import ConflictError
 from app.progress import silent
 from app.service.admin.verify import verify
-from app.service.state.warming import warm_users
+from app.service.training.warming import warm_users
 from app.store.engine import copy
 from app.store.tables import items, metadata
 from tests.api.test_assignments import make_class

@@ -9,9 +9,9 @@ from sqlalchemy import func, inspect, select, update
 from app.schedule.intervals.due import REASONS
 from app.service.admin.verify import verify
 from app.service.ingest.event_ids import id_under
-from app.service.state.warming import warm_users
 from app.service.training import versions
 from app.service.training.jobs import fit_now
+from app.service.training.warming import warm_users
 from app.store.engine.database import Database
 from app.store.tables import items, snapshots
 from tests.conftest import open_service

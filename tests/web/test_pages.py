@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from app.service.state.warming import warm_users
 from app.service.training.jobs import fit_now, run_next_fit
 from app.service.training.versions import roll_back
+from app.service.training.warming import warm_users
 from tests.support.events import at, classroom, review
 from tests.support.running import wait_until
 

@@ -23,7 +23,7 @@ from app.schedule.intervals.due import REASONS
 from app.schedule.memories.memory_table import STRENGTH_RECALL
 from app.schedule.memories.review_stats import NEVER_US
 from app.service.core import Service
-from app.service.planning.days import DayBoundary
+from app.service.state.days import DayBoundary
 from app.service.state.learner import LoadedLearner, joined_table
 from app.service.user_groups import user_groups
 from app.store.catalog.items import items_by_id

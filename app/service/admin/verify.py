@@ -6,8 +6,8 @@ from app.progress import Progress, silent
 from app.service.core import Service
 from app.service.state.learner import LoadedLearner
 from app.service.state.snapshot import to_snapshot
-from app.service.state.warming import warm
 from app.service.training.live_items import publish
+from app.service.training.warming import warm
 from app.service.user_groups import user_groups
 from app.store.derived.first_answers import unpublished
 from app.store.users.accounts import note_changes

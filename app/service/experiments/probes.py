@@ -18,9 +18,9 @@ from app.schedule.course.study import Study
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.memories.skill_stats import skill_id
 from app.schedule.policies.rules import Mask, Rows
-from app.service.planning.courses import still_studied
 from app.service.schemas import PlanTime, Strict, about
 from app.service.state.context import Context
+from app.service.state.courses import still_studied
 
 
 class ProbeQuery(Strict):

@@ -28,7 +28,7 @@ from app.service.ingest.dedupe import EventConflictError, OnConflict, Outcome, S
 from app.service.ingest.import_catalog import offer_unstudied, store_met_items
 from app.service.ingest.quizzes import with_settled_quiz
 from app.service.ingest.record import record
-from app.service.state.warming import warm
+from app.service.training.warming import warm
 from app.store.catalog.items import find_items
 from app.store.users.accounts import find_users
 from app.store.users.aliases import canonical_users

@@ -16,7 +16,7 @@ from app.service.core import Service
 from app.service.experiments.members import carry_arms, create_users, join_experiments
 from app.service.ingest.event_ids import id_under, stored_id
 from app.service.merges.copies import copies
-from app.service.planning.courses import with_courses_settled
+from app.service.state.courses import with_courses_settled
 from app.store.log import events
 from app.store.log.events import Logged
 from app.store.log.xapi_statements import move_statements

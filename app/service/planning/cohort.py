@@ -19,7 +19,6 @@ from app.service.assignments.completion import completions, current, items_of
 from app.service.assignments.progress import standing
 from app.service.assignments.setup import list_assignments
 from app.service.core import Service
-from app.service.planning.courses import still_studied
 from app.service.planning.members import MemberPage, in_groups, members_of
 from app.service.planning.risk import (
     LATE_US,
@@ -35,6 +34,7 @@ from app.service.planning.risk import (
 from app.service.query.mastery import TagMastery, TagQuestions
 from app.service.schemas import TimeOut, about
 from app.service.state.context import Context
+from app.service.state.courses import still_studied
 from app.service.state.learner import LoadedLearner
 from app.store.users.assignments import Assignment
 

@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 from app.errors import FieldRefusedError, NotFoundError
 from app.events.fields import Choices, FieldError, Name, Tag
 from app.schedule.memories.memory_table import ItemColumns
-from app.service.planning.courses import still_studied
 from app.service.schemas import PlanTime, Strict
 from app.service.state.context import Context
+from app.service.state.courses import still_studied
 from app.service.state.loader import QUICK_SIZE
 from app.service.state.syllabuses import Enrolment
 

@@ -12,9 +12,9 @@ from app.schedule.intervals.due import due_columns
 from app.schedule.memories.memory_table import HALF, STRENGTH_RECALL, MemoryTable
 from app.schedule.memories.review_stats import is_leech
 from app.schedule.policies.rules import Mask, Rows
-from app.service.planning.courses import still_studied
 from app.service.schemas import Page, PlanTime, TimeOut, about
 from app.service.state.context import QUICK_PAGE, Context
+from app.service.state.courses import still_studied
 
 
 class MemoriesQuery(Page):

@@ -14,10 +14,10 @@ from app.events.times import now_us
 from app.schedule.queue.queue import allocate_days
 from app.service.core import Service
 from app.service.planning.cohort import CohortQuery, RiskFilter, describe_cohort
-from app.service.planning.days import DayBoundary
+from app.service.planning.due_hints import count_due, hint_of, still_true
 from app.service.schemas import PlanTime, Strict, TimeOut, about
 from app.service.state.context import Context
-from app.service.state.due_hints import count_due, hint_of, still_true
+from app.service.state.days import DayBoundary
 from app.service.user_groups import learners_in_groups
 from app.store.derived.due_hints import DueHint, save_hints, users_with_hints
 from app.store.revisions import read_revisions

@@ -12,13 +12,12 @@ from app.model.summaries import ability, retention
 from app.schedule.policies.policy import merged, merged_policy
 from app.service.core import Service
 from app.service.experiments.members import join_experiments
-from app.service.planning.courses import with_courses_settled
-from app.service.planning.days import DayBoundary
 from app.service.query.mastery import TagMastery, TagQuestions
 from app.service.query.warnings import Warnings
 from app.service.schemas import Estimate, PolicySettings, PolicyView, Strict, TimeOut, about
-from app.service.state.assigned import SET_BY_TOKEN
 from app.service.state.context import Context
+from app.service.state.courses import SET_BY_TOKEN, with_courses_settled
+from app.service.state.days import DayBoundary
 from app.service.tokens import tokens_in_use
 from app.store.users import accounts
 

@@ -16,8 +16,8 @@ from app.schedule.memories.memory_table import ItemColumns, MemoryTable
 from app.schedule.memories.review_stats import NEVER_US
 from app.schedule.queue.budgets import DailyBudgets
 from app.service.core import Service
-from app.service.planning.days import DayBoundary
 from app.service.state.catalog import MOST_COURSE_ITEMS
+from app.service.state.days import DayBoundary
 from app.service.state.learner import LoadedLearner, Pending
 from app.service.state.loader import QUICK_SIZE
 from app.service.state.syllabuses import Enrolment, NotQuickError

@@ -18,9 +18,9 @@ from app.schedule.policies.policy import Overrides, merged_policy
 from app.schedule.policies.rules import Learner, Rows
 from app.schedule.queue.pace import ANSWER, Pace
 from app.service.configuration import Configuration
-from app.service.planning.days import DayBoundary
-from app.service.state.assigned import assigned_settings, enrolled_by, set_by_app
 from app.service.state.columns import Columns
+from app.service.state.courses import assigned_settings, enrolled_by, set_by_app
+from app.service.state.days import DayBoundary
 from app.store.catalog.items import Item
 from app.store.users.accounts import User
 from app.store.users.assignments import Assignment

@@ -16,8 +16,8 @@ from app.schedule.course.questions import QuestionBank, most_questions
 from app.schedule.course.syllabus import Syllabus
 from app.schedule.memories.memory_table import ItemColumns
 from app.service.configuration import Configuration
-from app.service.planning.courses import still_studied
 from app.service.state.catalog import MOST_COURSE_ITEMS, CatalogCache
+from app.service.state.courses import still_studied
 from app.store.catalog import items
 from app.store.engine.database import Database
 from app.store.revisions import read_revisions

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from app.errors import ConflictError
 from app.evaluation.refit import refit
+from app.evaluation.suspects import answers_of, audited_part, judged_items
 from app.events.times import now_us
+from app.model.log import Log
 from app.model.model import FORMAT, Model, default_model
 from app.progress import Progress
 from app.service.core import Service
 from app.service.training.stored_log import read_stored_log
-from app.service.training.suspects import store_suspects
+from app.store.catalog.suspects import Suspect, replace_suspects
 from app.store.training import models
 
 MOST_FITTED_EVENTS = 3_000_000
@@ -31,7 +33,7 @@ def fit_new_model(service: Service, progress: Progress) -> list[Fitted]:
             connection, models.current_configuration(connection).model_version
         )
         active = service.shared.model(connection, current.version)
-    store_suspects(service, log)
+    _store_suspects(service, log)
     outdated = current.format < FORMAT
     defaults = Fitted(default_model(), models.Version(0, now_us(), 0, 0, {}))
     if outdated and not current.event_count and event_count < service.settings.refit_events:
@@ -56,3 +58,12 @@ def fit_new_model(service: Service, progress: Progress) -> list[Fitted]:
     version = models.Version(0, now_us(), event_count, received_until_us, scores)
     fitted = Fitted(done.model, version, done.objection)
     return [defaults, fitted] if outdated and done.objection else [fitted]
+
+
+def _store_suspects(service: Service, log: Log) -> None:
+    """The audit's suspect items, for the API to list."""
+    broken = judged_items(answers_of(audited_part(log))).drop_nulls("fault")
+    ids = log.catalog.ids[broken["item"].to_numpy()].tolist()
+    found = dict(zip(ids, map(Suspect._make, broken.select(Suspect._fields).rows()), strict=True))
+    with service.writing_shared() as connection:
+        replace_suspects(connection, found)

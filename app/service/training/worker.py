@@ -13,9 +13,9 @@ from app.events.times import now_us
 from app.model.first_answers import PUBLISH_SECONDS
 from app.model.model import FORMAT
 from app.service.core import Service
-from app.service.state.warming import warm_users
 from app.service.training.jobs import run_next_fit
 from app.service.training.live_items import Publisher
+from app.service.training.warming import warm_users
 from app.store.training import fits, models
 from app.store.training.fits import FitState
 from app.store.users import accounts

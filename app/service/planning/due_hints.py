@@ -9,7 +9,7 @@ from app.events.times import EARLIEST_US
 from app.schedule.course.skills import with_skills
 from app.schedule.memories.review_stats import NEVER_US
 from app.service.core import Service
-from app.service.planning.courses import still_studied
+from app.service.state.courses import still_studied
 from app.service.state.learner import LoadedLearner
 from app.store.catalog.items import revisions_of
 from app.store.derived.due_hints import DueHint

@@ -10,7 +10,7 @@ from app.model.log import MICROSECONDS_PER_DAY
 from app.progress import Progress, silent
 from app.service.assignments.completion import completions, current
 from app.service.core import Service
-from app.service.state.due_hints import hint_of
+from app.service.planning.due_hints import hint_of
 from app.service.state.groups import grouped
 from app.service.training.live_items import note_first_answers
 from app.service.user_groups import around_failures
