@@ -4,7 +4,6 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
 from app.api.routing import Json
@@ -39,8 +38,12 @@ class Batcher(Generic[Task, Result]):
     async def _drain(self) -> None:
         while group := self._waiting[:_LARGEST_GROUP]:
             del self._waiting[:_LARGEST_GROUP]
-            attempt = partial(self._attempt, [task for task, _ in group])
-            outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, attempt)
+            tasks, loop = [task for task, _ in group], asyncio.get_running_loop()
+            outcomes: Sequence[Any]
+            try:
+                outcomes = await loop.run_in_executor(self._thread, self._work, tasks)
+            except Exception as error:
+                outcomes = [error] * len(group)
             for (_, future), outcome in zip(group, outcomes, strict=True):
                 if future.cancelled():
                     continue
@@ -52,12 +55,6 @@ class Batcher(Generic[Task, Result]):
             for _ in range(min(len(group), _TURNS_BETWEEN_GROUPS)):
                 await asyncio.sleep(0)
         self._draining = None
-
-    def _attempt(self, tasks: Sequence[Task]) -> Sequence[Result | Exception]:
-        try:
-            return self._work(tasks)
-        except Exception as error:
-            return [error] * len(tasks)
 
 
 class Lane(Generic[Task, Result]):

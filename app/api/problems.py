@@ -27,8 +27,6 @@ MAX_BODY_BYTES = 8 * 1024 * 1024
 
 _MOST_FAULTS = 20
 _LONGEST_FIELD = 100
-_STATUSES = {NotFoundError: 404, ConflictError: 409}
-
 logger = logging.getLogger(__name__)
 
 
@@ -104,9 +102,10 @@ def to_problem(error: Exception, invalid: int = 422) -> Response:
         case UnavailableError():
             logger.warning("%s", error)  # the cause names hosts and files, so it stays here
             return problem(503, "the database is unavailable", headers={"Retry-After": "1"})
-    for kind, status in _STATUSES.items():
-        if isinstance(error, kind):
-            return problem(status, str(error))
+        case NotFoundError():
+            return problem(404, str(error))
+        case ConflictError():
+            return problem(409, str(error))
     return problem(500, "the server failed; its log has the cause")
 
 

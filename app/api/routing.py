@@ -65,10 +65,8 @@ class Route(APIRoute):
         super().__init__(path, handler, **options)
 
     def get_route_handler(self) -> Handler:
-        needs, is_direct = (
-            getattr(self.endpoint, "needs", None),
-            hasattr(self.endpoint, "is_direct"),
-        )
+        needs = getattr(self.endpoint, "needs", None)
+        is_direct = hasattr(self.endpoint, "is_direct")
         hints = get_type_hints(self.endpoint)
         hints.pop("return", None)
         if needs is None:

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
@@ -29,29 +29,35 @@ def too_many_at_once() -> HTTPException:
     return HTTPException(429, "too many requests in progress for one user", {"Retry-After": "1"})
 
 
+@dataclass
+class _Queue:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    length: int = 0
+
+
 class Threads:
     """A user's requests run one at a time, reads apart from writes. Only the event loop uses it."""
 
     def __init__(self, longest_queue: int) -> None:
         self._places = {is_read: asyncio.Semaphore(_THREADS) for is_read in (False, True)}
         self._long_places = asyncio.Semaphore(_LONG_READS)
-        self._locks = WeakValueDictionary[tuple[str | None, bool], asyncio.Lock]()
-        self._longest_queue, self._queued = longest_queue, Counter[tuple[str | None, bool]]()
+        self._queues = WeakValueDictionary[tuple[str, bool], _Queue]()
+        self._longest_queue = longest_queue
 
     async def run(self, turn: "Turn", work: Callable[[], _Result]) -> _Result:
-        key = turn.user, turn.is_read
-        if turn.user is not None and turn.may_refuse and self._queued[key] >= self._longest_queue:
+        queue = _Queue()
+        if turn.user is not None:
+            queue = self._queues.setdefault((turn.user, turn.is_read), queue)
+        if turn.may_refuse and queue.length >= self._longest_queue:
             raise too_many_at_once()
-        lock = asyncio.Lock() if turn.user is None else self._locks.setdefault(key, asyncio.Lock())
-        self._queued[key] += 1
+        queue.length += 1
         try:
             async with AsyncExitStack() as held, AsyncExitStack() as place:
                 async with _waiting(turn):
-                    await held.enter_async_context(lock)
+                    await held.enter_async_context(queue.lock)
                     await place.enter_async_context(self._places[turn.is_read])
-                if (
-                    not turn.is_read
-                ):  # seen through even if its caller leaves, as a closing page does
+                # A write is seen through even if its caller leaves, as a closing page does.
+                if not turn.is_read:
                     return await to_thread.run_sync(work)
                 if await turn.request.is_disconnected():
                     raise ClientDisconnect
@@ -63,9 +69,7 @@ class Threads:
 
                 return await to_thread.run_sync(_bounded, work, make_room)
         finally:
-            self._queued[key] -= 1
-            if not self._queued[key]:
-                del self._queued[key]
+            queue.length -= 1
 
 
 @asynccontextmanager

@@ -37,11 +37,8 @@ class Observer:
             return await self._app(scope, receive, send)
         began, status = time.perf_counter(), _CLIENT_GONE
         given = next((value for name, value in scope["headers"] if name == b"x-request-id"), b"")
-        own_id = (
-            given.decode()
-            if _GIVEN_ID.fullmatch(given)
-            else f"{self._prefix}-{next(self._numbers)}"
-        )
+        is_usable = _GIVEN_ID.fullmatch(given)
+        own_id = given.decode() if is_usable else f"{self._prefix}-{next(self._numbers)}"
         request_id.set(own_id)
         headers = [(b"x-request-id", own_id.encode())]
         if scope["path"].startswith(XAPI_PATH):  # xAPI wants it on every answer, refusals included
@@ -67,11 +64,7 @@ class Observer:
         method = scope["method"] if scope["method"] in _METHODS else "other"
         seconds = time.perf_counter() - began
         _histogram(method, route, status).observe(seconds)
-        details = {
-            "method": method,
-            "route": route,
-            "status": status,
-            "ms": round(1000 * seconds, 2),
-        }
+        ms = round(1000 * seconds, 2)
+        details = {"method": method, "route": route, "status": status, "ms": ms}
         logger.log(logging.INFO if status < 500 else logging.WARNING, "request", details)
         return None

@@ -191,9 +191,9 @@ def _record_batch(service: Service, bodies: Sequence[object], partial: bool) -> 
         fault = Fault(field=f"events[{rows[error.position]}].id", cause=str(error))
         raise RefusalError(409, [fault]) from None
     for row, event, outcome in zip(rows, events, outcomes, strict=True):
-        faults = (
-            [Fault(field=f"events[{row}].id", cause=outcome.cause)] if outcome.differences else []
-        )
+        faults = []
+        if outcome.differences:
+            faults = [Fault(field=f"events[{row}].id", cause=outcome.cause)]
         results[row] = EventStatus(event.id, outcome.status.value, faults)
 
     tally = Counter(outcome.status for outcome in outcomes)

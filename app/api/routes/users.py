@@ -25,10 +25,8 @@ def routes(service: Service) -> APIRouter:
         """A learner's ability, tag mastery and settings."""
         found, teacher = users.describe_user(service, user), request.auth.teacher
         if teacher:
-            found.cohorts, found.experiments = (
-                [c for c in found.cohorts if c in teacher.cohorts],
-                {},
-            )
+            found.cohorts = [cohort for cohort in found.cohorts if cohort in teacher.cohorts]
+            found.experiments = {}
         return found
 
     @router.put("/users/{user:name}")
