@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable, Iterator, Set
 from contextlib import contextmanager, suppress
 from copy import copy
 from threading import Lock
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
-from cachetools import TTLCache, cachedmethod
+from cachetools import TTLCache, cached
 from sqlalchemy import Connection
 
 from app.events.event import Event
@@ -42,7 +42,8 @@ def _with_early_undos(connection: Connection, locked: list[User]) -> list[User]:
     """Users who have just been made start with the undos that came before them."""
     by_name, now, rows = {user.name: user for user in locked}, now_us(), []
     new = [user.name for user in locked if not user.event_count]
-    for name, event_id in (undos := take_early_undos(connection, new, now)):
+    undos = take_early_undos(connection, new, now)
+    for name, event_id in undos:
         by_name[name] = user = by_name[name]._replace(event_count=by_name[name].event_count + 1)
         rows.append(Logged(Event(name, event_id, undone=True), user.event_count, now))
     append_events(connection, rows)
@@ -85,13 +86,7 @@ class Service:
 
     def cached_summary(self, key: Hashable, make: Callable[[], _Summary]) -> _Summary:
         """A summary of a large store, which everyone is shown for a minute."""
-        return cast(_Summary, self._summary(key, make))
-
-    @cachedmethod(
-        lambda self: self._summaries, lambda _, key, __: key, lambda self: self._summaries_lock
-    )
-    def _summary(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        return make()
+        return cached(self._summaries, lambda: key, self._summaries_lock)(make)()
 
     @contextmanager
     def writing_to(

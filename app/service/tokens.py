@@ -1,6 +1,6 @@
 """The users' tokens that the present work is being done for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -29,9 +29,3 @@ def require_live_tokens(connection: Connection) -> None:
 def own_tags(profile: Mapping[str, Any]) -> set[str]:
     """A token can answer any item, so it sees only these tags, and only their items' labels."""
     return {*profile.get("enrolled_tags", ()), *profile.get("left_tags", ())}
-
-
-def visible_tags(profile: Mapping[str, Any], tags: Iterable[str]) -> tuple[str, ...]:
-    if not tokens_in_use.get():
-        return tuple(tags)
-    return tuple(filter(own_tags(profile).__contains__, tags))

@@ -1,7 +1,7 @@
 """Going through all users a few at a time, so that no transaction is long."""
 
 from collections.abc import Callable, Iterable, Iterator
-from operator import itemgetter
+from itertools import chain
 from typing import TypeVar
 
 from app.progress import Progress
@@ -25,15 +25,15 @@ def user_sizes(service: Service) -> Iterator[tuple[str, int]]:
         last = page[-1][0]
 
 
-def in_groups(
+def groups_with_progress(
     sizes: Iterable[tuple[str, int]], total: int, stage: str, progress: Progress
-) -> Iterator[dict[str, int]]:
+) -> Iterator[list[str]]:
     """`total` is the sum of their events and of one for each user."""
     done = 0
-    for group in map(dict, grouped(sizes, itemgetter(1))):
+    for group in grouped(sizes):
         done += len(group) + sum(group.values())
         progress(stage, min(done / max(total, 1), 1))
-        yield group
+        yield list(group)
     if done:
         progress(stage, 1)
 
@@ -41,16 +41,20 @@ def in_groups(
 def user_groups(service: Service, stage: str, progress: Progress) -> Iterator[list[str]]:
     with service.database.read() as connection:
         total = sum(accounts.count_users(connection))
-    return map(list, in_groups(user_sizes(service), total, stage, progress))
+    return groups_with_progress(user_sizes(service), total, stage, progress)
 
 
-def learners_in_groups(
+def learner_groups(
     service: Service, sizes: Iterable[tuple[str, int]]
-) -> Iterator[LoadedLearner]:
-    """These users in turn, of whom only a few are in memory at once."""
-    for group in grouped(sizes, itemgetter(1)):
-        found = service.learners.load([name for name, _ in group], keep=False)
-        yield from (found[name] for name, _ in group)
+) -> Iterator[list[LoadedLearner]]:
+    """These users in order, of whom only a few are in memory at once."""
+    for group in grouped(sizes):
+        found = service.learners.load(group, keep=False)
+        yield [found[name] for name in group]
+
+
+def each_learner(service: Service, sizes: Iterable[tuple[str, int]]) -> Iterator[LoadedLearner]:
+    return chain.from_iterable(learner_groups(service, sizes))
 
 
 def around_failures(

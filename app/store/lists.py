@@ -8,6 +8,7 @@ from sqlalchemy import Column, Connection, Select, bindparam, func, select
 
 from app.events.fields import split_tags
 from app.model.log import Catalog
+from app.store.catalog.items import tagged_ids
 from app.store.engine.search import contains
 from app.store.engine.sql import Keyed, Packed, unpacked
 from app.store.tables import cohort_users, events, items, suspect_items, tag_items, users
@@ -62,13 +63,11 @@ def tags_of(connection: Connection, cohorts: Collection[str]) -> set[str]:
     profiles = connection.scalars(select(users.c.profile).select_from(members).where(is_theirs))
     courses = {tag for profile in profiles for tag in profile.get("enrolled_tags", ())}
     courses.update(*(work.tags for work in assignments_of(connection, cohorts)))
-    met = select(events.c.item_id).join(
-        cohort_users, cohort_users.c.user_name == events.c.user_name
-    )
-    for ids in (select(tagged.item_id).where(tagged.tag.in_([*courses])), met.where(is_theirs)):
-        courses.update(
-            connection.scalars(select(tagged.tag).where(tagged.item_id.in_(ids)).distinct())
-        )
+    is_member = cohort_users.c.user_name == events.c.user_name
+    met = select(events.c.item_id).join(cohort_users, is_member)
+    for ids in (tagged_ids([*courses]), met.where(is_theirs)):
+        query = select(tagged.tag).where(tagged.item_id.in_(ids)).distinct()
+        courses.update(connection.scalars(query))
     return courses
 
 
@@ -86,8 +85,7 @@ def matching_items(connection: Connection, wanted: ItemFilter) -> Catalog:
         contains(wanted.search, c.name, c.tags, c.label)
     )
     if wanted.tags:
-        tagged = select(tag_items.c.item_id).where(tag_items.c.tag.in_(wanted.tags))
-        query = query.where(c.id.in_(tagged))
+        query = query.where(c.id.in_(tagged_ids(wanted.tags)))
     if wanted.retired is not None:
         query = query.where(c.retired == wanted.retired)
     if wanted.suspect is not None:

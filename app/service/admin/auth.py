@@ -116,7 +116,8 @@ class KeyChecker:
             self._trusted[_digest(supplied.get_secret_value())] = (Caller(Scope.ADMIN), math.inf)
 
     def remembered(self, secret: str) -> Caller | None:
-        caller, until = self._trusted.get(digest := _digest(secret), (None, 0.0))
+        digest = _digest(secret)
+        caller, until = self._trusted.get(digest, (None, 0.0))
         if caller and caller.key_id:
             self._in_use_until[digest] = time.monotonic() + _IN_USE_SECONDS
         return caller if time.monotonic() < until else None
@@ -146,7 +147,8 @@ class KeyChecker:
         until = time.monotonic() + _TRUST_SECONDS
         if (key := keys.live_key(connection, digest)) is None:
             return None
-        self._trusted[digest] = (caller := Caller(Scope(key.scope), key.id), until)
+        caller = Caller(Scope(key.scope), key.id)
+        self._trusted[digest] = caller, until
         return caller
 
 

@@ -44,9 +44,11 @@ _USER_COLUMNS = pl.Schema(
 
 
 def _present_name(connection: Connection, user: str | None) -> str | None:
-    if user is not None and not find_users(connection, [user := canonical_user(connection, user)]):
+    if user is None:
+        return None
+    if not (found := find_users(connection, [canonical_user(connection, user)])):
         raise NotFoundError("there is no such user")
-    return user
+    return found[0].name
 
 
 def export_events(
@@ -62,7 +64,7 @@ def export_events(
     `removed` gets the digests of the users whose earlier rows a copy is to drop first.
     """
     with service.database.snapshot(by_index=True) as connection:
-        user, (_, total) = _present_name(connection, user), count_users(connection)
+        user, total = _present_name(connection, user), count_users(connection)[1]
         if removed:
             digests = pl.Series("user_sha256", removed_since(connection, since_us or 0), pl.String)
             write_table(removed, iter([digests.to_frame()]))
@@ -74,7 +76,8 @@ def export_events(
                 events = event_table(rows)
                 items = _with_new_items(connection, items, events["item_id"])
                 yield with_items(events, items)
-                progress("Exporting", (done := done + len(rows)) / total)
+                done += len(rows)
+                progress("Exporting", done / total)
 
         return write_table(path, tables())
 

@@ -13,7 +13,7 @@ from app.service.admin.item_ranking import ranked_ids
 from app.service.core import Service
 from app.service.query.items import Suspicion, suspicions
 from app.service.schemas import Estimate, Strict, TimeOut, about
-from app.service.user_groups import learners_in_groups
+from app.service.user_groups import each_learner
 from app.store import lists
 from app.store.catalog.item_use import learner_counts
 from app.store.catalog.items import items_by_id
@@ -110,7 +110,7 @@ def users_by_name(service: Service, query: UserListQuery) -> UserList:
             each.event_count,
             each.last_event_us,
         )
-        for each in learners_in_groups(service, ((user.name, user.event_count) for user in page))
+        for each in each_learner(service, ((user.name, user.event_count) for user in page))
     ]
     return UserList(found, total)
 

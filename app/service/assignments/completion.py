@@ -16,11 +16,9 @@ from app.schedule.memories.memory_table import ItemColumns, MemoryTable
 from app.schedule.memories.review_stats import SITTING_US
 from app.schedule.plans.usual_pace import is_covered
 from app.schedule.queue.pace import RECENT_ANSWERS
-from app.service.configuration import Configuration
 from app.service.core import Service
 from app.service.state.context import Context
 from app.service.state.learner import LoadedLearner
-from app.service.state.syllabuses import Enrolment
 from app.store.users import accounts, assignments
 from app.store.users.assignments import Assignment, Completion
 
@@ -31,13 +29,6 @@ _MUST_LAST_US = MICROSECONDS_PER_DAY  # anyone knows an answer that they have ju
 def current(among: Iterable[Assignment]) -> list[Assignment]:
     """Those that are still to come, or were due lately."""
     return [work for work in among if work.due_us > now_us() - _LATELY_US]
-
-
-def items_of(service: Service, configuration: Configuration, work: Assignment) -> ItemColumns:
-    """Its cards, and its skills, each of which stands for a fresh question."""
-    tags = tuple(work.tags)
-    own = service.shared.syllabuses.syllabus(configuration, Enrolment(tags, (), tags), quick=False)
-    return own.units.take(np.flatnonzero(own.wanted))
 
 
 def memories_of(learner: LoadedLearner, items: ItemColumns) -> MemoryTable:
@@ -85,7 +76,7 @@ def _judged(context: Context, work: Assignment, kept: Completion | None) -> Comp
         is_old = len(answers) == RECENT_ANSWERS and kept.time_us < answers["time_us"][0]
         if is_old or kept.time_us in answers["time_us"]:  # and so was not undone
             return kept
-    items, met = items_of(context.service, learner.configuration, work), learner.table.items
+    items, met = context.units(work.tags), learner.table.items
     table = memories_of(learner, items)
     if not len(stats := table.stats) or not is_covered(stats).all():
         return None

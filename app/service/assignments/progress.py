@@ -9,12 +9,13 @@ from pydantic import Field
 from app.errors import NotFoundError
 from app.events.times import now_us
 from app.schedule.plans.usual_pace import answers_a_day, is_covered, recall_at_pace, recent_results
-from app.service.assignments.completion import completions, items_of, memories_of, recall_when_due
+from app.service.assignments.completion import completions, memories_of, recall_when_due
 from app.service.assignments.setup import AssignmentView, list_assignments
 from app.service.core import Service
-from app.service.planning.members import MemberPage, in_groups, members_of
+from app.service.planning.members import MemberPage, members_of
 from app.service.schemas import TimeOut, about
 from app.service.state.context import Context
+from app.service.user_groups import learner_groups
 from app.store.users.assignments import Assignment
 
 Status = Literal["behind", "not_started", "on_track", "done"]
@@ -47,7 +48,7 @@ class AssignmentReport(AssignmentView):
 
 def standing(context: Context, work: Assignment, completed_us: int | None) -> AssignedMember:
     learner, at_us = context.learner, context.at_us
-    table = memories_of(learner, items_of(context.service, learner.configuration, work))
+    table = memories_of(learner, context.units(work.tags))
     recall, stats, size = recall_when_due(table, work, at_us), table.stats, max(len(table), 1)
     last_us = max(stats["last_event_us"][stats["seen"]].tolist(), default=None)
     status: Status = "done" if completed_us else "not_started" if last_us is None else "behind"
@@ -69,8 +70,8 @@ def report(service: Service, cohort: str, name: str, query: AssignmentQuery) -> 
     if work is None:
         raise NotFoundError("there is no such assignment")
     members, at_us = list[AssignedMember](), now_us()
-    item_count = len(items_of(service, service.configuration(), work).id)
-    for group in in_groups(service, members_of(service, cohort, may_be_empty=True)):
+    item_count = len(service.shared.syllabuses.units(service.configuration(), work.tags).id)
+    for group in learner_groups(service, members_of(service, cohort, may_be_empty=True)):
         done = completions(service, group, [work])
         members += [
             standing(Context(service, each, at_us), work, done.get((each.user.name, work.id)))

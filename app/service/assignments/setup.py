@@ -56,14 +56,16 @@ def change_assignment(
                 raise ConflictError(f"a cohort can have {MOST_ASSIGNMENTS} assignments; delete one")
             tags, goal = sorted(set(settings.tags)), settings.goal
             is_same_work = old and (old.tags, old.goal) == (tags, goal)
-            identity = old[-2:] if old and is_same_work else (now_us(), secrets.randbits(62))
+            identity = (
+                (old.set_us, old.id) if old and is_same_work else (now_us(), secrets.randbits(62))
+            )
             new = Assignment(cohort, name, tags, settings.due_at, goal, *identity)
         assignments.replace(connection, old, new)
     # Only now, so that whoever joined meanwhile is told too. A retry also comes this far.
     with service.database.read() as connection:
         members = cohorts.members_of(connection, cohort, None)
-    for group in grouped(members, lambda _: 0):
-        with service.writing_to({name for name, _ in group}, create=False) as (connection, users):
+    for group in grouped((user, 0) for user, _ in members):
+        with service.writing_to(set(group), create=False) as (connection, users):
             accounts.note_changes(connection, {user.name: accounts.NO_EVENT for user in users})
     if not (changed := new or old):
         raise NotFoundError("there is no such assignment")

@@ -45,14 +45,9 @@ def may_be_probed(table: MemoryTable, profile: Mapping[str, Any]) -> Mask:
 
 def _today(context: Context) -> tuple[int, np.ndarray, int]:
     """When the user's day began, their answers since, and how many more probes it allows."""
-    start_us, answers = (
-        int(context.clock.bounds_us(context.at_us, 1)[0]),
-        context.learner.pace.answers,
-    )
-    answers = answers[answers["time_us"] >= start_us]
-    daily = max(
-        context.learner.configuration.experiments[n].probes_per_day for n in context.learner.arms
-    )
+    learner, start_us = context.learner, int(context.clock.bounds_us(context.at_us, 1)[0])
+    answers = learner.pace.answers[learner.pace.answers["time_us"] >= start_us]
+    daily = max(learner.configuration.experiments[name].probes_per_day for name in learner.arms)
     return start_us, answers, max(0, daily - int(answers["probe"].sum()))
 
 

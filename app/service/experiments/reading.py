@@ -1,7 +1,6 @@
 """Reading an experiment's members from the log, a few at a time."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,10 +49,8 @@ def _read(
     probes = np.zeros(np.count_nonzero(is_probe) if predict else 0, PREDICTED_PROBE)
     if len(probes):
         tags = tags_of(connection, np.unique(events.item).tolist())
-        recall, _ = predict_log(
-            configuration.model,
-            to_log(events, tags, [*quiz_types], len(group), configuration.policies.skills),
-        )
+        log = to_log(events, tags, [*quiz_types], len(group), configuration.policies.skills)
+        recall, _ = predict_log(configuration.model, log)
         probes["predicted"], probes["result"] = recall[is_probe], events.result[is_probe]
         probes["learner"] = events.learner[is_probe]
     return tallies, probes
@@ -83,14 +80,14 @@ def read_members(
     del members[_MOST_MEMBERS:]
     tallies, probes, done = np.zeros(len(members), TALLY), [np.zeros(0, PREDICTED_PROBE)], 0
     names, events_before = list(experiment.arms), 0
-    for sized in grouped(members, itemgetter(1)):
+    for sized in grouped(members):
         if events_before >= _MOST_EVENTS or np.count_nonzero(tallies["probes"]) >= _MOST_PROBED:
             break
-        group, predict = [member for member, _ in sized], events_before < _MOST_EVENTS_REPLAYED
+        group, predict = list(sized), events_before < _MOST_EVENTS_REPLAYED
         tallies[done : done + len(group)], own = _read_whole(service, configuration, group, predict)
         own["learner"] += done
         probes.append(own)
-        done, events_before = done + len(group), events_before + sum(size for _, size in sized)
+        done, events_before = done + len(group), events_before + sum(sized.values())
     tallies["arm"] = [names.index(member.arm) for member, _ in members]
     tallies["weight"] = [1 / member.chance for member, _ in members]
     return tallies[:done], np.concatenate(probes)

@@ -41,10 +41,8 @@ def report(service: Service, name: str) -> ExperimentReport:
     with service.database.snapshot() as connection:
         experiment = find_experiment(connection, name)
         [view] = views(connection, [experiment])
-    names, (tallies, probes) = (
-        list(experiment.arms),
-        read_members(service, configuration, experiment),
-    )
+    names = list(experiment.arms)
+    tallies, probes = read_members(service, configuration, experiment)
     mark_active(tallies)
     measures, differences = compare(tallies, names)
 

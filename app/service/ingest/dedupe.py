@@ -83,10 +83,10 @@ def dedupe(
         events = [e._replace(user=aliases[e.user].user) if e.user in aliases else e for e in events]
     with_history = {user.name for user in users if user.event_count}
     keys = [(e.user, e.id) for e in events if e.user in with_history and type(e.id) is not RandomId]
-    if sampling and not find_events(
-        connection, [*{*dict(keys).items(), *dict(keys[::-1]).items()}]
-    ):
-        keys = []
+    if sampling:
+        firsts, lasts = dict(reversed(keys)), dict(keys)
+        if not find_events(connection, list(firsts.items() | lasts.items())):
+            keys = []
     keys += [(events[n].user, i) for n, p in places.items() for i in (p.own, p.usual, *p.others)]
     stored = find_events(connection, keys)
     known, new, outcomes = {key: row.event for key, row in stored.items()}, [], list[Outcome]()
@@ -104,12 +104,10 @@ def dedupe(
         if (event.user, own) in known:
             return own
         if other := known.get((event.user, usual)):
-            is_another = (
-                is_shared
-                and not corrects
-                and {"item", "timestamp"} & {*differences_of(event, other)}
-            )
-            return own if is_another else usual
+            may_be_another = is_shared and not corrects
+            if may_be_another and {"item", "timestamp"} & {*differences_of(event, other)}:
+                return own
+            return usual
         for other_id in others if event.time_us is not None else ():
             twin = stored.get((event.user, other_id))
             if twin and twin.event.item and not differences_of(event, twin.event):

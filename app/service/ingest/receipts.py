@@ -38,17 +38,15 @@ def record_each(
 
     One that is stored, but whose learner would take long to load, gets its outcome alone.
     """
-    written = (
-        record_without_waiting(service, events)
-        if quick
-        else record(service, events, OnConflict.SKIP)
-    )
-    outcomes, appended = written
+    outcomes: Sequence[Outcome | None]
+    if quick:
+        outcomes, appended = record_without_waiting(service, events)
+    else:
+        outcomes, appended = record(service, events, OnConflict.SKIP)
     stored = {n: (events[n], outcome) for n, outcome in enumerate(outcomes) if outcome}
     try:
-        told = dict(
-            zip(stored, receipts(service, [*stored.values()], appended, quick), strict=True)
-        )
+        found = receipts(service, [*stored.values()], appended, quick)
+        told = dict(zip(stored, found, strict=True))
     except Exception:  # the events are stored, so a failure must not have them sent again
         logger.debug("Each will be loaded alone", exc_info=True)
         told = {}
@@ -69,13 +67,10 @@ def receipts(
     configuration = next(iter(learners.values())).configuration
     skills = put_skills_tested(table, partial(service.shared.syllabuses.bank, configuration, quick))
     strengths = table.days_until(scheduled_curves(table.states), STRENGTH_RECALL).tolist()
-    found = {
-        n: Receipt(stored[n][1], due, strength, configuration.version, skill)
-        for n, due, strength, skill in zip(
-            loaded, dues_of(table.stats), strengths, skills, strict=True
-        )
-    }
-    return [found.get(n) for n in range(len(stored))]
+    found: list[Receipt | None] = [None] * len(stored)
+    for n, due, days, skill in zip(loaded, dues_of(table.stats), strengths, skills, strict=True):
+        found[n] = Receipt(stored[n][1], due, days, configuration.version, skill)
+    return found
 
 
 def due_times(
@@ -85,7 +80,7 @@ def due_times(
     pairs, by_user = dict.fromkeys((e.user, e.item or "") for e in events), defaultdict(list)
     for user, item in pairs:
         by_user[user].append(item)
-    for names in grouped(by_user, lambda _: _ROWS_IN_A_USER):
+    for names in grouped((user, _ROWS_IN_A_USER) for user in by_user):
         learners = service.learners.load(names, appended)
         keys = [(user, item) for user in names for item in by_user[user]]
         items = service.shared.catalog.named(item for _, item in keys)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -26,11 +25,6 @@ from app.store.users.accounts import User
 _MANY_EVENTS_EACH = 10
 
 
-class Written(NamedTuple):
-    outcomes: list[Outcome | None]  # None for an event that was passed over
-    appended: Appended
-
-
 def record(
     service: Service, events: Sequence[Event], on_conflict: OnConflict = OnConflict.REFUSE_ALL
 ) -> tuple[list[Outcome], Appended]:
@@ -44,8 +38,10 @@ def record(
         return write_events(connection, users, events, on_conflict)
 
 
-def record_without_waiting(service: Service, events: Sequence[Event]) -> Written:
-    """Separate requests' events. Those that would wait for a lock are passed over."""
+def record_without_waiting(
+    service: Service, events: Sequence[Event]
+) -> tuple[list[Outcome | None], Appended]:
+    """Separate requests' events. Those that would wait for a lock are passed over, and get None."""
     outcomes: list[Outcome | None] = [None] * len(events)
     received_us, firsts = now_us(), {e.user: n for n, e in reversed([*enumerate(events)])}
     # An id that was made from names has to be sought under their aliases too.
@@ -60,7 +56,7 @@ def record_without_waiting(service: Service, events: Sequence[Event]) -> Written
         outcomes[firsts[user]] = Outcome(Status.CREATED, undone=False)
     generations = {user: head.generation for user, head in heads.items()}
     if not (rest := {n: e for n, e in enumerate(events) if outcomes[n] is None}):
-        return Written(outcomes, Appended(new, generations, heads))
+        return outcomes, Appended(new, generations, heads)
 
     try:
         names = {event.user for event in rest.values()}
@@ -71,10 +67,10 @@ def record_without_waiting(service: Service, events: Sequence[Event]) -> Written
     except Exception as error:  # those that are stored must not be tried again with the rest
         if isinstance(error, UnavailableError) and not isinstance(error, BusyError):
             raise
-        return Written(outcomes, Appended(new, generations))
+        return outcomes, Appended(new, generations)
     for n, outcome in zip(rest, later, strict=True):
         outcomes[n] = outcome
-    return Written(outcomes, Appended({**new, **more.events}, {**generations, **more.generations}))
+    return outcomes, Appended({**new, **more.events}, {**generations, **more.generations})
 
 
 def write_events(
@@ -95,9 +91,8 @@ def write_events(
     counts, added = {user.name: user.event_count for user in users}, defaultdict(list)
     for event in new:
         counts[event.user] = arrival = counts[event.user] + 1
-        added[event.user].append(
-            Logged(event, arrival, received_us, item_ids.get(event.item or ""))
-        )
+        item_id = item_ids.get(event.item or "")
+        added[event.user].append(Logged(event, arrival, received_us, item_id))
     append_events(connection, [row for own in added.values() for row in own])
 
     rewritten = [

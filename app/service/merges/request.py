@@ -55,4 +55,7 @@ def merge(service: Service, body: MergeBody) -> Merged:
 
 
 def free_name(service: Service, name: EarlierName) -> None:
-    (free_user_name if name.user else free_item_name)(service, name.user or name.item or "")
+    if name.user:
+        free_user_name(service, name.user)
+    elif name.item:
+        free_item_name(service, name.item)

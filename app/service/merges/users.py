@@ -35,7 +35,8 @@ def merge_users(service: Service, source: str, into: str) -> tuple[str, int | No
                 raise ConflictError(f"user: was already merged into '{canonical[source]}'")
             return target, 0
         if target == source:  # to an earlier name
-            aliases.drop_alias(connection, target := into)
+            target = into
+            aliases.drop_alias(connection, target)
             create_users(connection, [target])
         by_name = {user.name: user for user in accounts.lock_users(connection, [source, target])}
         giver, taker = by_name[source], by_name[target]

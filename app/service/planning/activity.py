@@ -47,7 +47,7 @@ class Activity:
 
 
 def activity(context: Context, query: ActivityQuery) -> Activity:
-    user, clock, table = context.learner.user, context.clock, context.learner.table
+    user, clock = context.learner.user, context.clock
     context.require_time(context.learner.event_count > QUICK_SIZE)
     at_us = context.at_us if query.at is None else query.at
     with context.service.database.read() as connection:
@@ -65,12 +65,9 @@ def activity(context: Context, query: ActivityQuery) -> Activity:
     answers = np.zeros(len(rows), ANSWER)
     for name in ("time_us", "result", "duration_ms"):
         answers[name] = getattr(events, name)[rows]
-    assumed = table.policies.policy(table.learners[0]).costs
-    _, seconds = Pace(answers).seconds_since(starts_us[0], assumed)
-    day, tested = (
-        starts_us.searchsorted(answers["time_us"], "right") - 1,
-        events.kind[rows] == Kind.REVIEW,
-    )
+    _, seconds = Pace(answers).seconds_since(starts_us[0], context.learner.policy().costs)
+    day = starts_us.searchsorted(answers["time_us"], "right") - 1
+    tested = events.kind[rows] == Kind.REVIEW
     reviews, studies, spent, results = (
         np.bincount(day, amount, count).tolist()
         for amount in (tested, ~tested, seconds, np.where(tested, answers["result"], 0))

@@ -15,11 +15,11 @@ from app.events.times import now_us
 from app.model.items import distinct_tags
 from app.overlap import overlapped
 from app.schedule.plans.usual_pace import recent_results
-from app.service.assignments.completion import completions, current, items_of
+from app.service.assignments.completion import completions, current
 from app.service.assignments.progress import standing
 from app.service.assignments.setup import list_assignments
 from app.service.core import Service
-from app.service.planning.members import MemberPage, in_groups, members_of
+from app.service.planning.members import MemberPage, members_of
 from app.service.planning.risk import (
     LATE_US,
     Concern,
@@ -36,6 +36,7 @@ from app.service.schemas import TimeOut, about
 from app.service.state.context import Context
 from app.service.state.courses import still_studied
 from app.service.state.learner import LoadedLearner
+from app.service.user_groups import learner_groups
 from app.store.users.assignments import Assignment
 
 MOST_TAGS = 100
@@ -95,7 +96,8 @@ class Cohort:
 def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
     at_us = now_us()
     set_work = [] if query.tag else current(list_assignments(service, name))
-    set_work = [w for w in set_work if len(items_of(service, service.configuration(), w).id)]
+    units = service.shared.syllabuses.units
+    set_work = [work for work in set_work if len(units(service.configuration(), work.tags).id)]
     questions = LRUCache[Hashable, TagQuestions](8)  # classmates have mostly met the same tags
 
     def judged(group: list[LoadedLearner]) -> list[Progress]:
@@ -103,7 +105,7 @@ def describe_cohort(service: Service, name: str, query: CohortQuery) -> Cohort:
         contexts = (Context(service, learner, at_us) for learner in group)
         return [_progress(c, query.tag, [*_behind(c, set_work, done)], questions) for c in contexts]
 
-    progress = [*chain(*overlapped(judged, in_groups(service, members_of(service, name))))]
+    progress = [*chain(*overlapped(judged, learner_groups(service, members_of(service, name))))]
     norms, met = Norms.of(progress), Counter(tag for each in progress for tag in each.topics)
     shown = set(sorted(met, key=lambda tag: (-met[tag], tag))[:MOST_TAGS])
     members = [_member(each, norms, shown, at_us) for each in progress]
@@ -157,7 +159,8 @@ def _progress(
     if len(rows := questions[key].items.rows_of(items.id[seen])) == len(seen):
         recall = drawn[rows]
     else:
-        recall = (own := table.take(seen)).recall(own.present_curves(), at_us)
+        own = table.take(seen)
+        recall = own.recall(own.present_curves(), at_us)
     amounts = (
         np.bincount(set_of_row, by).tolist() for by in (None, recall, stats["reviews"][seen])
     )

@@ -1,6 +1,6 @@
 """A few bytes for each of a user's items, from which reminders can count without loading them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from sqlalchemy import Connection
@@ -23,21 +23,17 @@ def hint_of(service: Service, learner: LoadedLearner) -> DueHint:
     is_studied = still_studied(table.items, learner.profile)
     due["due_us"] = np.where(is_studied, table.stats["due_us"], NEVER_US)
     # Siblings, budgets and days off hold back what is due. Before a deadline, a budget adds more.
-    tags = None, *table.policies.tags, *learner.assigned
-    policies = [table.policies.policy(table.learners[0], tag) for tag in tags]
-    budgeted = [policy for policy in policies if policy.daily_minutes is not None]
-    is_limited = budgeted or any(policy.days_off for policy in policies)
+    policies = list(map(learner.policy, [None, *table.policies.tags, *learner.assigned]))
+    is_limited = any(policy.daily_minutes is not None or policy.days_off for policy in policies)
     held = due["due_us"] if is_limited else due["due_us"][table.items.group.nonzero()]
     if table.learners[0].skill_stats:  # which have no item's revision to be checked by
-        stats = with_skills(
-            table, service.shared.syllabuses.bank(learner.configuration).skills, NEVER_US
-        ).stats
+        bank = service.shared.syllabuses.bank(learner.configuration)
+        stats = with_skills(table, bank.skills, NEVER_US).stats
         held = np.append(held, stats["due_us"][stats["is_skill"]])
-    is_early = any(policy.deadline_after(learner.last_event_us or 0) for policy in budgeted)
+    dated = [policy for policy in policies if policy.deadline_after(learner.last_event_us or 0)]
+    is_early = any(policy.daily_minutes is not None for policy in dated)
     # And new items are then counted, of which a hint knows nothing.
-    is_early |= bool(learner.profile.get("enrolled_tags")) and any(
-        policy.deadline_after(learner.last_event_us or 0) for policy in policies
-    )
+    is_early |= bool(dated and learner.profile.get("enrolled_tags"))
     return DueHint(
         *(learner.user.name, learner.user.generation, learner.event_count),
         *(learner.configuration.warm_key, learner.catalog_revision, learner.last_event_us),
@@ -46,19 +42,16 @@ def hint_of(service: Service, learner: LoadedLearner) -> DueHint:
     )
 
 
-def still_true(connection: Connection, hints: Iterable[DueHint], revision: int) -> list[DueHint]:
+def still_true(connection: Connection, hints: Sequence[DueHint], revision: int) -> list[DueHint]:
     """Those none of whose items has changed, now that the catalogue has this revision."""
-    older = {h: np.frombuffer(h.due_times, _DUE)["item_id"] for h in hints}
-    true = [hint for hint in older if hint.catalog_revision >= revision or not hint.due_times]
-    if older := {h: ids for h, ids in older.items() if h.catalog_revision < revision and len(ids)}:
-        ids = np.unique(np.concatenate([*older.values()])).astype(np.int64)
-        latest = revisions_of(connection, ids)
-        true += [
-            h
-            for h, own in older.items()
-            if latest[ids.searchsorted(own)].max() <= h.catalog_revision
-        ]
-    return true
+    older = [hint for hint in hints if hint.catalog_revision < revision and hint.due_times]
+    if not older:
+        return list(hints)
+    own_ids = {hint: np.frombuffer(hint.due_times, _DUE)["item_id"] for hint in older}
+    ids = np.unique(np.concatenate([*own_ids.values()])).astype(np.int64)
+    revisions = revisions_of(connection, ids)
+    latest = {hint: revisions[ids.searchsorted(own)].max() for hint, own in own_ids.items()}
+    return [hint for hint in hints if latest.get(hint, 0) <= hint.catalog_revision]
 
 
 def count_due(hint: DueHint, at_us: int) -> int | None:

@@ -12,7 +12,6 @@ from app.service.schemas import PlanTime, Strict
 from app.service.state.context import Context
 from app.service.state.courses import still_studied
 from app.service.state.loader import QUICK_SIZE
-from app.service.state.syllabuses import Enrolment
 
 MOST_ITEMS = 50_000
 
@@ -75,21 +74,17 @@ def _with_tags(context: Context, tags: list[str]) -> ItemColumns:
     """A test on skills asks fresh questions, so each stands for all of its own."""
     if not context.learner.table.policies.skills:
         return context.course(tags)
-    own = context.service.shared.syllabuses.syllabus(
-        context.learner.configuration, Enrolment(tuple(tags), (), tuple(tags)), context.quick
-    )
-    rows = np.flatnonzero(own.wanted)
-    return own.units.take(rows[own.units.id[rows].argsort()])
+    units = context.units(tags)
+    return units.take(units.id.argsort())
 
 
 def _own_items(context: Context) -> ItemColumns:
     """All that their queue could offer: what they have begun, and the rest of their courses."""
-    table, enrolled = context.with_skills(), context.enrolled_tags
+    table, enrolled = context.with_skills(), context.learner.profile.get("enrolled_tags")
     is_begun = table.stats["seen"] | table.stats["pinned"]
     items = table.items.take(np.flatnonzero(is_begun))
     if enrolled:
-        course = _with_tags(context, enrolled)
-        items = ItemColumns.joined([items, course])
+        items = ItemColumns.joined([items, _with_tags(context, enrolled)])
     items = items.take(np.unique(items.id, return_index=True)[1])
     is_suspended = np.isin(items.id, table.items.id[table.stats["suspended"]])
     rows = np.flatnonzero(still_studied(items, context.learner.profile) & ~is_suspended)
@@ -101,10 +96,10 @@ def _own_items(context: Context) -> ItemColumns:
 
 def _date(context: Context, query: ReadinessQuery, items: ItemColumns) -> int:
     """The nearest deadline to come, of the tags asked about or else of the items', or now."""
-    table, now_us = context.learner.table, context.at_us
+    now_us = context.at_us
     of_items = None, *items.tags_in_use(list(filter(None, context.deadlines_ahead())))
     for tags in (query.tag, of_items):
-        policies = (table.policies.policy(table.learners[0], tag) for tag in tags)
+        policies = map(context.learner.policy, tags)
         if deadlines := list(filter(None, (each.deadline_after(now_us) for each in policies))):
             return min(deadlines)
     return now_us

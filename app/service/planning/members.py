@@ -1,7 +1,5 @@
-"""Going through a cohort's members."""
+"""A cohort's members, and a page of them."""
 
-from collections.abc import Iterator
-from operator import itemgetter
 from typing import TypeVar
 
 from pydantic import Field
@@ -9,9 +7,6 @@ from pydantic import Field
 from app.errors import FieldRefusedError, NotFoundError
 from app.service.core import Service
 from app.service.schemas import Strict
-from app.service.state.groups import grouped
-from app.service.state.learner import LoadedLearner
-from app.service.user_groups import learners_in_groups
 from app.store.users import cohorts
 
 _Member = TypeVar("_Member")
@@ -38,7 +33,3 @@ def members_of(
     if len(sizes) > most:
         raise FieldRefusedError("cohort", f"must not have over {most:,} users")
     return sizes
-
-
-def in_groups(service: Service, sizes: list[tuple[str, int]]) -> Iterator[list[LoadedLearner]]:
-    return ([*learners_in_groups(service, group)] for group in grouped(sizes, itemgetter(1)))

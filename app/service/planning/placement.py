@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from zlib import crc32
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from pydantic import Field, model_validator
 
 from app.errors import NotFoundError
@@ -19,12 +19,6 @@ from app.service.planning.exam import named_items
 from app.service.schemas import Estimate, PlanningQuery, TimeOut, about
 from app.service.state.catalog import MOST_COURSE_ITEMS
 from app.service.state.context import QUICK_PAGE, Context
-
-# By configuration and course. An entry holds its course, so that no other can be given that id.
-_kept = LRUCache[tuple[int, int], tuple[ItemColumns, Stages]](
-    2 * MOST_COURSE_ITEMS, lambda entry: 1000 + len(entry[0].id)
-)
-_lock = Lock()
 
 
 class PlacementQuery(PlanningQuery):
@@ -56,9 +50,9 @@ def placement(context: Context, query: PlacementQuery) -> Placement:
     items = context.course(query.tag) if query.tag else named_items(context, query.item)
     if not len(items.id):
         raise NotFoundError("tag: no item has it")
-    policy = table.policies.policy(table.learners[0], min(query.tag, default=None))
+    policy = context.learner.policy(min(query.tag, default=None))
     quiz_type, seed = query.quiz_type or policy.quiz_type, crc32(query.user.encode())
-    stages = (_kept_stages if query.tag else _stages)(context, items)
+    stages = _kept_stages(context, items)[1] if query.tag else _stages(context, items)
     exam = Exam(items, stages, query.tag, quiz_type)
     row, score, done = next_step(table, exam, context.at_us, seed)
     name = label = None
@@ -76,12 +70,11 @@ def _stages(context: Context, items: ItemColumns) -> Stages:
     return stages_of(items, policies)
 
 
-def _kept_stages(context: Context, course: ItemColumns) -> Stages:
-    key = context.learner.configuration.number, id(course)
-    with _lock:
-        kept = _kept.get(key)
-    if kept is None:
-        kept = course, _stages(context, course)
-        with _lock:
-            _kept[key] = kept
-    return kept[1]
+@cached(
+    LRUCache(2 * MOST_COURSE_ITEMS, lambda entry: 1000 + len(entry[0].id)),
+    key=lambda context, course: (context.learner.configuration.number, id(course)),
+    lock=Lock(),
+)
+def _kept_stages(context: Context, course: ItemColumns) -> tuple[ItemColumns, Stages]:
+    """With the course, so that no other can be given its id while the entry lasts."""
+    return course, _stages(context, course)

@@ -79,12 +79,9 @@ def queue(context: Context, query: QueueQuery) -> Queue:
     if context.learner.arms and (items := _with_probes_first(context, study, items, query)):
         why = next_us = None
     version = context.learner.configuration.version
-    blocked_by = (
-        context.syllabus(query.tag).names(study.locks.in_the_way) if study.is_locked else []
-    )
-    return Queue(
-        context.at_us, items, *due, minutes_left, why, next_us, blocked_by[:_MOST_BLOCKS], version
-    )
+    blocks = context.syllabus(query.tag).names(study.locks.in_the_way) if study.is_locked else []
+    blocked_by = blocks[:_MOST_BLOCKS]
+    return Queue(context.at_us, items, *due, minutes_left, why, next_us, blocked_by, version)
 
 
 def _with_probes_first(
@@ -99,9 +96,8 @@ def _with_probes_first(
         for entry in _entries(context, study, rows, seconds, query, at_random=True)
     ]
     taken = {(entry.skill, entry.skill or entry.item) for entry in probes}
-    return [*probes, *(e for e in items if (e.skill, e.skill or e.item) not in taken)][
-        : query.limit
-    ]
+    others = [entry for entry in items if (entry.skill, entry.skill or entry.item) not in taken]
+    return (probes + others)[: query.limit]
 
 
 def _entries(
@@ -123,21 +119,12 @@ def _entries(
     if len(study.checks):
         taught &= ~np.isin(rows, study.checks)
     curves, (names, skills) = asked.present_curves(), item_and_skill(table.items, asked.items)
-    columns = (
-        *(
-            names,
-            context.labels(asked.items).tolist(),
-            skills,
-            asked.recall(curves, at_us).tolist(),
-        ),
-        due_columns(stats)[0],
-        [
-            _kind(at_us, *flags)
-            for flags in zip(*(stats[name].tolist() for name in _FLAGS), strict=True)
-        ],
-        suggested_quiz_types(asked, curves, at_us, query.quiz_type, context.learner.pace, taught),
-        *(seconds, is_leech(stats).tolist()),
-    )
+    labels, recall = context.labels(asked.items).tolist(), asked.recall(curves, at_us).tolist()
+    flags = zip(*(stats[name].tolist() for name in _FLAGS), strict=True)
+    kinds, due_us = [_kind(at_us, *own) for own in flags], due_columns(stats)[0]
+    pace, leeches = context.learner.pace, is_leech(stats).tolist()
+    types = suggested_quiz_types(asked, curves, at_us, query.quiz_type, pace, taught)
+    columns = names, labels, skills, recall, due_us, kinds, types, seconds, leeches
     return list(map(QueuedItem, *columns))
 
 

@@ -15,7 +15,7 @@ from app.service.planning.members import members_of
 from app.service.planning.prospect import Prospect, prospect_of
 from app.service.schemas import Estimate, TimeOut, about
 from app.service.state.context import Context
-from app.service.user_groups import learners_in_groups
+from app.service.user_groups import each_learner
 
 MOST_USERS = 1000
 MOST_PREDICTIONS = 2_000_000
@@ -69,7 +69,7 @@ def cohort_readiness(service: Service, query: ReadinessQuery) -> Readiness:
     if len(names) * len(items.id) > MOST_PREDICTIONS:
         cause = f"its users times the items must not be over {MOST_PREDICTIONS:,}"
         raise FieldRefusedError("cohort", cause)
-    members = (Context.now(service, learner) for learner in learners_in_groups(service, names))
+    members = (Context.now(service, learner) for learner in each_learner(service, names))
     prospects = [prospect_of(each, items, at_us, query, len(names)) for each in members]
     return _summary(first, items, at_us, prospects, query.weakest)
 

@@ -18,7 +18,7 @@ from app.service.planning.due_hints import count_due, hint_of, still_true
 from app.service.schemas import PlanTime, Strict, TimeOut, about
 from app.service.state.context import Context
 from app.service.state.days import DayBoundary
-from app.service.user_groups import learners_in_groups
+from app.service.user_groups import each_learner
 from app.store.derived.due_hints import DueHint, save_hints, users_with_hints
 from app.store.revisions import read_revisions
 from app.store.users.accounts import User
@@ -83,7 +83,7 @@ def users_with_due(service: Service, query: DueQuery) -> DueUsers:
             key = service.shared.follow(connection, revisions).warm_key
             window = after, _USERS_READ_AT_ONCE, query.cohort
             page = users_with_hints(connection, key, since_us, *window)
-            hints = still_true(connection, (hint for _, hint in page if hint), revisions.catalog)
+            hints = still_true(connection, [hint for _, hint in page if hint], revisions.catalog)
         users = [user for user, _ in page if at_risk is None or user.name in at_risk]
         counts = {
             hint.user: (due, 0, due, hint.last_event_us)
@@ -123,11 +123,12 @@ def _from_queues(
 ) -> dict[str, tuple[int, int, int, int | None]]:
     """And leave a hint for next time."""
     counts, hints = {}, []
-    learners = learners_in_groups(service, ((user.name, user.event_count) for user in users))
+    learners = each_learner(service, ((user.name, user.event_count) for user in users))
     for user, learner in zip(users, learners, strict=True):
         context = Context.now(service, learner).at(at_us)
         counts[user.name] = *_offered_and_due(context, count_new), learner.last_event_us
-        hints += [] if (hint := hint_of(service, learner)) in stored else [hint]
+        if (hint := hint_of(service, learner)) not in stored:
+            hints.append(hint)
     if hints:
         with suppress(UnavailableError), service.database.write() as connection:
             save_hints(connection, hints)

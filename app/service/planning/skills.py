@@ -60,7 +60,7 @@ def _described(
     table, names = context.learner.table, skills.name.tolist()
     cases = [stats["longest_passed_gap_us"] > 0, stats["seen"]]
     status = np.select(cases, ["learnt", "learning"], unbegun).tolist()
-    asked = table.policies.skills, context.at_us, table.policies.policy(table.learners[0]).quiz_type
+    asked = table.policies.skills, context.at_us, context.learner.policy().quiz_type
     found = skill_mastery(table.model, context.learner.state, names, *asked)
     mastery = [TagMastery(*estimate, is_mastered(estimate)) for estimate in found]
     return list(map(Skill, names, skills.label, status, mastery, due_columns(stats)[0]))

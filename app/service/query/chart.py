@@ -69,19 +69,17 @@ def chart(context: Context, query: CurveQuery) -> Curve:
     """Each point is what `predict` gives for that time."""
     owner, tag = context.learner, query.tag
     if tag:
-        table, most = (
-            owner.table.take(np.flatnonzero(owner.table.items.having([tag]))),
-            _MOST_ON_A_TAG,
-        )
+        table = owner.table.take(np.flatnonzero(owner.table.items.having([tag])))
         scheduled = tag_memories(context, tag).stats
     else:
-        table, most = memories_named([(context, [query.item or ""])]), MOST_CHARTED_EVENTS
+        table = memories_named([(context, [query.item or ""])])
         scheduled = table.stats
     due_us = min(filter(None, due_columns(scheduled)[0]), default=None)
     from_us, to_us = _range(query, table.stats, due_us, context.at_us)
     with context.service.database.read() as connection:
         ids = with_earlier_ids(connection, table.items.id.tolist())
         rows = events_on(connection, owner.user.name, ids)
+    most = _MOST_ON_A_TAG if tag else MOST_CHARTED_EVENTS
     rows = [row for row in rows if from_us <= row[0] <= to_us][-most:]
     steps = range(query.points)
     even = {from_us + (to_us - from_us) * step // (query.points - 1) for step in steps}
@@ -90,10 +88,8 @@ def chart(context: Context, query: CurveQuery) -> Curve:
 
     if tag:
         drawn = Drawn.of(context, tag, query.quiz_type)
-        quiz_type, recall = (
-            drawn.quiz_type,
-            [*recall_over_time(context, drawn, times_us, query.choices)],
-        )
+        quiz_type = drawn.quiz_type
+        recall = list(recall_over_time(context, drawn, times_us, query.choices))
     else:
         curves, last_us = table.present_curves().repeat(len(times_us), axis=0), owner.last_event_us
         if past := 0 if last_us is None else int(np.searchsorted(times_us, last_us)):

@@ -24,9 +24,8 @@ class Readings(NamedTuple):
 
     @classmethod
     def of(cls, table: MemoryTable) -> "Readings":
-        return cls(
-            table.present_curves(), table.stats["seen"], np.array(table.quiz_types(), object)
-        )
+        aims = np.array(table.quiz_types(), object)
+        return cls(table.present_curves(), table.stats["seen"], aims)
 
 
 def readings_as_of(
@@ -44,9 +43,8 @@ def readings_as_of(
     unmet = np.flatnonzero(np.append(table.items.id, 0)[own_rows] != asked.id)
     own_rows[unmet] = len(table) + np.arange(len(unmet))
     # Joining copies it, so it can be changed in place.
-    table = table.joined(
-        MemoryTable.unseen(table.model, table.policies, table.learners, asked.take(unmet))
-    )
+    unseen = MemoryTable.unseen(table.model, table.policies, table.learners, asked.take(unmet))
+    table = table.joined(unseen)
 
     ends, done = columns.events.time_us.searchsorted(times_us, side="right"), 0
     count = len(times_us)
@@ -56,11 +54,9 @@ def readings_as_of(
         if end > done:
             is_whole = with_aims and reaches_redraw(table.learners[0], end - done)
             touched = np.arange(len(table)) if is_whole else np.unique(rows[done:end])
-            events, *rest = new.take(slice(done, end))
-            events = events._replace(item=touched.searchsorted(rows[done:end]).astype(np.int32))
-            table.put(
-                touched, apply_events(table.take(touched), TableEvents._make([events, *rest]))
-            )
+            part, places = new.take(slice(done, end)), touched.searchsorted(rows[done:end])
+            part = part._replace(events=part.events._replace(item=places.astype(np.int32)))
+            table.put(touched, apply_events(table.take(touched), part))
             table = replace(table, known_rules=None) if is_whole else table
         own, done = np.flatnonzero(ends == end), end
         for column, values in zip(past, Readings.of(table.take(own_rows[own])), strict=True):

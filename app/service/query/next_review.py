@@ -47,8 +47,8 @@ def next_reviews(asked: Asked[NextReviewQuery]) -> list[NextReview]:
 def next_tag_review(context: Context, query: NextReviewQuery) -> NextReview:
     table = _under(tag_memories(context, query.tag or ""), merged({}, query.given()))
     first = table.take(table.stats["due_us"].argsort()[:1])
-    aim = table.policies.policy(table.learners[0], query.tag).quiz_type
-    [due], [aim] = dues_of(first.stats) or [Due(None, None, "new")], first.quiz_types() or [aim]
+    [due] = dues_of(first.stats) or [Due(None, None, "new")]
+    [aim] = first.quiz_types() or [context.learner.policy(query.tag).quiz_type]
     return NextReview(*due, aim, context.learner.configuration.version)
 
 

@@ -69,9 +69,8 @@ def _read_together(
     for quiz, own_rows in by_quiz.items():
         recall[own_rows] = recall_at(model, asked[own_rows], times_us[own_rows], *quiz)
         if any(each.enquiry.explain for each in group):
-            parts[own_rows] = np.transpose(
-                explain(model, asked[own_rows], times_us[own_rows], *quiz)
-            )
+            explained = explain(model, asked[own_rows], times_us[own_rows], *quiz)
+            parts[own_rows] = np.transpose(explained)
 
     predictions = [
         Prediction(q.item, at_us, quiz, chance, strength[row], half_life[row], seen[row], version)
@@ -81,7 +80,8 @@ def _read_together(
     ]
     start = 0
     for each in group:
-        own = slice(start, start := start + len(each.rows))
+        own = slice(start, start + len(each.rows))
+        start = own.stop
         if each.enquiry.explain:
             for prediction, row in zip(predictions[own], parts[own].tolist(), strict=True):
                 prediction.explanation = Explanation(*row)

@@ -76,9 +76,8 @@ def previews(asked: Asked[PreviewQuery]) -> Sequence[Preview | FieldRefusedError
         duration_ms=np.array([answer.duration_ms for answer in answers], float)[source],
         choices=np.array([answer.choices or 0 for answer in answers])[source],
     )
-    table = apply_events(
-        table, TableEvents(events, [answer.quiz_type or DEFAULT_QUIZ_TYPE for answer in answers])
-    )
+    quiz_types = [answer.quiz_type or DEFAULT_QUIZ_TYPE for answer in answers]
+    table = apply_events(table, TableEvents(events, quiz_types))
     try:
         skills = put_skills_tested(table, asked[0][0].bank)
     except NotQuickError:

@@ -38,7 +38,7 @@ class Drawn(NamedTuple):
         if len(items.id) > MOST_ITEMS:
             raise FieldRefusedError("tag", f"must not have over {MOST_ITEMS:,} items")
         context.require_time(len(items.id) > QUICK_PAGE)
-        return cls(items, quiz_type or table.policies.policy(table.learners[0], tag).quiz_type)
+        return cls(items, quiz_type or context.learner.policy(tag).quiz_type)
 
     def recall(
         self, table: MemoryTable, times_us: NDArray[np.int64], choices: int | None
@@ -54,10 +54,8 @@ class Drawn(NamedTuple):
 
 def tag_prediction(context: Context, query: RecallQuery) -> Prediction:
     tag, table, at_us = query.tag or "", context.learner.table, context.at_us
-    drawn, answered = (
-        Drawn.of(context, tag, query.quiz_type),
-        table.items.having([tag]) & table.stats["seen"],
-    )
+    drawn = Drawn.of(context, tag, query.quiz_type)
+    answered = table.items.having([tag]) & table.stats["seen"]
     [recall] = drawn.recall(table, np.array([at_us]), query.choices)
     strength = half_life = 0.0
     if answered.any():
@@ -73,29 +71,15 @@ def tag_prediction(context: Context, query: RecallQuery) -> Prediction:
         curves = table.of_items(drawn.items).present_curves()
         asked = np.array([at_us]), drawn.quiz_type, query.choices or 0
         parts = Explanation(*np.ravel(explain(table.model, curves, *asked)).tolist())
-    return Prediction(
-        None,
-        at_us,
-        drawn.quiz_type,
-        recall,
-        strength,
-        half_life,
-        bool(answered.any()),
-        version,
-        parts,
-        tag,
-    )
+    seen, days = bool(answered.any()), (strength, half_life)
+    return Prediction(None, at_us, drawn.quiz_type, recall, *days, seen, version, parts, tag)
 
 
 def tag_memories(context: Context, tag: str) -> MemoryTable:
     """What falls due for a tag: the skill itself, or else the cards and skills that have it."""
     table = context.with_skills()
-    own = (
-        table.items.having([tag])
-        & ~table.stats["is_question"]
-        & context.syllabus().wants(table.items)
-    )
-    return table.take(np.flatnonzero(own))
+    wanted = table.items.having([tag]) & context.syllabus().wants(table.items)
+    return table.take(np.flatnonzero(wanted & ~table.stats["is_question"]))
 
 
 def recall_over_time(

@@ -75,7 +75,7 @@ def describe_user(service: Service, name: str) -> User:
         TagQuestions.of(context, sorted(tags)).mastery(_steadied(context))[0],
         learner.event_count,
         learner.last_event_us,
-        PolicyView.model_validate(table.policies.policy(table.learners[0])),
+        PolicyView.model_validate(learner.policy()),
         *DayBoundary.of(profile),
         profile.get("cohorts", []),
         profile.get("enrolled_tags", []),
@@ -92,8 +92,10 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
         policy = {} if policy_changes is None else merged_policy(user.policy, policy_changes)
         profile = with_courses_settled(merged(user.profile, profile_changes), changes)
         by_token = {*profile.pop(SET_BY_TOKEN, ())} - {*(policy_changes or ())}
-        by_token.update(policy_changes or () if tokens_in_use.get() else ())
-        profile |= {SET_BY_TOKEN: sorted(by_token & {*policy})} if by_token else {}
+        if tokens_in_use.get():
+            by_token.update(policy_changes or ())
+        if by_token:
+            profile[SET_BY_TOKEN] = sorted(by_token & {*policy})
         accounts.save_settings(connection, user.name, policy, profile)
         if "cohorts" in changes:
             join_experiments(connection, [user.name])
@@ -103,6 +105,5 @@ def change_user(service: Service, name: str, changes: Mapping[str, Any]) -> User
 def _steadied(context: Context) -> Context:
     """To a thousandth of the time since their last event, so that asking twice agrees."""
     idle_us = context.at_us - (context.learner.last_event_us or 0)
-    return context._replace(
-        at_us=context.at_us - idle_us % (1 << max(idle_us.bit_length() - 10, 0))
-    )
+    step_us = 1 << max(idle_us.bit_length() - 10, 0)
+    return context._replace(at_us=context.at_us - idle_us % step_us)

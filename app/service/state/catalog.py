@@ -21,8 +21,6 @@ _MOST_CHANGES = 1000  # past which it is quicker to start again
 
 _revision = attrgetter("revision")
 
-TagSets = tuple[frozenset[str], ...]
-
 
 class CatalogCache:
     """All that it holds is at least as new as the revision that it last followed."""
@@ -30,7 +28,7 @@ class CatalogCache:
     def __init__(self, database: Database) -> None:
         self._database, self._lock, self.revision = database, Lock(), 0
         self._by_id, self._by_name = dict[int, Item](), dict[str, Item]()
-        self._courses = LRUCache[TagSets, ItemColumns](2 * MOST_COURSE_ITEMS, _size)
+        self._courses = LRUCache[frozenset[str], ItemColumns](2 * MOST_COURSE_ITEMS, _size)
         self._changes: tuple[int, list[Item]] = 0, []  # all that were made after that revision
 
     def changes_since(self, revision: int) -> tuple[int, list[Item] | None]:
@@ -65,14 +63,14 @@ class CatalogCache:
         self._changes = dropped[-1].revision if dropped else start, changes[-_MOST_CHANGES:]
         self._keep(changed)
         ids = np.array([item.id for item in changed], np.int64)
-        for tag_sets, course in list(self._courses.items()):
-            added = [item for item in changed if _is_in(item, tag_sets)]
+        for tags, course in list(self._courses.items()):
+            added = [item for item in changed if not (item.retired or tags.isdisjoint(item.tags))]
             if len(gone := course.rows_of(ids)) or added:
-                del self._courses[tag_sets]
+                del self._courses[tags]
                 if len(course.id) + len(added) < MOST_COURSE_ITEMS:
                     kept = course.take(np.delete(np.arange(len(course.id)), gone))
                     both = ItemColumns.joined([kept, ItemColumns.of(added)])
-                    self._courses[tag_sets] = both.take(both.id.argsort(kind="stable"))
+                    self._courses[tags] = both.take(both.id.argsort(kind="stable"))
 
     def _keep(self, found: Collection[Item]) -> None:
         if len(self._by_id) + len(found) > _MOST_ITEMS:
@@ -93,7 +91,8 @@ class CatalogCache:
             found = items.items_by_id(connection, set(missing))
             self._keep_unless_outdated(revision, found.values())
             kept = [item or found.get(n) for n, item in zip(ids, kept, strict=True)]
-        return present if len(present := list(filter(None, kept))) == len(ids) else None
+        present = list(filter(None, kept))
+        return present if len(present) == len(ids) else None
 
     def named(self, names: Iterable[str]) -> dict[str, Item]:
         """By the name asked for, which may be an alias. One that no item has is a new item."""
@@ -109,9 +108,9 @@ class CatalogCache:
             for name, item in kept.items()
         }
 
-    def course(self, tag_sets: Iterable[Collection[str]], most: int) -> ItemColumns | None:
-        """The oldest items with a tag from each set. None if over `most` would have to be read."""
-        key = tuple(map(frozenset, tag_sets))
+    def course(self, tags: Collection[str], most: int) -> ItemColumns | None:
+        """The oldest items with one of these tags. None if over `most` would have to be read."""
+        key = frozenset(tags)
         with self._lock:
             revision, course = self.revision, self._courses.get(key)
         if course is None:
@@ -124,10 +123,6 @@ class CatalogCache:
                 if self.revision == revision:
                     self._courses[key] = course
         return course
-
-
-def _is_in(item: Item, tag_sets: TagSets) -> bool:
-    return not item.retired and not any(tags.isdisjoint(item.tags) for tags in tag_sets)
 
 
 def _size(course: ItemColumns) -> int:

@@ -58,10 +58,8 @@ def to_columns(
     learner = numbers["learner"][stored.group]
     order = np.lexsort((stored.arrival, stored.time_us, learner))[np.count_nonzero(learner < 0) :]
     numbers, duration_ms = numbers.take(stored.group[order]), stored.duration_ms[order]
-    time_us, duration_ms = (
-        stored.time_us[order],
-        np.where(duration_ms == NO_DURATION, np.nan, duration_ms),
-    )
+    time_us = stored.time_us[order]
+    duration_ms = np.where(duration_ms == NO_DURATION, np.nan, duration_ms)
     wait_ms = (numbers["due"] - time_us) / 1000
     events = Events.of(
         item=stored.item_id[order],

@@ -35,16 +35,12 @@ class Context(NamedTuple):
     by_token: bool = False
 
     @classmethod
-    def now(cls, service: Service, learner: LoadedLearner, *flags: bool) -> "Context":
-        return cls(service, learner, learner.present_us(), *flags)
+    def now(cls, service: Service, learner: LoadedLearner) -> "Context":
+        return cls(service, learner, learner.present_us())
 
     @property
     def clock(self) -> DayBoundary:
         return DayBoundary.of(self.learner.profile)
-
-    @property
-    def enrolled_tags(self) -> list[str]:
-        return list(self.learner.profile.get("enrolled_tags", ()))
 
     def own_tags(self) -> set[str]:
         """All that their token may know of: their courses, what those require, and their skills."""
@@ -74,22 +70,24 @@ class Context(NamedTuple):
         if is_slow and self.quick:
             raise NotQuickError
 
-    def course(self, *tag_sets: Collection[str]) -> ItemColumns:
+    def course(self, tags: Collection[str]) -> ItemColumns:
         most = QUICK_SIZE if self.quick else MOST_COURSE_ITEMS
-        if (items := self.service.shared.catalog.course(tag_sets, most)) is None:
+        if (items := self.service.shared.catalog.course(tags, most)) is None:
             raise NotQuickError
         return items
+
+    def units(self, tags: Sequence[str]) -> ItemColumns:
+        return self.service.shared.syllabuses.units(self.learner.configuration, tags, self.quick)
 
     def bank(self) -> QuestionBank:
         return self.service.shared.syllabuses.bank(self.learner.configuration, self.quick)
 
     def syllabus(self, tags: Sequence[str] = ()) -> Syllabus:
         """What they are enrolled in. With tags, only what has one of them is wanted."""
-        lists = (self.learner.profile.get(name, ()) for name in ("enrolled_tags", "left_tags"))
-        enrolment = Enrolment._make(map(tuple, [*lists, tags]))
-        return self.service.shared.syllabuses.syllabus(
-            self.learner.configuration, enrolment, self.quick
-        )
+        profile, syllabuses = self.learner.profile, self.service.shared.syllabuses
+        enrolled, left = profile.get("enrolled_tags", ()), profile.get("left_tags", ())
+        enrolment = Enrolment(tuple(enrolled), tuple(left), tuple(tags))
+        return syllabuses.syllabus(self.learner.configuration, enrolment, self.quick)
 
     def with_skills(self) -> MemoryTable:
         """What can fall due: their cards, and their skills in place of those skills' questions."""

@@ -1,6 +1,6 @@
 """Taking users a few at a time, so that memory stays bounded and no transaction is long."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 _Member = TypeVar("_Member")
@@ -9,17 +9,14 @@ _GROUP_EVENTS = 20_000
 GROUP_USERS = 500
 
 
-def grouped(
-    members: Iterable[_Member], events_of: Callable[[_Member], int]
-) -> Iterator[list[_Member]]:
-    """In order. A group has few enough users and events, unless it is one user alone."""
-    group, events = list[_Member](), 0
-    for member in members:
-        size = events_of(member)
+def grouped(sizes: Iterable[tuple[_Member, int]]) -> Iterator[dict[_Member, int]]:
+    """In order, with their event counts. A group is small enough, unless it is one user alone."""
+    group, events = dict[_Member, int](), 0
+    for member, size in sizes:
         if group and (events + size > _GROUP_EVENTS or len(group) == GROUP_USERS):
             yield group
-            group, events = [], 0
-        group.append(member)
+            group, events = {}, 0
+        group[member] = size
         events += size
     if group:
         yield group

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from app.model.replay import new_memories
 from app.schedule.memories.apply import TableEvents, apply_events, reaches_redraw
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
 from app.schedule.memories.review_stats import joined_stats, new_review_stats
-from app.schedule.policies.policy import Overrides, merged_policy
+from app.schedule.policies.policy import Overrides, Policy, merged_policy
 from app.schedule.policies.rules import Learner, Rows
 from app.schedule.queue.pace import ANSWER, Pace
 from app.service.configuration import Configuration
@@ -84,6 +84,9 @@ class LoadedLearner(NamedTuple):
     def last_event_us(self) -> int | None:
         return self.table.learners[0].last_event_us
 
+    def policy(self, tag: str | None = None) -> Policy:
+        return self.table.policies.policy(self.table.learners[0], tag)
+
     def is_after(self, time_us: int) -> bool:
         """Whether it holds an event from later than that."""
         return self.last_event_us is not None and self.last_event_us > time_us
@@ -140,11 +143,9 @@ class Pending(NamedTuple):
 
         unfitted_us = received_us * (received_us > self.learners[0].configuration.received_until_us)
         events = events._replace(item=places[pairs.searchsorted(touched)], kind=self._kinds())
-        after = apply_events(
-            joined_table(tables, chosen),
-            TableEvents(events, self.quiz_types, due_us, unfitted_us),
-        )
-        parts = map(slice, *zip(*pairwise(accumulate(map(len, chosen), initial=0)), strict=True))
+        new = TableEvents(events, self.quiz_types, due_us, unfitted_us)
+        after = apply_events(joined_table(tables, chosen), new)
+        parts = starmap(slice, pairwise(accumulate(map(len, chosen), initial=0)))
         return [
             _changed(table, rows, learner, after, part) if len(rows) else table
             for table, rows, learner, part in zip(
@@ -184,16 +185,14 @@ def table_of(asked: Sequence[tuple[LoadedLearner, Sequence[Item]]]) -> MemoryTab
     items = ItemColumns.of([item for _, own in asked for item in own])
     tables, chosen, done = [], [], 0
     for learner, own in asked:
-        table, ids = learner.table, items.id[done : (done := done + len(own))]
+        table, ids = learner.table, items.id[done : done + len(own)]
+        done += len(own)
         if len(rows := table.items.rows_of(ids)) < len(ids):
             is_held = np.isin(ids, table.items.id[rows], kind="sort")
-            unseen = MemoryTable.unseen(
-                table.model, table.policies, table.learners, items.take(np.zeros(1, np.intp))
-            )
-            table, rows = (
-                table.take(rows).joined(unseen),
-                np.where(is_held, is_held.cumsum() - 1, len(rows)),
-            )
+            any_item = items.take(np.zeros(1, np.intp))
+            unseen = MemoryTable.unseen(table.model, table.policies, table.learners, any_item)
+            table = table.take(rows).joined(unseen)
+            rows = np.where(is_held, is_held.cumsum() - 1, len(rows))
         tables.append(table)
         chosen.append(rows)
     return _gathered(tables, chosen, items)

@@ -4,7 +4,6 @@ then the events after it. Whichever it starts from, the result is the same to th
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from itertools import chain, repeat
 from threading import Lock
 from typing import TypeVar
 
@@ -53,12 +52,10 @@ class Loader:
         With `quick`, those who would take long are left out. A job that goes through many users
         does not `keep` them, which would push out those in a sitting.
         """
-        tries = chain([appended], repeat(NOTHING))
-        return (
-            self._steadily(lambda c: self._load(c, names, next(tries), quick, keep))
-            if names
-            else {}
-        )
+        if not names:
+            return {}
+        first_try = iter([appended])
+        return self._steadily(lambda c: self._load(c, names, next(first_try, NOTHING), quick, keep))
 
     def _steadily(self, read: Callable[[Connection], _Result]) -> _Result:
         for _ in range(_MOST_TRIES):
@@ -83,17 +80,14 @@ class Loader:
             copies = [
                 c for c in copies if len(c.table) <= QUICK_SIZE or c.catalog_revision >= revision
             ]
-        copies = [
-            copy
-            for copy in map(read.if_still_good, copies)
-            if copy and not is_far_past_snapshot(copy)
-        ]
+        good = filter(None, map(read.if_still_good, copies))
+        copies = [copy for copy in good if not is_far_past_snapshot(copy)]
         if quick:
             copies = [c for c in copies if read.count(c) - c.event_count <= QUICK_SIZE]
         found = self._continued(read, copies, from_copies=True)
         left = {*names} - {*found, *unknown}
-        rest = [n for n in left if not quick or heads[n].event_count <= QUICK_SIZE]
-        for group in grouped(rest, lambda name: heads[name].event_count):
+        sizes = ((name, heads[name].event_count) for name in left)
+        for group in grouped((n, size) for n, size in sizes if not quick or size <= QUICK_SIZE):
             saved, blanks = read.starts(group)
             saved = [each if each.saved_count else self.saver.keep(each) for each in saved]
             found |= self._continued(read, saved)
@@ -103,9 +97,9 @@ class Loader:
                 self._copies.pop(name, None)
             if keep:
                 self._copies.update(found)
-        return found | {
-            name: read.blank(User(name, NO_USER, 0, None, {}, {}), {}) for name in unknown
-        }
+        for name in unknown:
+            found[name] = read.blank(User(name, NO_USER, 0, None, {}, {}), {})
+        return found
 
     def _continued(
         self, read: LogReader, starts: Sequence[LoadedLearner], from_copies: bool = False

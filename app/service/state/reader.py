@@ -1,6 +1,6 @@
 """Reading what learners start from, and their events after that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -54,9 +54,8 @@ class LogReader:
     def blank(
         self, user: User, arms: Mapping[str, str], assignments: Sequence[Assignment] = ()
     ) -> LoadedLearner:
-        return LoadedLearner.blank(
-            user, arms, assignments, self._configuration, self._revisions.catalog
-        )
+        revision = self._revisions.catalog
+        return LoadedLearner.blank(user, arms, assignments, self._configuration, revision)
 
     def is_current(self, learner: LoadedLearner) -> bool:
         """Whether nothing has changed but for events that were added."""
@@ -76,17 +75,15 @@ class LogReader:
     def if_still_good(self, copy: LoadedLearner) -> LoadedLearner | None:
         if not self.is_current(copy):
             return None
-        revision = self._revisions.catalog
-        return (
-            copy if copy.catalog_revision >= revision else copy._replace(catalog_revision=revision)
-        )
+        if copy.catalog_revision >= self._revisions.catalog:
+            return copy
+        return copy._replace(catalog_revision=self._revisions.catalog)
 
-    def starts(self, names: Sequence[str]) -> tuple[list[LoadedLearner], list[LoadedLearner]]:
+    def starts(self, names: Collection[str]) -> tuple[list[LoadedLearner], list[LoadedLearner]]:
         """Those who have a snapshot that can be used, as it has them; and all, before any event."""
         stored = users_with_snapshots(self._connection, names, self._configuration.state_key)
-        if any(
-            n not in stored or stored[n][0].generation != self._heads[n].generation for n in names
-        ):
+        generations = {name: user.generation for name, (user, _) in stored.items()}
+        if generations != {name: self._heads[name].generation for name in names}:
             raise ChangedMeanwhileError
         arms: dict[str, dict[str, str]] = {name: {} for name in names}
         if running := self._configuration.experiments:
@@ -127,10 +124,8 @@ class LogReader:
 
     def _has_just_written(self, start: LoadedLearner) -> bool:
         name, head = start.user.name, self._heads[start.user.name]
-        if (
-            not (new := self._new.events.get(name))
-            or self._new.generations[name] != head.generation
-        ):
+        new = self._new.events.get(name)
+        if not new or self._new.generations[name] != head.generation:
             return False
         return (new[0].arrival, new[-1].arrival) == (start.event_count + 1, head.event_count)
 

@@ -33,7 +33,8 @@ def answer_requests(service: Service, requests: Sequence[Request], quick: bool) 
     answers = [None] * len(requests)
     for n, (handler, user, query, by_token) in enumerate(requests):
         if learner := learners.get(user):
-            by_handler[handler][n] = Context.now(service, learner, quick, by_token), query
+            context = Context(service, learner, learner.present_us(), quick, by_token)
+            by_handler[handler][n] = context, query
     for handler, asked in by_handler.items():
         for n, answer in zip(asked, handler([*asked.values()]), strict=True):
             answers[n] = answer

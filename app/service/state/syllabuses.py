@@ -4,7 +4,7 @@ Each is kept with the catalogue's revision that it is true for, and checked agai
 since. So an app that makes up a question for every answer has none of them read again.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from threading import Lock
 from typing import NamedTuple
@@ -103,6 +103,13 @@ class SyllabusCache:
         made = Syllabus.of(enrolment.enrolled, policies, bank, cards_of, enrolment.wants)
         return self._keep(enrolment, _KeptSyllabus(configuration.number, revision, made))
 
+    def units(
+        self, configuration: Configuration, tags: Sequence[str], quick: bool = False
+    ) -> ItemColumns:
+        """The cards and skills that have one of these tags. A skill stands for a fresh question."""
+        own = self.syllabus(configuration, Enrolment(tuple(tags), (), tuple(tags)), quick)
+        return own.units.take(np.flatnonzero(own.wanted))
+
     def _keep(self, enrolment: Enrolment, kept: _KeptSyllabus) -> Syllabus:
         with self._lock:
             self._syllabuses[enrolment] = kept
@@ -113,7 +120,7 @@ class SyllabusCache:
         if tags:
             with self._database.snapshot() as connection:
                 limit = min(most + 1, MOST_COURSE_ITEMS)
-                found = items.items_with_tags(connection, [tags], limit, only_cards=True)
+                found = items.items_with_tags(connection, tags, limit, only_cards=True)
         if len(found) > most:
             raise NotQuickError
         return ItemColumns.of(found)

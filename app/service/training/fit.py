@@ -29,9 +29,8 @@ def fit_new_model(service: Service, progress: Progress) -> list[Fitted]:
     """The fit is last. The shipped defaults come before it if they are to stand in for it."""
     log, _, received_us, event_count = read_stored_log(service, progress, MOST_FITTED_EVENTS)
     with service.database.read() as connection:
-        current = models.read_version(
-            connection, models.current_configuration(connection).model_version
-        )
+        number = models.current_configuration(connection).model_version
+        current = models.read_version(connection, number)
         active = service.shared.model(connection, current.version)
     _store_suspects(service, log)
     outdated = current.format < FORMAT

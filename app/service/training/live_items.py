@@ -98,12 +98,13 @@ class Publisher:
 
     def round(self) -> int:
         """Returns how many effects changed."""
-        service, since_us, self._since_us = self._service, self._since_us - _OVERLAP_US, now_us()
+        service, since_us = self._service, self._since_us - _OVERLAP_US
+        self._since_us = now_us()
         key = service.configuration().warm_key
         with service.database.read() as connection:
             sizes = accounts.not_warmed(connection, key, since_us, None, _MOST_USERS)
-        for group in grouped(sizes, lambda each: min(each[1], 200)):
-            learners = service.learners.load(dict(group))
+        for group in grouped((name, min(size, 200)) for name, size in sizes):
+            learners = service.learners.load(group)
             note_first_answers(service, [*learners.values()], since_us)
         with service.database.read() as connection:
             waiting = first_answers.unpublished(connection, _ITEMS_PER_ROUND)

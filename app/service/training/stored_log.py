@@ -13,7 +13,7 @@ from app.model.log import Events, Log
 from app.progress import Progress
 from app.service.core import Service
 from app.service.state.columns import Columns, to_columns, to_log
-from app.service.user_groups import around_failures, in_groups, user_sizes
+from app.service.user_groups import around_failures, groups_with_progress, user_sizes
 from app.store.catalog.items import all_tags
 from app.store.log.columns import ALL_ARRIVALS, event_columns
 from app.store.users.accounts import count_users
@@ -76,8 +76,8 @@ def read_stored_log(
     # Bytes grow in place, where joining arrays at the end would hold the log twice.
     types = [column.dtype for column in _kept(to_columns(nothing, {}, quiz_types))]
     buffers = [bytearray() for _ in types]
-    for group in in_groups(sizes, total, "Reading events", progress):
-        for part in around_failures(service, read, [*group], lambda _, e: failures.append(e)):
+    for group in groups_with_progress(sizes, total, "Reading events", progress):
+        for part in around_failures(service, read, group, lambda _, e: failures.append(e)):
             for buffer, column in zip(buffers, _kept(part), strict=True):
                 buffer += column.tobytes()
     if len(failures) > len(names):
@@ -87,11 +87,6 @@ def read_stored_log(
     *events, received_us = map(np.frombuffer, buffers, types)
     with service.database.read() as connection:  # after the events, so it has all their items
         tags = all_tags(connection)
-    log = to_log(
-        Events._make(events),
-        tags,
-        list(quiz_types),
-        len(names),
-        service.configuration().policies.skills,
-    )
+    skills = service.configuration().policies.skills
+    log = to_log(Events._make(events), tags, list(quiz_types), len(names), skills)
     return StoredLog(log, names, received_us, event_count)

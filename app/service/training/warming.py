@@ -17,7 +17,6 @@ from app.service.user_groups import around_failures
 from app.store.derived.due_hints import save_hints
 from app.store.users import accounts
 
-_STAGE = "Warming users"
 _USERS_AT_ONCE = 2000
 
 logger = logging.getLogger(__name__)
@@ -25,8 +24,8 @@ logger = logging.getLogger(__name__)
 
 def warm(service: Service, names: Collection[str]) -> int:
     """Store what is derived from their events. Returns how many are then warm."""
-    learners = [*service.learners.load(names, keep=False).values()]
-    if not (learners := [*{each.user.name: each for each in learners if each.exists}.values()]):
+    loaded = service.learners.load(names, keep=False).values()
+    if not (learners := list({each.user.name: each for each in loaded if each.exists}.values())):
         return 0
     service.learners.saver.save(learners)
     note_first_answers(service, learners)
@@ -52,10 +51,10 @@ def warm_users(service: Service, progress: Progress = silent, until_us: int | No
                 sizes = accounts.not_warmed(connection, key, from_us, until_us, _USERS_AT_ONCE)
             before = done
             random.shuffle(sizes)  # so that several workers mostly take different users
-            for group in map(dict, grouped(sizes, lambda each: each[1])):
+            for group in grouped(sizes):
                 work, give_up = partial(warm, service), partial(_give_up, service, key)
                 done += sum(around_failures(service, work, list(group), give_up))
-                progress(_STAGE, min(done / total, 1))
+                progress("Warming users", min(done / total, 1))
                 service.database.give_way()
             if len(sizes) < _USERS_AT_ONCE or done == before:
                 break

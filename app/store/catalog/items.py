@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, exists, func, select, true, update
+from sqlalchemy import Connection, Select, exists, func, select, true, update
 
 from app.errors import ConflictError
 from app.events.fields import TAG_SEPARATOR, split_tags
@@ -79,18 +79,17 @@ def items_by_id(connection: Connection, ids: Iterable[int]) -> dict[int, Item]:
     return {row[0]: item_of(row) for row in _by_id(connection, ids)}
 
 
+def tagged_ids(tags: Collection[str]) -> Select[int]:
+    return select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))
+
+
 def items_with_tags(
-    connection: Connection,
-    tag_sets: Iterable[Collection[str]],
-    limit: int,
-    only_cards: bool = False,
+    connection: Connection, tags: Collection[str], limit: int, only_cards: bool = False
 ) -> list[Item]:
-    """The oldest of those not retired that have a tag from each set."""
-    query = _ITEMS.where(~c.retired)
+    """The oldest of those not retired that have one of these tags."""
+    query = _ITEMS.where(~c.retired, c.id.in_(tagged_ids(tags)))
     if only_cards:
         query = query.where(~exists(_ON_SKILLS.where(tag_items.c.item_id == c.id)))
-    for tags in tag_sets:
-        query = query.where(c.id.in_(select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))))
     return list(map(item_of, connection.execute(query.order_by(c.id).limit(limit))))
 
 
@@ -103,7 +102,7 @@ def oldest_questions(connection: Connection, most: int) -> list[Item]:
 
 
 def ids_with_tags(connection: Connection, tags: Collection[str]) -> set[int]:
-    return set(connection.scalars(select(tag_items.c.item_id).where(tag_items.c.tag.in_(tags))))
+    return set(connection.scalars(tagged_ids(tags)))
 
 
 def is_bare(connection: Connection, item_id: int) -> bool:

@@ -48,7 +48,8 @@ class Database:
     """Three ways in: single reads, a consistent snapshot, and a write transaction."""
 
     def __init__(self, address: str, *, must_exist: bool = False) -> None:
-        self.waits, self._held_open = FOR_COMMANDS, list[Connection]()
+        self.waits = FOR_COMMANDS
+        self._held_open: Connection | None = None
         self.is_sqlite = not postgresql.is_address(address)
         if self.is_sqlite:
             url = sqlite.parse(address, must_exist=must_exist)
@@ -70,7 +71,7 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """Each statement sees everything committed before it."""
         if self._held_open:
-            yield from self._held_open
+            yield self._held_open
             return
         with self._connected(self._readers) as connection:
             yield connection
@@ -79,7 +80,7 @@ class Database:
     def snapshot(self, *, by_index: bool = False) -> Iterator[Connection]:
         """Every statement sees the same moment. With `by_index`, none reads a whole table."""
         if self._held_open:
-            yield from self._held_open
+            yield self._held_open
             return
         begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         if by_index and not self.is_sqlite:
@@ -97,7 +98,7 @@ class Database:
         """For a long job on one thread: a database all of whose reads are one snapshot's."""
         with self.snapshot(by_index=True) as connection:
             view = copy.copy(self)
-            view._held_open = [connection]
+            view._held_open = connection
             yield view
 
     @contextmanager
