@@ -7,6 +7,7 @@ import numpy as np
 from app.model.log import Events
 from app.schedule.memories.memory_table import MemoryTable
 from app.service.state.columns import to_log
+from app.service.training.trials import stored_trial
 from tests.support.events import review
 from tests.support.running import serving
 
@@ -31,3 +32,15 @@ def test_an_item_that_goes_while_the_log_is_read_is_not_taken_for_another():
     log = to_log(events, {1: ("one",), 3: ("three",)}, ["recall"], 1, frozenset())
     assert log.catalog.ids[log.events.item].tolist() == [1, 2, 3, 4]
     assert [log.catalog.tags[n] for n in log.events.item] == [("one",), (), ("three",), ()]
+
+
+def test_an_evaluation_outlasts_an_erasure_during_its_read(fresh_api, service):
+    def erase_once_read(_, share):
+        if share == 1 and calls.pop():
+            fresh_api.delete("/v1/users/leaver")
+
+    calls = [True, False]  # a group is announced before it is read, and the end after it
+    fresh_api.record_all([review("shared"), review("private", user="leaver")])
+    trial = stored_trial(service, erase_once_read)
+    assert len(trial.item_names) == len(trial.log.catalog.ids) == 2
+    assert "private" not in trial.item_names

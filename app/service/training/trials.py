@@ -28,5 +28,6 @@ def stored_trial(service: Service, progress: Progress) -> Trial:
     stored = read_stored_log(service, progress)
     with service.database.read() as connection:
         names, cohorts = all_names(connection), all_cohorts(connection)
-    items = [names[n] for n in stored.log.catalog.ids]
+    # An item may have been erased or merged away since its events were read.
+    items = [names.get(n, f"#{n}") for n in stored.log.catalog.ids]
     return from_log(stored.log, stored.user_names, items).with_cohorts(cohorts)
