@@ -6,8 +6,10 @@ import numpy as np
 
 from app.model.log import Events
 from app.schedule.memories.memory_table import MemoryTable
+from app.service.assignments.completion import completions
 from app.service.state.columns import to_log
 from app.service.training.trials import stored_trial
+from app.store.users.assignments import completions_of
 from tests.support.events import review
 from tests.support.running import serving
 
@@ -44,3 +46,16 @@ def test_an_evaluation_outlasts_an_erasure_during_its_read(fresh_api, service):
     trial = stored_trial(service, erase_once_read)
     assert len(trial.item_names) == len(trial.log.catalog.ids) == 2
     assert "private" not in trial.item_names
+
+
+def test_an_erased_users_completion_does_not_pass_to_a_namesake(fresh_api, service):
+    fresh_api.change("/v1/users/u", cohorts=["7b"])
+    fresh_api.change("/v1/items/a", tags=["sums"])
+    fresh_api.record_all([review("a", day) for day in range(3)])
+    fresh_api.change("/v1/cohorts/7b/assignments/a", tags=["sums"], due_at="2100-01-01T00:00:00Z")
+    erased = service.learners.one("u")
+    fresh_api.delete("/v1/users/u")
+    fresh_api.change("/v1/users/u", cohorts=["7b"])
+    completions(service, [erased], erased.assignments)
+    with service.database.read() as connection:
+        assert completions_of(connection, ["u"]) == {}
