@@ -18,7 +18,7 @@ _MATHS = ("schedule/memories/apply.py", "schedule/queue/queue.py")  # with all t
 _FORMATS = (
     "model/defaults.json",
     "service/planning/due_hints.py",
-    *(f"service/state/{name}.py" for name in ("columns", "learner", "snapshot")),
+    *(f"service/state/{n}.py" for n in ("columns", "courses", "days", "learner", "snapshot")),
 )
 CODE_KEY = crc32(
     b"".join(source_digest(_PACKAGE / name) for name in _MATHS)

@@ -9,10 +9,11 @@ from app.api.access import Needs, check_access
 from app.api.routing import new_router
 from app.events.fields import Tag
 from app.service.core import Service
-from app.service.query.tags import TagBatch, TagBody, TagsChanged, change_tags, settings_of
+from app.service.query.tags import TagBatch, TagBody, TagsChanged, change_tags
 from app.service.query.warnings import Warnings, about_policy, about_tags
 from app.service.schemas import PolicySettings, PolicyView
 from app.service.training import versions
+from app.store.catalog.tags import TagSettings
 
 
 class ChangedPolicy(PolicyView):
@@ -38,7 +39,7 @@ def routes(service: Service) -> APIRouter:
     @Needs.APP_KEY
     def get_policy() -> PolicyView:
         """The settings that hold where no user or tag has its own."""
-        return PolicyView.model_validate(versions.service_policy(service))
+        return PolicyView.model_validate(service.configuration().policies.service)
 
     @router.put("/policy", status_code=202)
     @Needs.ADMIN_KEY
@@ -52,7 +53,7 @@ def routes(service: Service) -> APIRouter:
     def get_tag(tag: Tag) -> TagPolicy:
         """A tag's settings, and the policy for its items. A user's own policy beats it."""
         policy, own_settings = versions.tag_policy(service, tag)
-        settings = settings_of(service, tag)._asdict()
+        settings = service.configuration().tags.get(tag, TagSettings())._asdict()
         return TagPolicy(tag=tag, own_settings=own_settings, **vars(policy), **settings)
 
     @router.put("/tags/{tag:name}", status_code=202)

@@ -125,13 +125,10 @@ def hardest_items(service: Service, query: ItemListQuery) -> ItemList:
         catalog = Catalog(np.array([item.id for item in found], np.int64), [i.tags for i in found])
         page = zip(found, difficulty(configuration.model, catalog), strict=True)
         learners, suspects = learner_counts(connection, ids), suspicions(connection, ids)
-    listed = [
-        ListedItem(
-            *(item.name, item.label, item.retired, [*item.tags]),
-            *(Estimate(*estimate), learners.get(item.id, 0), suspects.get(item.id)),
-        )
-        for item, estimate in page
-    ]
+    listed = []
+    for item, estimate in page:
+        figures = Estimate(*estimate), learners.get(item.id, 0), suspects.get(item.id)
+        listed.append(ListedItem(item.name, item.label, item.retired, list(item.tags), *figures))
     return ItemList(listed, len(ranked))
 
 

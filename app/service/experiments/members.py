@@ -86,6 +86,5 @@ def carry_arms(connection: Connection, source: str, target: User) -> None:
             if name == member.experiment or contested(each, stored[member.experiment])
         ]
         experiments.remove_memberships(connection, target.name, replaced)
-        experiments.add_members(
-            connection, [each._replace(user_name=target.name) for each in carried]
-        )
+        moved = [each._replace(user_name=target.name) for each in carried]
+        experiments.add_members(connection, moved)

@@ -77,7 +77,9 @@ def dedupe(
 
     With `sampling`, if the first and last id of each user are new, so are all taken to be.
     """
-    corrects, aliases = on_conflict is OnConflict.REPLACE, _aliases(connection, users)
+    corrects = on_conflict is OnConflict.REPLACE
+    merged = (user.name for user in users if user.merged_us is not None)
+    aliases = {alias.name: alias for alias in aliases_of(connection, merged)}
     places = _places(connection, events, aliases)
     if aliases:
         events = [e._replace(user=aliases[e.user].user) if e.user in aliases else e for e in events]
@@ -136,11 +138,6 @@ def dedupe(
         if (now := known[key]) != row.event
     ]
     return Deduped(outcomes, [known[key] for key in new], rewritten)
-
-
-def _aliases(connection: Connection, users: Sequence[User]) -> dict[str, Alias]:
-    found = aliases_of(connection, (user.name for user in users if user.merged_us is not None))
-    return {alias.name: alias for alias in found}
 
 
 def _places(

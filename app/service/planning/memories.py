@@ -84,12 +84,5 @@ def _described(context: Context, table: MemoryTable) -> list[Memory]:
     days = table.days_until(curves, STRENGTH_RECALL), table.days_until(curves, HALF)
     last_us = np.where(stats["seen"], stats["last_event_us"].astype(object), cast(Any, None))
     rest = *days, last_us, stats["reviews"], stats["misses"], is_leech(stats)
-    return list(
-        map(
-            Memory,
-            *(column.tolist() for column in first),
-            *due_columns(stats),
-            *(column.tolist() for column in rest),
-            repeat(context.learner.configuration.version),
-        )
-    )
+    columns = [c.tolist() for c in first] + [*due_columns(stats)] + [c.tolist() for c in rest]
+    return list(map(Memory, *columns, repeat(context.learner.configuration.version)))

@@ -66,9 +66,8 @@ class Item:
 
 
 def suspicions(connection: Connection, item_ids: Collection[int]) -> dict[int, Suspicion]:
-    return {
-        item_id: Suspicion(*row) for item_id, row in find_suspects(connection, item_ids).items()
-    }
+    found = find_suspects(connection, item_ids)
+    return {item_id: Suspicion(*row) for item_id, row in found.items()}
 
 
 def describe_item(service: Service, name: str) -> Item:

@@ -39,9 +39,8 @@ class TagQuestions(NamedTuple):
         _, first, rows = np.unique(keys, return_index=True, return_inverse=True)
         sizes = [0, *[1] * len(fresh.id), *(len(items.id) for items in courses.values())]
         items, groups = listed.take(first), Groups(np.cumsum(sizes), rows)
-        return cls(
-            [*fresh.name, *courses], items, groups, model.items.look_up(items.catalog(skills))
-        )
+        effects = model.items.look_up(items.catalog(skills))
+        return cls([*fresh.name, *courses], items, groups, effects)
 
     def mastery(self, context: Context) -> tuple[dict[str, TagMastery], Floats]:
         """By tag, and the recall of each item."""
@@ -49,8 +48,7 @@ class TagQuestions(NamedTuple):
             return {}, np.empty(0)
         asked, at_us = context.learner.table.of_items(self.items), context.at_us
         recall = asked.recall(asked.present_curves(self.effects), at_us)
-        doubt = Doubt.of_items(
-            asked.model, context.learner.state, self.effects, asked.states, at_us
-        )
+        state = context.learner.state
+        doubt = Doubt.of_items(asked.model, state, self.effects, asked.states, at_us)
         found = sorted(zip(self.tags, mean_recalls(doubt, recall, self.groups), strict=True))
         return {tag: TagMastery(*own, is_mastered(own)) for tag, own in found}, recall

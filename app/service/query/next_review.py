@@ -56,8 +56,7 @@ def _under(table: MemoryTable, what_if: Overrides) -> MemoryTable:
     """It changes the table."""
     if what_if:
         what_if = {**what_if, "days": table.learners[table.owner[0] if len(table) else 0].days}
-        table.known_rules = table.rules._replace(
-            policies=[p.overridden(what_if) for p in table.rules.policies]
-        )
+        policies = [policy.overridden(what_if) for policy in table.rules.policies]
+        table.known_rules = table.rules._replace(policies=policies)
         set_due_times(table.model, table.rules, table.states, table.stats)
     return table

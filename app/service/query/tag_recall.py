@@ -61,9 +61,8 @@ def tag_prediction(context: Context, query: RecallQuery) -> Prediction:
     if answered.any():
         waits_us = (_WAITS_DAYS * MICROSECONDS_PER_DAY).astype(np.int64)
         fading = drawn.recall(table, table.stats["last_event_us"][answered].max() + waits_us, None)
-        strength, half_life = np.interp(
-            [-STRENGTH_RECALL, -HALF], np.negative(fading), _WAITS_DAYS
-        ).tolist()
+        levels = [-STRENGTH_RECALL, -HALF]  # negated, since `interp` needs them to ascend
+        strength, half_life = np.interp(levels, np.negative(fading), _WAITS_DAYS).tolist()
     version, parts = context.learner.configuration.version, None
     if query.explain:
         if drawn.items.id[0] > 0:

@@ -51,10 +51,6 @@ class TagsChanged:
     warnings: Warnings
 
 
-def settings_of(service: Service, tag: str) -> TagSettings:
-    return service.configuration().tags.get(tag, TagSettings())
-
-
 def change_tags(
     service: Service, changes: Mapping[str, Mapping[str, Any]], *, dry_run: bool = False
 ) -> None:

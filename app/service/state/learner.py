@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from app.events.times import now_us
 from app.model.log import Kind, spans
-from app.model.replay import new_memories
 from app.schedule.memories.apply import TableEvents, apply_events, reaches_redraw
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
-from app.schedule.memories.review_stats import joined_stats, new_review_stats
+from app.schedule.memories.review_stats import joined_stats
 from app.schedule.policies.policy import Overrides, Policy, merged_policy
 from app.schedule.policies.rules import Learner, Rows
 from app.schedule.queue.pace import ANSWER, Pace
@@ -60,11 +59,8 @@ class LoadedLearner(NamedTuple):
             of_arms |= configuration.experiments[name].arms[arm]["policy"] or {}
         assigned = assigned_settings(assignments, merged_policy(of_arms, set_by_app(user)))
         settings = merged_policy(of_arms, user.policy) if of_arms else user.policy
-        learner = Learner(settings=settings, days=DayBoundary.of(user.profile), assigned=assigned)
-        table = MemoryTable(
-            *(configuration.model, configuration.policies, [learner], np.empty(0, np.intp)),
-            *(_NO_ITEMS, new_memories(0), new_review_stats(0)),
-        )
+        own = Learner(settings=settings, days=DayBoundary.of(user.profile), assigned=assigned)
+        table = MemoryTable.unseen(configuration.model, configuration.policies, [own], _NO_ITEMS)
         profile = enrolled_by(assignments, user.profile, assigned)
         return cls(user, profile, arms, assignments, configuration, revision, table, Pace())
 

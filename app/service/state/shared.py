@@ -61,10 +61,8 @@ class SharedState:
         if self._configuration and skills == self._configuration.policies.skills:
             skills = self._configuration.policies.skills  # caches compare the same object at once
         requires = {tag: own.requires for tag, own in tags.items() if own.requires}
-        policies = SharedPolicies(
-            policy, tag_policies, "quiz_type" not in settings, skills, requires
-        )
+        own_quiz_types = "quiz_type" not in settings
+        policies = SharedPolicies(policy, tag_policies, own_quiz_types, skills, requires)
         until_us = models.read_version(connection, version).received_until_us
-        return Configuration(
-            number, version, model, policies, until_us, all_experiments(connection), tags
-        )
+        experiments = all_experiments(connection)
+        return Configuration(number, version, model, policies, until_us, experiments, tags)

@@ -88,11 +88,8 @@ class SyllabusCache:
         bank, policies = self.bank(configuration, quick), configuration.policies
         with self._lock:
             kept = self._syllabuses.get(enrolment)
-        if (
-            kept
-            and kept.configuration == configuration.number
-            and kept.syllabus.skills is bank.skills
-        ):
+        is_current = kept and kept.configuration == configuration.number
+        if kept and is_current and kept.syllabus.skills is bank.skills:
             revision, changed = self._catalog.changes_since(kept.revision)
             if changed == []:
                 return kept.syllabus

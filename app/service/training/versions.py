@@ -139,17 +139,13 @@ def release(service: Service) -> None:
         models.set_hold(connection, None)
 
 
-def service_policy(service: Service) -> Policy:
-    return service.configuration().policies.service
-
-
 def change_policy(service: Service, changes: Mapping[str, Any]) -> Policy:
     with service.writing_shared() as connection:
         current = models.current_configuration(connection)
         policy = merged_policy(current.policy, changes)
         if policy != current.policy:
             models.add_configuration(connection, current, policy=policy)
-    return service_policy(service)
+    return service.configuration().policies.service
 
 
 def tag_policy(service: Service, tag: str) -> tuple[Policy, list[str]]:
