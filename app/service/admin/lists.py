@@ -13,7 +13,7 @@ from app.service.admin.item_ranking import ranked_ids
 from app.service.core import Service
 from app.service.query.items import Suspicion, suspicions
 from app.service.schemas import Estimate, Strict, TimeOut, about
-from app.service.user_groups import learners_in_groups
+from app.service.user_groups import each_learner
 from app.store import lists
 from app.store.catalog.item_use import learner_counts
 from app.store.catalog.items import items_by_id
@@ -110,7 +110,7 @@ def users_by_name(service: Service, query: UserListQuery) -> UserList:
             each.event_count,
             each.last_event_us,
         )
-        for each in learners_in_groups(service, ((user.name, user.event_count) for user in page))
+        for each in each_learner(service, ((user.name, user.event_count) for user in page))
     ]
     return UserList(found, total)
 
@@ -125,13 +125,10 @@ def hardest_items(service: Service, query: ItemListQuery) -> ItemList:
         catalog = Catalog(np.array([item.id for item in found], np.int64), [i.tags for i in found])
         page = zip(found, difficulty(configuration.model, catalog), strict=True)
         learners, suspects = learner_counts(connection, ids), suspicions(connection, ids)
-    listed = [
-        ListedItem(
-            *(item.name, item.label, item.retired, [*item.tags]),
-            *(Estimate(*estimate), learners.get(item.id, 0), suspects.get(item.id)),
-        )
-        for item, estimate in page
-    ]
+    listed = []
+    for item, estimate in page:
+        figures = Estimate(*estimate), learners.get(item.id, 0), suspects.get(item.id)
+        listed.append(ListedItem(item.name, item.label, item.retired, list(item.tags), *figures))
     return ItemList(listed, len(ranked))
 
 

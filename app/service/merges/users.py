@@ -16,7 +16,7 @@ from app.service.core import Service
 from app.service.experiments.members import carry_arms, create_users, join_experiments
 from app.service.ingest.event_ids import id_under, stored_id
 from app.service.merges.copies import copies
-from app.service.planning.courses import with_courses_settled
+from app.service.state.courses import with_courses_settled
 from app.store.log import events
 from app.store.log.events import Logged
 from app.store.log.xapi_statements import move_statements
@@ -35,7 +35,8 @@ def merge_users(service: Service, source: str, into: str) -> tuple[str, int | No
                 raise ConflictError(f"user: was already merged into '{canonical[source]}'")
             return target, 0
         if target == source:  # to an earlier name
-            aliases.drop_alias(connection, target := into)
+            target = into
+            aliases.drop_alias(connection, target)
             create_users(connection, [target])
         by_name = {user.name: user for user in accounts.lock_users(connection, [source, target])}
         giver, taker = by_name[source], by_name[target]

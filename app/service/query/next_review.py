@@ -47,8 +47,8 @@ def next_reviews(asked: Asked[NextReviewQuery]) -> list[NextReview]:
 def next_tag_review(context: Context, query: NextReviewQuery) -> NextReview:
     table = _under(tag_memories(context, query.tag or ""), merged({}, query.given()))
     first = table.take(table.stats["due_us"].argsort()[:1])
-    aim = table.policies.policy(table.learners[0], query.tag).quiz_type
-    [due], [aim] = dues_of(first.stats) or [Due(None, None, "new")], first.quiz_types() or [aim]
+    [due] = dues_of(first.stats) or [Due(None, None, "new")]
+    [aim] = first.quiz_types() or [context.learner.policy(query.tag).quiz_type]
     return NextReview(*due, aim, context.learner.configuration.version)
 
 
@@ -56,8 +56,7 @@ def _under(table: MemoryTable, what_if: Overrides) -> MemoryTable:
     """It changes the table."""
     if what_if:
         what_if = {**what_if, "days": table.learners[table.owner[0] if len(table) else 0].days}
-        table.known_rules = table.rules._replace(
-            policies=[p.overridden(what_if) for p in table.rules.policies]
-        )
+        policies = [policy.overridden(what_if) for policy in table.rules.policies]
+        table.known_rules = table.rules._replace(policies=policies)
         set_due_times(table.model, table.rules, table.states, table.stats)
     return table

@@ -4,7 +4,7 @@ Each is kept with the catalogue's revision that it is true for, and checked agai
 since. So an app that makes up a question for every answer has none of them read again.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from threading import Lock
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from app.schedule.course.questions import QuestionBank, most_questions
 from app.schedule.course.syllabus import Syllabus
 from app.schedule.memories.memory_table import ItemColumns
 from app.service.configuration import Configuration
-from app.service.planning.courses import still_studied
 from app.service.state.catalog import MOST_COURSE_ITEMS, CatalogCache
+from app.service.state.courses import still_studied
 from app.store.catalog import items
 from app.store.engine.database import Database
 from app.store.revisions import read_revisions
@@ -88,11 +88,8 @@ class SyllabusCache:
         bank, policies = self.bank(configuration, quick), configuration.policies
         with self._lock:
             kept = self._syllabuses.get(enrolment)
-        if (
-            kept
-            and kept.configuration == configuration.number
-            and kept.syllabus.skills is bank.skills
-        ):
+        is_current = kept and kept.configuration == configuration.number
+        if kept and is_current and kept.syllabus.skills is bank.skills:
             revision, changed = self._catalog.changes_since(kept.revision)
             if changed == []:
                 return kept.syllabus
@@ -102,6 +99,13 @@ class SyllabusCache:
         cards_of = partial(self._cards, _QUICK_CARDS if quick else MOST_COURSE_ITEMS)
         made = Syllabus.of(enrolment.enrolled, policies, bank, cards_of, enrolment.wants)
         return self._keep(enrolment, _KeptSyllabus(configuration.number, revision, made))
+
+    def units(
+        self, configuration: Configuration, tags: Sequence[str], quick: bool = False
+    ) -> ItemColumns:
+        """The cards and skills that have one of these tags. A skill stands for a fresh question."""
+        own = self.syllabus(configuration, Enrolment(tuple(tags), (), tuple(tags)), quick)
+        return own.units.take(np.flatnonzero(own.wanted))
 
     def _keep(self, enrolment: Enrolment, kept: _KeptSyllabus) -> Syllabus:
         with self._lock:
@@ -113,7 +117,7 @@ class SyllabusCache:
         if tags:
             with self._database.snapshot() as connection:
                 limit = min(most + 1, MOST_COURSE_ITEMS)
-                found = items.items_with_tags(connection, [tags], limit, only_cards=True)
+                found = items.items_with_tags(connection, tags, limit, only_cards=True)
         if len(found) > most:
             raise NotQuickError
         return ItemColumns.of(found)

@@ -5,11 +5,12 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import psycopg
 from psycopg import errors
-from sqlalchemy import Connection, Engine, Table, exc, func, select
+from sqlalchemy import Connection, Engine, Pool, Table, exc, func, select
 
 from app.errors import BusyError, ConflictError, RecallError, UnavailableError
 from app.store.engine import postgresql, sqlite
@@ -18,7 +19,12 @@ CONNECTIONS = 12
 """The most in each of a process's three pools, opened as they are needed."""
 
 _WAIT_SECONDS = 30
-_POOL = {"max_overflow": 0, "pool_timeout": _WAIT_SECONDS, "hide_parameters": True}
+_POOL: dict[str, Any] = {
+    "pool_size": CONNECTIONS,
+    "max_overflow": 0,
+    "pool_timeout": _WAIT_SECONDS,
+    "hide_parameters": True,
+}
 _SHARED_STATE_LOCK = int.from_bytes(b"recall")
 _NEW_USERS_LOCK = _SHARED_STATE_LOCK + 1
 _ERASURE_LOCK = _SHARED_STATE_LOCK + 2
@@ -42,36 +48,30 @@ class Database:
     """Three ways in: single reads, a consistent snapshot, and a write transaction."""
 
     def __init__(self, address: str, *, must_exist: bool = False) -> None:
-        self.waits, self._held_open = FOR_COMMANDS, list[Connection]()
+        self.waits = FOR_COMMANDS
+        self._held_open: Connection | None = None
         self.is_sqlite = not postgresql.is_address(address)
         if self.is_sqlite:
             url = sqlite.parse(address, must_exist=must_exist)
             self.location = url.set(query={}).render_as_string()
-            self._engines = [
-                sqlite.open_engine(url, busy_seconds=seconds, pool_size=size, **_POOL)
-                for seconds, size in [(_WAIT_SECONDS, CONNECTIONS)] * 2 + [(0, 1)]
-            ]
+            open_sqlite = partial(sqlite.open_engine, url, **_POOL)
+            self._readers = open_sqlite(busy_seconds=_WAIT_SECONDS)
+            self._snapshots = open_sqlite(busy_seconds=_WAIT_SECONDS)
+            self._writers = open_sqlite(busy_seconds=0, pool_size=1)
         else:
             options = postgresql.parse(address)
             self.location = postgresql.location(options)
-            self._engines = [
-                postgresql.open_engine(
-                    options,
-                    lambda: self.waits.answer,
-                    by_index=by_index,
-                    pool_size=CONNECTIONS,
-                    **_POOL,
-                )
-                for by_index in (True, False, True)
-            ]
-        self._readers, self._snapshots, self._writers = self._engines
-        self._spare_reader = list[Connection]()
+            open_pool = partial(postgresql.open_engine, options, lambda: self.waits.answer, **_POOL)
+            self._readers = open_pool(by_index=True)
+            self._snapshots = open_pool(by_index=False)
+            self._writers = open_pool(by_index=True)
+        self._spare_reader = list[tuple[Pool, Connection]]()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Each statement sees everything committed before it."""
         if self._held_open:
-            yield from self._held_open
+            yield self._held_open
             return
         with self._connected(self._readers) as connection:
             yield connection
@@ -80,7 +80,7 @@ class Database:
     def snapshot(self, *, by_index: bool = False) -> Iterator[Connection]:
         """Every statement sees the same moment. With `by_index`, none reads a whole table."""
         if self._held_open:
-            yield from self._held_open
+            yield self._held_open
             return
         begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         if by_index and not self.is_sqlite:
@@ -98,7 +98,7 @@ class Database:
         """For a long job on one thread: a database all of whose reads are one snapshot's."""
         with self.snapshot(by_index=True) as connection:
             view = copy.copy(self)
-            view._held_open = [connection]
+            view._held_open = connection
             yield view
 
     @contextmanager
@@ -146,22 +146,27 @@ class Database:
     @contextmanager
     def _reader(self) -> Iterator[Connection]:
         """One stays out of the pool between reads, since a checkout costs a third of a look-up."""
-        try:
-            connection = self._spare_reader.pop()
-        except IndexError:
-            connection = self._readers.connect()
-        if not self.is_sqlite and postgresql.is_closed(driver(connection)):
-            connection.invalidate()
-            connection = self._readers.connect()
-        pool, is_kept = self._readers.pool, False
+        pool, connection = self._take_reader()
+        is_kept = False
         try:
             yield connection
-            is_kept = not (self._spare_reader or connection.invalidated)
+            is_wanted = pool.checkedout() == CONNECTIONS  # another read may be waiting for it
+            is_kept = not (is_wanted or self._spare_reader or connection.invalidated)
         finally:
-            if is_kept and pool is self._readers.pool:
-                self._spare_reader.append(connection)
+            if is_kept:
+                self._spare_reader.append((pool, connection))
             else:
                 connection.close()
+
+    def _take_reader(self) -> tuple[Any, Connection]:
+        """With its pool, which `close` replaces: one from before may lead to a former primary."""
+        with suppress(IndexError):
+            pool, connection = self._spare_reader.pop()
+            is_open = self.is_sqlite or not postgresql.is_closed(driver(connection))
+            if is_open and pool is self._readers.pool:
+                return pool, connection
+            connection.invalidate()
+        return self._readers.pool, self._readers.connect()
 
     def check_writable(self) -> None:
         """Raises `UnavailableError` if the database is down or takes no writes. It never waits."""
@@ -203,8 +208,8 @@ class Database:
         """Close idle connections. The database can still be used afterwards."""
         with suppress(IndexError):
             while True:
-                self._spare_reader.pop().close()
-        for engine in self._engines:
+                self._spare_reader.pop()[1].close()
+        for engine in (self._readers, self._snapshots, self._writers):
             engine.dispose()
 
 
