@@ -23,8 +23,9 @@ from app.schedule.worth.tables import tables_of
 
 # A learner's due reviews all go before new items until they have made this many spaced ones. The
 # share then falls quickly. Without reviews on time the model cannot learn how fast they forget,
-# and a simulated student who forgets fast ends up knowing a third less.
-TRUSTED_REVIEWS = 400
+# and a simulated student who forgets fast ends up knowing a third less. At 400 that student still
+# lost a tenth, where one who forgets slowly gained half as much.
+TRUSTED_REVIEWS = 1000
 
 
 def by_priority(
