@@ -205,10 +205,10 @@ def test_a_new_learner_gets_their_due_reviews_before_more_new_items(api, user):
 
 
 def study_for_months(api, user):
-    """Twenty more items a day. One answer in seven is a miss, which is put right."""
+    """Fifty more items a day. One answer in seven is a miss, which is put right."""
     events = []
-    for n in range(200):
-        for nth, day in enumerate(n // 20 + n / 1e4 + wait for wait in (0, 1, 3, 6, 12)):
+    for n in range(500):
+        for nth, day in enumerate(n // 50 + n / 1e4 + wait for wait in (0, 1, 3, 6, 12)):
             if (n + 3 * nth) % 7 == 0:
                 events.append(review(f"old-{n}", day - 0.01, 0, user))
             events.append(review(f"old-{n}", day, 1, user))
