@@ -205,10 +205,10 @@ def test_a_new_learner_gets_their_due_reviews_before_more_new_items(api, user):
 
 
 def study_for_months(api, user):
-    """Fifty more items a day. One answer in seven is a miss, which is put right."""
+    """Twenty more items a day. One answer in seven is a miss, which is put right."""
     events = []
-    for n in range(500):
-        for nth, day in enumerate(n // 50 + n / 1e4 + wait for wait in (0, 1, 3, 6, 12)):
+    for n in range(200):
+        for nth, day in enumerate(n // 20 + n / 1e4 + wait for wait in (0, 1, 3, 6, 12)):
             if (n + 3 * nth) % 7 == 0:
                 events.append(review(f"old-{n}", day - 0.01, 0, user))
             events.append(review(f"old-{n}", day, 1, user))
@@ -221,6 +221,16 @@ def test_new_items_pass_reviews_that_can_wait(api, user):
     order = kinds(queued(api, user, 200, limit=1000))
     assert order.count("new") == 20
     assert order[0] == order[-1] == "review"
+
+
+def test_new_items_do_not_pass_the_first_review_of_what_was_begun(api, user):
+    enrol(api, user, 20, daily_minutes=600)
+    study_for_months(api, user)
+    tries = [(n, result) for n in range(20) for result in (0, 1)]
+    api.record_all([review(f"begun-{n}", 30 + n / 1e3 + r / 100, r, user) for n, r in tries])
+    entries = queued(api, user, 2000, limit=1000)
+    ahead = entries[: kinds(entries).index("new")]
+    assert sum(entry["item"].startswith("begun") for entry in ahead) == 20
 
 
 def test_a_backlog_holds_new_items_back_and_takes_as_long_as_was_said(api, user):

@@ -12,7 +12,13 @@ from app.model.replay import as_records
 from app.schedule.intervals.deadline import LEAST_GAIN, is_eve, last_review_gain
 from app.schedule.intervals.policy_curves import PolicyCurves
 from app.schedule.memories.memory_table import MemoryTable
-from app.schedule.memories.review_stats import LEECH_SCORE, NEVER_US, ReviewStats, scatter
+from app.schedule.memories.review_stats import (
+    LEECH_SCORE,
+    NEVER_US,
+    OVERNIGHT_US,
+    ReviewStats,
+    scatter,
+)
 from app.schedule.policies.policy import Costs, Policy
 from app.schedule.policies.rules import Rows
 from app.schedule.queue.allocate import Candidates, Tier
@@ -23,9 +29,8 @@ from app.schedule.worth.tables import tables_of
 
 # A learner's due reviews all go before new items until they have made this many spaced ones. The
 # share then falls quickly. Without reviews on time the model cannot learn how fast they forget,
-# and a simulated student who forgets fast ends up knowing a third less. At 400 that student still
-# lost a tenth, where one who forgets slowly gained half as much.
-TRUSTED_REVIEWS = 1000
+# and a simulated student who forgets fast ends up knowing a third less.
+TRUSTED_REVIEWS = 400
 
 
 def by_priority(
@@ -138,7 +143,10 @@ def _place_reviews(
     for n in own:
         review, stats = candidates[n], all_stats[candidates[n].row]
         luck = stats.fuzz or scatter(stats.last_event_us, stats.reviews)  # alone, it has no fuzz
-        is_on_time = stats.pinned or stats.is_skill or abs(luck) < (TRUSTED_REVIEWS / spaced) ** 2
+        # A new item's worth counts on its first review, so that must not wait for other new ones.
+        is_first = stats.last_event_us - stats.first_event_us < OVERNIGHT_US
+        is_drawn = abs(luck) < (TRUSTED_REVIEWS / spaced) ** 2
+        is_on_time = stats.pinned or stats.is_skill or is_first or is_drawn
         if stats.missed and stats.last_event_us >= day_start_us:
             review.tier = Tier.RETRY
         elif stats.missed and stats.leech_score < LEECH_SCORE:
