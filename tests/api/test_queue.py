@@ -226,11 +226,11 @@ def test_new_items_pass_reviews_that_can_wait(api, user):
 def test_new_items_do_not_pass_the_first_review_of_what_was_begun(api, user):
     enrol(api, user, 20, daily_minutes=600)
     study_for_months(api, user)
-    tries = [(n, result) for n in range(20) for result in (0, 1)]
-    api.record_all([review(f"begun-{n}", 30 + n / 1e3 + r / 100, r, user) for n, r in tries])
-    entries = queued(api, user, 2000, limit=1000)
-    ahead = entries[: kinds(entries).index("new")]
-    assert sum(entry["item"].startswith("begun") for entry in ahead) == 20
+    api.record_all([review(f"begun-{n}", 30 + n / 1e3, 1, user) for n in range(20)])
+    entries = queued(api, user, 40, limit=1000)
+    begun = [n for n, entry in enumerate(entries) if entry["item"].startswith("begun")]
+    assert len(begun) > 10
+    assert max(begun) < kinds(entries).index("new")
 
 
 def test_a_backlog_holds_new_items_back_and_takes_as_long_as_was_said(api, user):

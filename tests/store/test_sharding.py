@@ -68,7 +68,8 @@ def test_a_request_about_one_user_reaches_one_worker(fresh_api, service, postgre
         [],
         set(),
     )
-    for engine in service.database._engines:
+    database = service.database
+    for engine in (database._readers, database._snapshots, database._writers):
         event.listen(engine, "connect", listen)
     service.database.close()
     for user in (f"user-{n}" for n in range(8)):

@@ -15,7 +15,7 @@ from app.service.ingest.ensure_items import items_of
 from app.service.ingest.event_ids import may_be_derived
 from app.service.state.reader import Appended
 from app.service.tokens import require_live_tokens
-from app.store.engine.database import DUPLICATE_KEY
+from app.store.engine.database import DUPLICATE_KEY, on_citus
 from app.store.log.append import append_at_once
 from app.store.log.early_undos import keep_early_undo
 from app.store.log.events import Logged, append_events, rewrite_events
@@ -31,9 +31,9 @@ def record(
     """Store events in one transaction."""
     names = {event.user for event in events}
     if len(events) > _MANY_EVENTS_EACH * len(names):
-        # The unique index catches a repeat that the sample misses.
+        # The unique index catches a repeat that the sample misses, but Citus does not say so.
         with suppress(*DUPLICATE_KEY), service.writing_to(names) as (connection, users):
-            return write_events(connection, users, events, on_conflict, sampling=True)
+            return write_events(connection, users, events, on_conflict, not on_citus(connection))
     with service.writing_to(names) as (connection, users):
         return write_events(connection, users, events, on_conflict)
 
