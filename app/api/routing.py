@@ -95,6 +95,7 @@ class Route(APIRoute):
             # An erasure must not wait behind its user's own requests.
             user = None if needs is Needs.ADMIN_KEY else only_user(request, body)
             reset = current_turn.set(Turn(request, user, request.method == "GET"))
+            request["threads"].requests += 1
             try:
                 await check_reach(request, body)
                 sent = {"query": _query(request, lists), "body": body, "request": request}
@@ -103,6 +104,7 @@ class Route(APIRoute):
                     return await general(request)
                 answer = await self.endpoint(**{n: validated(n, sent[n]) for n in hints})
             finally:
+                request["threads"].requests -= 1
                 current_turn.reset(reset)
             return answer if isinstance(answer, Response) else Json(answer)
 

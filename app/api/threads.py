@@ -23,26 +23,28 @@ _THREADS = 4
 _LONG_READS = 2  # besides those
 MOST_WAIT_SECONDS = 15.0
 LONG_SECONDS, MOST_READ_SECONDS = 0.1, 20.0  # of processor time
+_REST_FOR_WORK, _NAP_SECONDS = 5, 0.0005
 
 
 def too_many_at_once() -> HTTPException:
     return HTTPException(429, "too many requests in progress for one user", {"Retry-After": "1"})
 
 
-@dataclass
+@dataclass(eq=False)
 class _Queue:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     length: int = 0
 
 
 class Threads:
-    """A user's requests run one at a time, reads apart from writes. Only the event loop uses it."""
+    """A user's requests run one at a time, reads apart from writes."""
 
     def __init__(self, longest_queue: int) -> None:
         self._places = {is_read: asyncio.Semaphore(_THREADS) for is_read in (False, True)}
         self._long_places = asyncio.Semaphore(_LONG_READS)
         self._queues = WeakValueDictionary[tuple[str, bool], _Queue]()
-        self._longest_queue = longest_queue
+        self._longest_queue, self._long_queues = longest_queue, set[_Queue]()
+        self.requests = 0  # in progress, on a thread or not
 
     async def run(self, turn: "Turn", work: Callable[[], _Result]) -> _Result:
         queue = _Queue()
@@ -64,12 +66,17 @@ class Threads:
 
                 async def make_room() -> None:
                     await place.aclose()
+                    self._long_queues.add(queue)
+                    held.callback(self._long_queues.remove, queue)
                     async with _waiting(turn):
                         await place.enter_async_context(self._long_places)
 
-                return await to_thread.run_sync(_bounded, work, make_room)
+                return await to_thread.run_sync(_bounded, work, make_room, self._others_wait)
         finally:
             queue.length -= 1
+
+    def _others_wait(self) -> bool:
+        return self.requests > sum(queue.length for queue in self._long_queues.copy())
 
 
 @asynccontextmanager
@@ -82,18 +89,26 @@ async def _waiting(turn: "Turn") -> AsyncIterator[None]:
 
 
 def _bounded(
-    work: Callable[[], _Result], make_room: Callable[[], Coroutine[Any, Any, None]]
+    work: Callable[[], _Result],
+    make_room: Callable[[], Coroutine[Any, Any, None]],
+    others_wait: Callable[[], bool],
 ) -> _Result:
-    """A read that proves long leaves its place to short ones, and is stopped in the end."""
-    began, is_long = time.thread_time(), False
+    """A read that proves long leaves its place to short ones, and is stopped in the end.
+
+    It also rests while they run, since Python runs one thread at a time.
+    """
+    began, spent = time.thread_time(), 0.0
 
     def pause() -> None:
-        nonlocal is_long
-        if (spent := time.thread_time() - began) > MOST_READ_SECONDS:
+        nonlocal spent
+        before, spent = spent, time.thread_time() - began
+        if spent > MOST_READ_SECONDS:
             raise InvalidInputError("this takes too long to work out; ask for less at a time")
-        if spent > LONG_SECONDS and not is_long:
-            is_long = True
+        if before <= LONG_SECONDS < spent:
             from_thread.run(make_room)
+        until = time.monotonic() + _REST_FOR_WORK * (spent - before)
+        while spent > LONG_SECONDS and others_wait() and time.monotonic() < until:
+            time.sleep(_NAP_SECONDS)
 
     on_pause.set(pause)
     return work()

@@ -62,6 +62,8 @@ def serve(
             proxy_headers=False,
             server_header=False,
             ws="none",
+            # Past a proxy's usual minute, or we might hang up just as it sends a request.
+            timeout_keep_alive=75,
             timeout_graceful_shutdown=20,
             timeout_worker_healthcheck=120,  # the first start compiles the model
         )

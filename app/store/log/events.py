@@ -109,10 +109,15 @@ def user_events(
     limit: int | None = None,
 ) -> list[Logged]:
     """By arrival."""
-    query = _whole_events().where(e.user_name == user, e.arrival > after)
+    wanted = [e.user_name == user, e.arrival > after]
     if item_ids is not None:
-        query = query.where(*_on_items(item_ids))
-    return list(map(_logged, connection.execute(query.order_by(e.arrival).limit(limit))))
+        wanted += _on_items(item_ids)
+    elif limit:  # or, on rows that it has no statistics for, PostgreSQL would sort all the rest
+        page = select(e.arrival).where(*wanted).order_by(e.arrival).offset(limit - 1).limit(1)
+        if last := connection.execute(page).scalar():
+            wanted.append(e.arrival <= last)
+    query = _whole_events().where(*wanted).order_by(e.arrival).limit(limit)
+    return list(map(_logged, connection.execute(query)))
 
 
 def _on_items(item_ids: Collection[int], undone: Sequence[bool] = (False, True)) -> list[Any]:
