@@ -97,9 +97,9 @@ def test_the_question_bank_guide_teaches_from_where_placement_ends(server, follo
     taught = [
         event["item"].split()[1] for event in answers(server, "ben") if not event["placement"]
     ]
-    assert taught == ["x"] * 4
+    assert taught == [*"xxxx++"]  # what multiplying builds on is checked when it fails
     statuses = [line.partition(",")[0] for line in printed[-3:]]
-    assert statuses == ["add: skipped", "multiply: learning", "divide: locked"]
+    assert statuses == ["add: learnt", "multiply: learning", "divide: locked"]
 
 
 @on_sqlite

@@ -134,9 +134,9 @@ def test_each_status_means_what_it_says(api, user):
 def test_a_skill_is_assigned_as_a_whole_and_judged_on_fresh_questions(fresh_api):
     api, school = fresh_api, make_class(fresh_api, "sums", size=60)
     api.change("/v1/tags/sums", skill=True)
-    school.assign(2, goal=0.7)
+    school.assign(4, goal=0.7)
     assert [each["skill"] for each in api.read("/v1/queue", user="sums")["items"]] == ["sums"]
-    for user, result, count in (("begun", 1, 2), ("wrong", 0, 30), ("right", 1, 30)):
+    for user, result, count in (("begun", 1, 1), ("wrong", 0, 30), ("right", 1, 30)):
         school.join(user)
         school.work(user, [-0.1], result, count)
     members = school.members()
@@ -150,6 +150,41 @@ def test_a_skill_is_assigned_as_a_whole_and_judged_on_fresh_questions(fresh_api)
     assert members["begun"]["score"] == pytest.approx(ready["without_study"]["value"])
     for member in api.read("/v1/cohorts/sums")["members"]:
         assert member["overdue"] == api.read("/v1/queue", user=member["user"])["due_count"]
+
+
+def test_whoever_rightly_answers_all_that_the_queue_asks_on_a_skill_is_done(api, school, user):
+    api.change(f"/v1/tags/{user}", skill=True)
+    school.assign(0.8)
+    while offered := school.offered(user):
+        api.record(user=user, item=offered[0], result=1)
+    assert school.members()[user]["status"] == "done"
+
+
+@pytest.mark.parametrize("size", [12, 240], ids=["all asked", "most skipped"])
+def test_a_placement_test_covers_what_it_lets_them_skip(api, user, size):
+    school = make_class(api, user, size)
+    school.assign()
+    for item in school.items[:: -size // 12]:
+        api.record(user=user, item=item, result=1, placement=True, id=item)
+    member = school.members()[user]
+    assert (member["status"], member["covered"]) == ("done", 1)
+    assert abs(moment(member["completed_at"]) - datetime.now(UTC)) < timedelta(minutes=5)
+    api.undo(user, item)
+    api.undo(user, school.items[-1])
+    assert school.members()[user]["status"] != "done"
+
+
+def test_a_holiday_is_neither_absence_nor_a_slow_pace(api, user):
+    school, truant = make_class(api, user, size=60), f"{user}-truant"
+    school.join(truant)
+    holiday = f"{in_days(-16)[:10]}/{in_days(1)[:10]}"
+    api.change(f"/v1/users/{user}", policy={"days_off": [holiday]})
+    for each in (user, truant):
+        school.work(each, [-19, -18, -17, -16.99], result=1, count=30)
+        api.record(user=each, item=school.items[30], result=0, timestamp=in_days(-16.98))
+    school.assign(21)
+    risks = {m["user"]: m["at_risk"] for m in api.read(f"/v1/cohorts/{user}")["members"]}
+    assert risks == {user: [], truant: ["behind_on_assignment", "inactive", "falling_behind"]}
 
 
 def test_reading_everything_or_answering_most_of_it_is_not_done(api, school, user):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.support.events import at, review
+from tests.support.events import at, days_between, review
 
 MINUTE = 1 / 1440
 
@@ -100,9 +100,34 @@ def test_a_miss_brings_another_question_and_a_skill_that_is_not_coming_is_set_as
     for day in range(1, 10):
         maths.day = day + 0.1
         asked += maths.sit(lambda _: 0)
-    assert maths.skills(asked) == "a" * 16  # after a day, two days and four
+    assert maths.skills(asked) == "a" * 40  # daily, since there is no way round it
     names = [entry["item"] for entry in asked]
-    assert (len({*names}), names[12:]) == (12, names[:4])
+    assert (len({*names}), names[12:16]) == (12, names[:4])
+
+
+def test_a_skill_that_holds_nothing_up_rests_for_longer_each_time(student):
+    student.items("a", 12)
+    student.set(skill=True, a=[])
+    student.enrol("a")
+    days = []
+    for day in range(10):
+        student.day = 1.01 * day
+        days += [day] * bool(student.sit(lambda _: 0))
+    assert days == [0, 1, 3, 7]
+
+
+@pytest.mark.parametrize(("misses", "least", "most"), [(1, 40, 100), (2, 4, 15), (3, 1, 5)])
+def test_a_slip_costs_a_skill_little_but_a_run_of_misses_brings_it_back(
+    student, misses, least, most
+):
+    names = iter(student.items("a", 20))
+    student.set(skill=True, a=[])
+    for student.day in (0, MINUTE, 2, 7, 20, 51):
+        student.answer(next(names))
+    student.day = 130
+    for result in [0] * misses + [1]:
+        told = student.answer(next(names), result)
+    assert least < days_between(at(130), told["due_at"]) < most
 
 
 def test_every_route_tells_the_same_of_a_skill(maths):
@@ -321,6 +346,18 @@ def test_failed_checks_bring_back_what_was_skipped(student):
     student.day = 1
     new = [e["item"] for e in student.queue(limit=100)["items"] if e["kind"] == "new"]
     assert {*new} < {*words[:40]}
+
+
+def test_a_skipped_skill_is_checked_when_the_one_that_builds_on_it_is_not_coming(maths):
+    place(maths, [(maths.tag(f"a-{n}"), 1) for n in range(2)])
+    assert maths.skills(maths.sit(lambda e: int(e["skill"] == maths.tag("a")))) == "bbbbaa"
+
+
+def test_a_deadline_does_not_call_for_all_that_was_skipped(student):
+    words = student.items("words", 300)
+    student.enrol("words", deadline=at(1))
+    place(student, [(name, 1) for name in words[19::20]])
+    assert len(student.sit()) == 20
 
 
 def test_placement_opens_lessons_and_skills(student, maths):

@@ -92,3 +92,19 @@ def test_days_off_can_be_a_what_if_and_give_way_to_a_deadline(api, user):
     moved = api.read("/v1/next-review", **asked)
     assert (moved["reason"], moved["due_at"][:10]) == ("days_off", "2025-05-01")
     assert api.read("/v1/next-review", **asked, deadline=at(20))["due_at"] < at(20)
+
+
+def test_the_last_review_before_monday_morning_is_on_friday(api, user):
+    policy = {"days_off": ["sat", "sun"], "deadline": "2025-03-10T09:00:00Z"}
+    api.change(f"/v1/users/{user}", policy=policy)
+    told = [api.record(**review("a", day, 1, user)) for day in (0, 2, 5)]
+    assert (told[-1]["due_at"][:10], told[-1]["reason"]) == ("2025-03-07", "days_off")
+
+
+def test_a_day_off_breaks_no_streak(api, user):
+    api.record_all([review("a", day, 1, user) for day in (0, 4, 5, 6, 9, 10)])
+    streaks = []
+    for days_off in (None, ["sat", "sun"]):
+        api.change(f"/v1/users/{user}", policy={"days_off": days_off})
+        streaks.append(api.read("/v1/activity", user=user, at=at(10.1))["streak"])
+    assert streaks == [2, 5]

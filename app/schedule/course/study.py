@@ -65,7 +65,12 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
         since = stats["first_event_us"] >= stats["created_us"][stats["placed"]].min(initial=now_us)
         checked, met = np.bincount(~skipped[units[stats["seen"] & since]], minlength=2).tolist()
         new = with_checks(new, spare, syllabus.units.id, met, checked)
-        if not len(new) and not study.is_locked:
+        if study.is_locked:  # the trouble may lie in a skill that the one in the way builds on
+            below = syllabus.requires.count_by_end(locks.in_the_way, len(syllabus.tags)) > 0
+            spare = spare[
+                (syllabus.has.any_by_start(below, count) & (syllabus.units.id < 0))[spare]
+            ]
+        if not len(new):
             new = in_any_order(spare, syllabus.units.id)[: _largest_cap(table)]
     held_back = (locked & is_needed).nonzero()[0]
     missing = np.concatenate([new, held_back])
@@ -87,9 +92,10 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
 
 
 def _needs_practice(table: MemoryTable, now_us: int) -> Mask:
+    """A lesson can go on while a card rests, but there is no way round a skill."""
     stats, recall = table.stats, table.recall(scheduled_curves(table.states), now_us)
-    is_active = stats["seen"] & ~stats["suspended"] & (stats["reason"] != Reason.RESTING)
-    needs: Mask = is_active & (recall < STRENGTH_RECALL)
+    rests = (stats["reason"] == Reason.RESTING) & ~stats["is_skill"]
+    needs: Mask = stats["seen"] & ~stats["suspended"] & ~rests & (recall < STRENGTH_RECALL)
     return needs
 
 

@@ -35,6 +35,7 @@ SKILL_STATS = np.dtype(
 MOST_MISSES_A_DAY = 4
 _RUN, _GUESSABLE = 2, 0.15  # one more right answer is needed if a guess has a better chance
 _FIRST_GAP_DAYS, _GROWTH, _KEPT_AT_A_MISS = 2.0, 2.5, 0.8
+_POWER_AT_FURTHER_MISSES = 0.5
 _TRUSTED_LATENESS = 1.5  # a pass long overdue may be luck
 
 
@@ -124,7 +125,9 @@ def _count(skill: Record, time_us: int, passed: bool, run: int) -> None:
     if not passed:
         skill.rests = min(skill.rests + (skill.misses_today == MOST_MISSES_A_DAY - 1), 20)
         skill.misses_today = min(skill.misses_today + 1, MOST_MISSES_A_DAY)
-        if skill.gap_days and is_new_day:
+        if skill.is_open:  # one miss may be a slip, but a run of them shows that it was lost
+            skill.gap_days **= _POWER_AT_FURTHER_MISSES
+        elif skill.gap_days and is_new_day:
             skill.gap_days = max(_KEPT_AT_A_MISS * skill.gap_days, 1.0)
     elif skill.gap_days:
         waited_days = (time_us - skill.gap_start_us) / MICROSECONDS_PER_DAY

@@ -11,6 +11,7 @@ from app.model.log import MICROSECONDS_PER_DAY, Events
 from app.schedule.memories.apply import TableEvents, apply_events
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.memories.review_stats import SITTING_US, ReviewStats
+from app.schedule.policies.days_off import DaysOff, study_days
 from app.schedule.policies.rules import Mask
 from app.schedule.queue.pace import Pace
 
@@ -38,22 +39,27 @@ def recent_results(answers: NDArray[Any]) -> Floats:
     return np.asarray(answers["result"][rows[-_RECENT_ANSWERS:]], np.float64)
 
 
-def answers_a_day(pace: Pace, now_us: int, set_us: int) -> float:
-    """Lately, or since the work was set if that is more: before, there may have been less to do."""
-    ages = (now_us - pace.answers["time_us"]) / MICROSECONDS_PER_DAY
+def answers_until(pace: Pace, off: DaysOff | None, now_us: int, set_us: int, due_us: int) -> float:
+    """At their rate on study days lately, or since the work was set if that is more.
+
+    Before it was set, there may have been less to do.
+    """
+    ages = -study_days(off, now_us, pace.answers["time_us"])
+    set_days, left_days = study_days(off, now_us, [set_us, due_us]).tolist()
     habit = min(ages.max(initial=0), _DAYS_OF_HABIT)
-    spans = habit, min((now_us - set_us) / MICROSECONDS_PER_DAY, habit)
-    return max(np.count_nonzero(ages <= days) / max(days, 1) for days in spans)
+    spans = habit, min(-set_days, habit)
+    return float(left_days * max(np.count_nonzero(ages <= days) / max(days, 1) for days in spans))
 
 
 def is_covered(stats: ReviewStats) -> Mask:
-    """Whether the learner has been tested on each card or skill."""
+    """Whether the learner has been tested on each card or skill, or has learnt it sooner."""
     needed = np.where(stats["is_skill"], _QUESTIONS_ON_A_SKILL, 1)
-    return np.asarray((stats["reviews"] >= needed) | stats["placed"])
+    is_learnt = stats["longest_passed_gap_us"] > 0
+    return np.asarray((stats["reviews"] >= needed) | is_learnt | stats["placed"])
 
 
 def recall_at_pace(
-    table: MemoryTable, recall: Floats, results: Floats, daily: float, now_us: int, due_us: int
+    table: MemoryTable, recall: Floats, results: Floats, answers: float, now_us: int, due_us: int
 ) -> tuple[Floats, bool]:
     """Each row's recall on the date, and whether all will be covered by then.
 
@@ -65,7 +71,7 @@ def recall_at_pace(
     order = np.lexsort((recall, covered := is_covered(stats)))
     order = order.repeat(np.where(stats["is_skill"][order], _QUESTIONS_ON_A_SKILL, 1))
     # A new item is studied before it is tested, and a miss brings a retry.
-    count = int((daily * days - np.count_nonzero(~stats["seen"])) / (2 - result))
+    count = int((answers - np.count_nonzero(~stats["seen"])) / (2 - result))
     if (count := min(count, len(order) * min(math.ceil(days), _MOST_ROUNDS))) <= 0:
         return recall, bool(covered.all())
     rounds, places = np.divmod(np.arange(count), len(order))

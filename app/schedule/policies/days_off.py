@@ -6,11 +6,15 @@ from itertools import count
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _WEEKDAY_OF_DAY_0 = 3
+_MOST_DAYS_COUNTED = 1000
+_LAST_CHANCE_US = MICROSECONDS_PER_DAY // 2  # a learner may not come in the last hours of a limit
 
 
 class Days(Hashable, Protocol):
@@ -53,9 +57,24 @@ class DaysOff(NamedTuple):
             for start, step in ((before, -1), (after, 1))
         )
         is_nearer = (early_us - last_us) * (late_us - last_us) >= (due_us - last_us) ** 2
-        if early_us < earliest_us or not (is_nearer or late_us > latest_us):
+        if early_us < earliest_us or not (is_nearer or late_us > latest_us - _LAST_CHANCE_US):
             return late_us if late_us <= latest_us else due_us
         return early_us
+
+
+def study_days(off: DaysOff | None, now_us: int, times_us: ArrayLike) -> Floats:
+    """The days from now to each time that are not off. They are negative for earlier times."""
+    days: Floats = (np.asarray(times_us) - now_us) / MICROSECONDS_PER_DAY
+    if off is None:
+        return days
+    today = off.days.day_at(now_us)
+    now = today + (now_us - off.days.day_start_us(today)) / MICROSECONDS_PER_DAY
+    ends = np.clip(
+        [days.min(initial=0), days.max(initial=0)], -_MOST_DAYS_COUNTED, _MOST_DAYS_COUNTED
+    )
+    starts = range(int(now + ends[0]) - 1, int(now + ends[1]) + 2)
+    totals = np.cumsum([0, *(_study_day(off.entries, day, 1) == day for day in starts[:-1])])
+    return np.asarray(np.interp(now + days, starts, totals) - np.interp(now, starts, totals))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -21,7 +21,7 @@ class Tier(IntEnum):
     FIRST_TEST = 4  # of an item that was met today by studying it
     NEW = 5
     CAN_WAIT = 6  # a review that is worth less than a new item
-    SPARE = 7  # early for a deadline, and adds next to nothing
+    SPARE = 7  # adds next to nothing: early for a deadline, or skipped by a placement test
 
 
 CANDIDATE = np.dtype(

@@ -62,7 +62,7 @@ def by_priority(
             if len(of_kind):
                 _weigh_reviews(table, policy, own_costs, candidates, of_kind, now_us)
         _place_reviews(candidates, old, table.stats, new_worth, spaced, budgets.bounds_us[0])
-        if len(new) and policy.deadline_after(now_us):
+        if policy.deadline_after(now_us) and len(new := new[candidates["tier"][new] == Tier.NEW]):
             needed = new[new_items_needed(table, budgets, policy, rows[new], waiting)]
             candidates["tier"][needed] = Tier.NEEDED
             if not can_wait(budgets, policy, len(new), nearest_us):

@@ -95,6 +95,8 @@ def allocate_days(
     new, waiting = study.new[~waits[study.new]], study.new[waits[study.new]]
     candidates = _candidates(stats, table.items.group, rows, new, offered_us, now_us)
     candidates["tier"][: len(rows)][untested[rows]] = Tier.FIRST_TEST
+    if len(study.checks) == len(study.new):  # likely to be known, so no deadline calls for them
+        candidates["tier"][len(rows) :] = Tier.SPARE
     candidates = by_priority(table, budgets, candidates, np.append(waiting, study.locked))
     if until_us is not None:
         candidates["last_early_day"] = budgets.day_of(until_us[candidates["row"]])

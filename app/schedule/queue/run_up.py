@@ -10,13 +10,13 @@ from app.schedule.course.syllabus import one_of_each_group
 from app.schedule.intervals.deadline import EVE_BEGINS_DAYS, is_eve
 from app.schedule.memories.memory_table import NO_GROUP, MemoryTable
 from app.schedule.memories.review_stats import NEVER_US
+from app.schedule.policies.days_off import study_days
 from app.schedule.policies.policy import Policy
 from app.schedule.policies.rules import Rows
 from app.schedule.queue.budgets import DailyBudgets, met_since
 
 _SHARE_FOR_NEW_ITEMS = 2 / 3  # of the days left; the rest let the last ones be reviewed
 _LAST_WEEK_DAYS = 7.0
-_DAYS_OFF_COUNTED = 366
 _SLACK = 1.7  # room in the final stretch for misses and for second looks
 
 
@@ -32,12 +32,7 @@ def new_items_needed(
     cover = table.rules.covers[table.rules.policies.index(policy)]
     met_today = int(np.count_nonzero(cover & met_since(table, budgets.bounds_us[0])))
     count = len(offered) + int(np.count_nonzero(cover[waiting])) + met_today
-    left_days = (deadline_us - budgets.bounds_us[0]) / MICROSECONDS_PER_DAY
-    if off := policy.off:
-        starts_us = range(
-            budgets.bounds_us[0] + MICROSECONDS_PER_DAY // 2, deadline_us, MICROSECONDS_PER_DAY
-        )
-        left_days -= sum(map(off.has, starts_us[:_DAYS_OFF_COUNTED]))
+    left_days = float(study_days(policy.off, int(budgets.bounds_us[0]), deadline_us))
     seconds = count * budgets.pace.costs(policy.costs).miss_seconds
     if seconds > 60 * (policy.daily_minutes or math.inf) * math.ceil(left_days):
         return offered[:0]

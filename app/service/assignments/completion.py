@@ -31,11 +31,17 @@ def current(among: Iterable[Assignment]) -> list[Assignment]:
     return [work for work in among if work.due_us > now_us() - _LATELY_US]
 
 
-def memories_of(learner: LoadedLearner, items: ItemColumns) -> MemoryTable:
-    """A row for each, seen or not. A skill's has its counts, and a fresh question's curve."""
-    table = learner.table.of_items(items)
+def memories_of(context: Context, items: ItemColumns) -> MemoryTable:
+    """A row for each, seen or not. A skill's has its counts, and a fresh question's curve.
+
+    What a placement test lets them skip is as good as asked in it.
+    """
+    table = (own := context.learner.table).of_items(items)
     if len(skills := np.flatnonzero(items.id < 0)):
-        table.stats.put(skills, skill_table(learner.table, items.take(skills)).stats)
+        table.stats.put(skills, skill_table(own, items.take(skills)).stats)
+    if own.stats["placed"].any():
+        skipped = context.syllabus().units.id[context.to_study().skipped]
+        table.stats["placed"] |= np.isin(items.id, skipped)
     return table
 
 
@@ -72,23 +78,24 @@ def _judged(context: Context, work: Assignment, kept: Completion | None) -> Comp
     Of the sittings before it was set only the last counts, since the others are out of date.
     """
     learner, answers = context.learner, context.learner.pace.answers
+    placed_us = learner.table.stats["created_us"][learner.table.stats["placed"]]
     if kept and kept.is_done:
         is_old = len(answers) == RECENT_ANSWERS and kept.time_us < answers["time_us"][0]
-        if is_old or kept.time_us in answers["time_us"]:  # and so was not undone
+        if is_old or kept.time_us in np.append(answers["time_us"], placed_us):  # so not undone
             return kept
     items, met = context.units(work.tags), learner.table.items
-    table = memories_of(learner, items)
+    table = memories_of(context, items)
     if not len(stats := table.stats) or not is_covered(stats).all():
         return None
     times_us = answers["time_us"][np.isin(answers["item_id"], met.id[met.having(work.tags)])]
-    times_us = np.union1d(times_us, stats["last_event_us"].max())
+    times_us = np.union1d(times_us, placed_us.max(initial=stats["last_event_us"].max()))
     ends_us = times_us[np.append(np.diff(times_us) >= SITTING_US, True)]
     first = ends_us.searchsorted(min(work.set_us, work.due_us), "right") - 1
     first = max(first, ends_us.searchsorted(stats["first_event_us"].max()))
     if kept and kept.answers == times_us.searchsorted(kept.time_us, "right"):  # none came late
         first = max(first, ends_us.searchsorted(kept.time_us, "right"))
     for end_us, then in _states_at(context, ends_us[first:].tolist()):
-        own = memories_of(then, items)
+        own = memories_of(context._replace(learner=then, at_us=end_us), items)
         score = recall_when_due(own, work, end_us + _MUST_LAST_US).mean()
         if is_covered(own.stats).all() and score >= work.goal:
             return Completion(True, end_us, 0)

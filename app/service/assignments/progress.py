@@ -8,7 +8,7 @@ from pydantic import Field
 
 from app.errors import NotFoundError
 from app.events.times import now_us
-from app.schedule.plans.usual_pace import answers_a_day, is_covered, recall_at_pace, recent_results
+from app.schedule.plans.usual_pace import answers_until, is_covered, recall_at_pace, recent_results
 from app.service.assignments.completion import completions, memories_of, recall_when_due
 from app.service.assignments.setup import AssignmentView, list_assignments
 from app.service.core import Service
@@ -48,14 +48,16 @@ class AssignmentReport(AssignmentView):
 
 def standing(context: Context, work: Assignment, completed_us: int | None) -> AssignedMember:
     learner, at_us = context.learner, context.at_us
-    table = memories_of(learner, context.units(work.tags))
+    table = memories_of(context, context.units(work.tags))
     recall, stats, size = recall_when_due(table, work, at_us), table.stats, max(len(table), 1)
     last_us = max(stats["last_event_us"][stats["seen"]].tolist(), default=None)
-    status: Status = "done" if completed_us else "not_started" if last_us is None else "behind"
+    is_begun = last_us is not None or stats["placed"].any()
+    status: Status = "done" if completed_us else "behind" if is_begun else "not_started"
     projected = None
     if status == "behind" and at_us < work.due_us:
-        pace = learner.pace
-        habits = recent_results(pace.answers), answers_a_day(pace, at_us, work.set_us)
+        pace, off = learner.pace, learner.policy(work.tags[0]).off
+        answers = answers_until(pace, off, at_us, work.set_us, work.due_us)
+        habits = recent_results(pace.answers), answers
         planned, will_cover = recall_at_pace(table, recall, *habits, at_us, work.due_us)
         projected = float(planned.mean())
         status = "on_track" if will_cover and projected >= work.goal else status

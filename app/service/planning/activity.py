@@ -40,7 +40,7 @@ class ActiveDay:
 @dataclass
 class Activity:
     days: Annotated[list[ActiveDay], about("Oldest first, and today last.")]
-    streak: Annotated[int, about("Days running with a review or study, up to today or yesterday.")]
+    streak: Annotated[int, about("Days running with a review or study. Days off do not break it.")]
     longest_streak: int
     timezone: str
     rollover_hour: int
@@ -78,11 +78,14 @@ def activity(context: Context, query: ActivityQuery) -> Activity:
             dates, reviews, studies, spent, results, strict=True
         )
     ]
-    return Activity(days[-(query.days or count) :], *_streaks(days), *clock)
+    off = context.learner.policy().off
+    is_free = [bool(off and off.has(start_us)) for start_us in starts_us[:-1].tolist()] + [True]
+    return Activity(days[-(query.days or count) :], *_streaks(days, is_free), *clock)
 
 
-def _streaks(days: list[ActiveDay]) -> tuple[int, int]:
-    """The present one and the longest. Today does not break a streak until it is over."""
+def _streaks(days: list[ActiveDay], is_free: list[bool]) -> tuple[int, int]:
+    """The present one and the longest. A day off breaks none, nor does today until it is over."""
     worked = [day.reviews + day.studies > 0 for day in days]
-    runs = [sum(run) for _, run in groupby(worked if worked[-1] else worked[:-1])] or [0]
+    counted = (did for did, free in zip(worked, is_free, strict=True) if did or not free)
+    runs = [sum(run) for _, run in groupby(counted)] or [0]
     return runs[-1], max(runs)

@@ -16,6 +16,7 @@ from app.events.times import now_us
 from app.model.items import distinct_tags
 from app.overlap import overlapped
 from app.schedule.plans.usual_pace import recent_results
+from app.schedule.policies.days_off import study_days
 from app.service.assignments.completion import completions, current
 from app.service.assignments.progress import standing
 from app.service.assignments.setup import list_assignments
@@ -172,10 +173,11 @@ def _progress(
         for tag in names:
             by_tag[tag].append(totals)
     sums = {tag: [*map(sum, zip(*by_tag[tag], strict=True))] for tag in met}
-    answers = learner.pace.answers
+    answers, last_us = learner.pace.answers, int(times_us.max()) if len(times_us) else at_us
     return Progress(
         learner.user.name,
-        at_us - int(times_us.max()) if len(times_us) else None,
+        at_us - last_us if len(times_us) else None,
+        -float(study_days(learner.policy().off, at_us, last_us)),
         len(seen),
         float(recall.sum()),
         int(np.count_nonzero(due_us <= at_us)),

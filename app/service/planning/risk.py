@@ -61,6 +61,7 @@ class Progress(NamedTuple):
 
     user: str
     idle_us: int | None  # since their last review or study
+    days_away: float  # that time, less their days off
     seen: int
     known: float  # the sum of recall over those
     overdue: int
@@ -149,7 +150,8 @@ def _of_work(member: Progress, norms: Norms) -> Iterator[Concern]:
     for tag in unopened[:1]:
         text = f"nothing of {tag}, which {norms.answered[tag]:,} have begun{_and_more(unopened)}"
         yield Concern("tag_not_started", 0, text, tag)
-    if (days := (member.idle_us or 0) / MICROSECONDS_PER_DAY) > _INACTIVE_DAYS and member.overdue:
+    if member.days_away > _INACTIVE_DAYS and member.overdue:
+        days = (member.idle_us or 0) / MICROSECONDS_PER_DAY
         text = f"away for {days:,.0f} days, with {counted(member.overdue, 'review')} due"
         yield Concern("inactive", days, text)
     late_share = member.late / max(member.seen, 1)
