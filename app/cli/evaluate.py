@@ -56,8 +56,10 @@ def evaluate(
 
     from app.evaluation.prequential import Served, require_test_reviews, walk
     from app.evaluation.ranking import RANKING_TITLES, rank
-    from app.files.write import write_table
+    from app.files.write import writable_suffix, write_table
 
+    if predictions:
+        writable_suffix(predictions)
     with progress_bars() as progress:
         read = partial(read_trial, train, test, items, options, progress) if train else None
         trial, stored = _load(read, version, progress)

@@ -17,11 +17,15 @@ _UNSAFE = f"^({NEEDS_PROTECTION})$"
 _TIMES = pl.col(pl.Datetime("us", "UTC")).dt.replace_time_zone(None)
 
 
+def writable_suffix(path: Path) -> str:
+    if (suffix := path.suffix.lower()) in (".xlsx", ".feather", ".json", ".jsonl", ".tsv", ".zip"):
+        raise InvalidInputError(f"{path.name}: end its name with .csv, .csv.gz or .parquet")
+    return suffix
+
+
 def write_table(path: Path, parts: Iterable[pl.DataFrame]) -> int:
     """Write parts with like columns as one file, in the format of its name. Returns the rows."""
-    suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".feather", ".json", ".jsonl", ".tsv", ".zip"):
-        raise InvalidInputError(f"{path.name}: end its name with .csv, .csv.gz or .parquet")
+    suffix = writable_suffix(path)
     with replacing(path) as file:
         if suffix == ".parquet":
             return _write_parquet(file, parts)

@@ -29,6 +29,7 @@ def test_a_model_with_a_posterior_writes_its_interval(local_recall, tmp_path):
 def test_mistakes_get_one_line(local_recall):
     for arguments, cause in {
         ("evaluate", "a.csv", "--model", "irt,pfa", "--predictions", "b.csv"): "a single --model",
+        ("evaluate", "a.csv", "--predictions", "b.xlsx"): "end its name with .csv",
         ("audit", "a.csv", "--report", "a.csv"): "would overwrite",
         ("audit", "a.csv", "--report", "missing/a.html"): "no folder missing",
         ("audit", "a.csv", "--report", "."): "is a folder",

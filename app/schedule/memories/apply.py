@@ -102,7 +102,7 @@ def _learn(table: MemoryTable, new: TableEvents, hold_learners: bool = False) ->
     opening = _unfitted_first_answers(log, stats, new)
     outputs = Outputs(np.empty(len(log) if len(opening) else 0, PREDICTION))
     replayed = replay(table.model, log, before, states, hold_learner=hold_learners, outputs=outputs)
-    advance_review_stats(stats, log, spread_seeds(table.items.name), latest_us, new.due_us)
+    advance_review_stats(stats, log, spread_seeds(table.items.name[rows]), latest_us, new.due_us)
     if len(opening) and new.unfitted_us is not None:
         opening, answers = first_answers(table.model, log, outputs.predictions["recall"], opening)
         stats["first_answer"][log.memories.of_event[opening]] = answers

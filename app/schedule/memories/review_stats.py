@@ -112,7 +112,7 @@ def advance_review_stats(
 ) -> None:
     """Apply a log to its memories' stats, leaving their due times to be set.
 
-    `seeds` go with the catalog, and `latest_us` is each learner's last event before the log.
+    `seeds` go with the stats, and `latest_us` is each learner's last event before the log.
     """
     latest = np.array([_LONG_AGO_US if t is None else t for t in latest_us], np.int64)
     due_us = log.events.time_us if due_us is None else due_us
@@ -159,7 +159,7 @@ def _advance(
                 _count_review(stats, time_us)
             follows_itself = stats["seen"] and previous_us == stats["last_event_us"]
             in_company = time_us - previous_us < SITTING_US and not follows_itself
-            stats["fuzz"] = in_company * scatter(seeds[events.item[row]], stats["reviews"])
+            stats["fuzz"] = in_company * scatter(seeds[memory[row]], stats["reviews"])
             if not stats["seen"]:
                 stats["first_event_us"] = time_us
             stats["seen"], stats["last_event_us"] = True, time_us
