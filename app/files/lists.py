@@ -19,7 +19,7 @@ Settings = dict[str, dict[str, Any]]
 """By name, with only what the table gives: an empty cell leaves a setting as it is."""
 Note = Callable[[str], None]
 
-_LISTS = {"tags", "cohorts", "enrolled_tags", "requires", "days_off"}
+_LISTS = {"tags", "cohorts", "enrolled_tags", "left_tags", "requires", "days_off"}
 _OTHER_NAMES = {"cohorts": ["cohort"], "requires": ["prerequisites", "prerequisite"]}
 
 
@@ -34,6 +34,7 @@ class _Item(BaseModel):
 class _User(BaseModel):
     cohorts: list[Name] | None = Field(None, max_length=100)
     enrolled_tags: list[Tag] | None = Field(None, max_length=1000)
+    left_tags: list[Tag] | None = Field(None, max_length=1000)
     timezone: TimeZone | None = None
     rollover_hour: int | None = Field(None, ge=0, le=23)
 

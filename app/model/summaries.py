@@ -22,6 +22,8 @@ from app.model.tags import fresh_questions, tag_curves
 MASTERY_RECALL = 0.85
 # So that a few lucky answers, or a good name earned on other tags, are not enough.
 MASTERY_LOW = 0.65
+# Anyone knows a card whose answer they have just been shown, so a lesson must also last.
+MUST_LAST_US, _LASTING_RECALL = MICROSECONDS_PER_DAY, 0.8
 RETENTION_DAYS = 7
 # An allowance, in log-odds, for error in the shared parameters and in the model's own shape.
 _MISFIT = 0.1
@@ -37,9 +39,10 @@ class Estimate(NamedTuple):
     high: float
 
 
-def is_mastered(mastery: Estimate) -> Any:
-    """Its fields may be arrays."""
-    return (mastery.value >= MASTERY_RECALL) & (mastery.low >= MASTERY_LOW)
+def is_mastered(mastery: Estimate, lasting: float = 1.0) -> Any:
+    """Its fields may be arrays. `lasting` is a lesson's mean recall after `MUST_LAST_US`."""
+    is_known = (mastery.value >= MASTERY_RECALL) & (mastery.low >= MASTERY_LOW)
+    return is_known & (lasting >= _LASTING_RECALL)
 
 
 def mean_recalls(doubt: Doubt, recall: Floats, groups: Groups) -> list[Estimate]:

@@ -160,18 +160,43 @@ def test_whoever_rightly_answers_all_that_the_queue_asks_on_a_skill_is_done(api,
     assert school.members()[user]["status"] == "done"
 
 
-@pytest.mark.parametrize("size", [12, 240], ids=["all asked", "most skipped"])
-def test_a_placement_test_covers_what_it_lets_them_skip(api, user, size):
-    school = make_class(api, user, size)
-    school.assign()
-    for item in school.items[:: -size // 12]:
-        api.record(user=user, item=item, result=1, placement=True, id=item)
+def test_a_placement_test_covers_what_it_asked_and_the_queue_asks_the_rest(api, user):
+    school = make_class(api, user, 30)
+    school.assign(1)
+    for item in school.items[1::2]:
+        api.record(user=user, item=item, result=1, placement=True)
     member = school.members()[user]
-    assert (member["status"], member["covered"]) == ("done", 1)
-    assert abs(moment(member["completed_at"]) - datetime.now(UTC)) < timedelta(minutes=5)
+    assert (member["status"], member["covered"]) == ("not_started", 0.5)
+    assert api.read(f"/v1/cohorts/{user}")["members"][0]["at_risk"] == []
+    asked = api.read("/v1/queue", user=user)["items"]
+    assert {(e["item"], e["quiz_type"]) for e in asked} >= {
+        (item, "recall") for item in school.items[::2]
+    }
+
+    for item in school.items[::2]:
+        api.record(user=user, item=item, result=1, placement=True, id=item)
+    assert school.members()[user]["status"] == "done"
     api.undo(user, item)
-    api.undo(user, school.items[-1])
     assert school.members()[user]["status"] != "done"
+
+
+def test_its_date_sets_the_pace_of_what_it_requires_whatever_the_token_says(
+    api, school, user, phone
+):
+    basics = [f"{user}-basic-{n}" for n in range(60)]
+    api.change("/v1/items", items=[{"item": item, "tags": [f"{user}-basics"]} for item in basics])
+    api.change(f"/v1/tags/{user}", requires=[f"{user}-basics"])
+    school.assign(1)
+    phone.change(f"/v1/users/{user}", policy={"new_per_day": 0})
+    assert [e["item"] for e in api.read("/v1/queue", user=user, limit=99)["items"]] == basics
+    assert [each["new_count"] for each in api.read("/v1/due", cohort=user)["users"]] == [60]
+
+
+def test_a_reset_hides_no_misses_from_the_teacher(api, school, user, phone):
+    school.work(user, [-5, -3, -1], result=0)
+    for item in school.items:
+        phone.record(user=user, item=item, action="reset")
+    assert api.read(f"/v1/cohorts/{user}")["members"][0]["at_risk"] == ["struggling"]
 
 
 def test_a_holiday_is_neither_absence_nor_a_slow_pace(api, user):

@@ -1,7 +1,7 @@
 """Skills, prerequisites, the order of new items, and where a placement test leaves a learner."""
 
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import pytest
 
@@ -287,6 +287,66 @@ def test_a_lesson_opens_on_mastery_and_is_not_locked_again(student):
     student.answer(second[0])
     student.day = 3000
     assert student.offered(tag=student.tag("l1")) == second
+
+
+@pytest.mark.parametrize("results", [[None] * 6, [1, 0, 0] * 2, [1, 1, 0] * 2], ids=str)
+def test_a_lesson_is_not_mastered_by_having_just_been_shown_its_answers(student, results):
+    student.items("next", 3)
+    student.set(next=["first"])
+    student.enrol("next")
+    for item, result in zip(student.items("first", 6), results, strict=True):
+        student.answer(item, result, quiz_type="study" if result is None else "recall")
+    assert student.queue()["blocked_by"] == [student.tag("first")]
+
+
+def test_a_learner_who_keeps_nothing_overnight_gets_no_further_lessons(student):
+    lessons = [student.items(name, 10) for name in "abcd"]
+    student.set(b=["a"], c=["b"], d=["c"])
+    student.enrol("d", new_per_day=10)
+    met = set()
+    for day in range(4):
+        student.day, today = day, set()
+        for _ in range(2):  # the second is for retries
+            while entries := student.queue(limit=1)["items"]:
+                item, quiz_type = entries[0]["item"], entries[0]["quiz_type"]
+                result = None if quiz_type == "study" else int(item in today)
+                student.answer(item, result, quiz_type=quiz_type)
+                today.add(item)
+            student.day += 11 * MINUTE
+        met |= today
+    assert met == {*lessons[0]}
+
+
+def test_a_better_grade_gives_a_skill_longer(maths):
+    maths.sit()
+    answers = maths.read("preview", item=maths.tag("a-9"), at=at(3))["answers"]
+    assert all(worse["due_at"] < better["due_at"] for worse, better in pairwise(answers))
+
+
+def test_a_weak_skill_comes_daily_in_the_week_before_a_deadline(student):
+    student.items("a", 99)
+    student.set(skill=True, a=[])
+    student.enrol("a", deadline=at(30.5))
+    results, days = cycle([0, 1, 1, 0, 1]), []
+    for day in range(31):
+        student.day = 1.001 * day
+        days += [day] * bool(student.sit(lambda _: next(results)))
+    assert days[-7:] == [*range(24, 31)]
+    assert len(days) < 16
+
+
+def test_reviews_do_not_take_the_time_for_a_new_cards_first_test(student):
+    for item in student.items("old", 100):
+        student.answer(item, duration_ms=8000)
+    student.items("new", 30)
+    student.enrol("old", "new", daily_minutes=5, deadline=at(20))
+    student.day, asked = 10, []
+    while entries := student.queue(limit=1)["items"]:
+        asked.append(quiz_type := entries[0]["quiz_type"])
+        result = None if quiz_type == "study" else 1
+        student.answer(entries[0]["item"], result, quiz_type=quiz_type, duration_ms=8000)
+    new = student.read("memories", tag=student.tag("new"))["memories"]
+    assert sum(memory["reviews"] for memory in new) == asked.count("study") > 1
 
 
 def test_a_position_puts_a_late_item_in_its_lesson(student):

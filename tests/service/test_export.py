@@ -121,6 +121,7 @@ def test_exported_memories_are_those_that_the_api_gives(fresh_api, service, tmp_
 def test_users_come_with_their_settings_arms_and_earlier_names(fresh_api, service, tmp_path):
     fresh_api.record(**review(user="guest"))
     settings = {"timezone": "Asia/Tokyo", "rollover_hour": 2, "cohorts": ["7b", "choir"]}
+    settings |= {"enrolled_tags": ["french"], "left_tags": ["latin"]}
     fresh_api.change("/v1/users/ana", **settings)
     fresh_api.post("/v1/merges", json={"user": "guest", "into": "ana"})
     fresh_api.change("/v1/experiments/e", arms={"a": {"external": True}, "b": {"policy": {}}})

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.model.doubt import Doubt, Groups
 from app.model.predict import scheduled_curves
-from app.model.summaries import is_mastered, mean_recalls
+from app.model.summaries import MUST_LAST_US, is_mastered, mean_recalls
 from app.schedule.course.syllabus import Syllabus
 from app.schedule.memories.memory_table import MemoryTable
 from app.schedule.policies.rules import Mask, Rows
@@ -56,6 +56,8 @@ def locks_of(
 def _is_mastered(syllabus: Syllabus, table: MemoryTable, units: Rows, now_us: int) -> bool:
     """As the learner's mastery of a lesson is reported, unseen cards included."""
     cards = table.of_items(syllabus.units.take(units))
-    recall = cards.recall(cards.present_curves(), now_us)
+    curves = cards.present_curves()
+    recall, lasting = (cards.recall(curves, at_us) for at_us in (now_us, now_us + MUST_LAST_US))
     doubt = Doubt.of(table.model, table.learners[0].state, cards.catalog, cards.states, now_us)
-    return bool(is_mastered(mean_recalls(doubt, recall, Groups.whole(len(units)))[0]))
+    [mastery] = mean_recalls(doubt, recall, Groups.whole(len(units)))
+    return bool(is_mastered(mastery, float(lasting.mean())))

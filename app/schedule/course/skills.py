@@ -77,7 +77,11 @@ def _fill(
         if at == len(skills) or skills[at].id != ids[row]:
             continue
         skill = skills[at]
-        stats.known_before, stats.placed = skill.known_before, skill.placed
+        stats.known_before, stats.placed, stats.grade = (
+            skill.known_before,
+            skill.placed,
+            skill.grade,
+        )
         stats.seen, stats.reviews = skill.answers > 0, skill.answers
         stats.streak = min(skill.streak, 1)  # a run earns a card its wait, but not a skill
         stats.first_event_us, stats.last_event_us = skill.first_us, skill.last_us

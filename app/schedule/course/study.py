@@ -28,6 +28,7 @@ class Study(NamedTuple):
     in_the_way: Rows = _NO_ROWS  # of something new, so they are practised daily, due or not
     locks: Locks = Locks(_NO_TAGS, _NO_TAGS)
     is_locked: bool = False  # some course has nothing new to give until a lock opens
+    is_spare: bool = False  # the new ones are only checks, which no deadline calls for
     skipped: Mask = _NO_TAGS  # by the syllabus's units
 
 
@@ -45,6 +46,9 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
     unmet &= syllabus.wanted
     study = Study(table, _NO_TAGS, _NO_ROWS)
     is_open, locked = unmet & ~skipped, np.zeros(count, bool)
+    if is_placed and (assigned := table.learners[0].assigned):  # all of which is to be asked
+        was_asked = (row >= 0) & table.stats["placed"][row]
+        is_open |= unmet & ~was_asked & syllabus.having(frozenset(assigned))
     if syllabus.tags:
         locks = locks_of(syllabus, table, row, skipped, now_us)
         locked = is_open & syllabus.opens_with.any_by_start(locks.locked, count)
@@ -56,12 +60,10 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
         held = row[syllabus.has.any_by_start(locks.in_the_way, count) & (row >= 0)]
         study = study._replace(in_the_way=held[_needs_practice(table.take(held), now_us)])
 
-    is_needed = syllabus.having(
-        frozenset(table.policies.deadlines_ahead(table.learners[0], now_us))
-    )
+    is_needed = syllabus.having(table.policies.needed_by_deadlines(table.learners[0], now_us))
     new = _next_units(table, syllabus, track, is_open, is_needed, met_today)
     if is_placed:
-        stats, spare = table.stats.take(rows), np.flatnonzero(unmet & skipped)
+        stats, spare = table.stats.take(rows), np.flatnonzero(unmet & ~is_open & ~locked)
         since = stats["first_event_us"] >= stats["created_us"][stats["placed"]].min(initial=now_us)
         checked, met = np.bincount(~skipped[units[stats["seen"] & since]], minlength=2).tolist()
         new = with_checks(new, spare, syllabus.units.id, met, checked)
@@ -72,6 +74,7 @@ def to_study(table: MemoryTable, syllabus: Syllabus, day_start_us: int, now_us: 
             ]
         if not len(new):
             new = in_any_order(spare, syllabus.units.id)[: _largest_cap(table)]
+            study = study._replace(is_spare=True)
     held_back = (locked & is_needed).nonzero()[0]
     missing = np.concatenate([new, held_back])
     if len(missing := missing[row[missing] < 0]):

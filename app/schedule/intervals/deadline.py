@@ -7,9 +7,10 @@ import numpy as np
 
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
+from app.model.summaries import MASTERY_RECALL
 from app.schedule.intervals.policy_curves import PolicyCurves
 
-EVE_BEGINS_DAYS = 1.5
+LAST_WEEK_DAYS, EVE_BEGINS_DAYS = 7.0, 1.5
 _EVE_DAYS = 1.0
 LEAST_GAIN = 0.01  # in recall on the date, for a last review to be worth making
 _LEAST_DAYS_LEFT = 1 / 24
@@ -27,9 +28,15 @@ def deadline_days(memories: PolicyCurves, deadline_us: int, usual_days: Floats) 
     needs_it = (gain >= LEAST_GAIN) | (usual_days < left_days)
     wanted = needs_it & (left_days > EVE_BEGINS_DAYS)  # a review on the eve is the last
     barely_learnt = (memories.stats["reviews"] <= 1) & (left_days > _LEAST_DAYS_LEFT)
-    return np.where(
+    days = np.where(
         wanted | barely_learnt, np.minimum(usual_days, left_days - lead_days), usual_days
     )
+    if (is_skill := memories.stats["is_skill"]).any():
+        # One question adds little to a skill, so a weak one needs more than a last review.
+        is_weak = is_skill & (memories.recall_after(left_days) < MASTERY_RECALL)
+        daily = np.maximum(left_days - LAST_WEEK_DAYS, lead_days)
+        days = np.where(is_weak & (left_days > _LEAST_DAYS_LEFT), np.minimum(days, daily), days)
+    return days
 
 
 def last_review_gain(

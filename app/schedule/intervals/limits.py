@@ -65,9 +65,9 @@ def limit_growth(
         else:
             aim = 1 + _GRADE_AIM * (int(grade == EASY) - int(grade == HARD))
             days, reason = intervals[row] * aim, Reason.TARGET
-            least_days = max(least_days, _earned_days(stats) * by_grade)
-        if days < least_days:
-            days, reason = least_days, Reason.OUT_OF_REACH
+            least_days = max(least_days, _earned_days(stats))
+        if days < least_days * by_grade:
+            days, reason = least_days * by_grade, Reason.OUT_OF_REACH
 
         share = limits.spread * np.float64(stats.fuzz)
         spread = days + share * min(max(days - _UNSPREAD_DAYS, 0.0), _LONGEST_SPREAD_DAYS)

@@ -26,6 +26,7 @@ SKILL_STATS = np.dtype(
         ("answers", "<i4"),
         ("streak", "<i4"),
         ("known_before", "i1"),  # as in a memory's stats
+        ("grade", "i1"),  # of the last answer that tested it
         ("misses_today", "i1"),
         ("rests", "i1"),  # days in a row on which it had to be set aside
         ("is_open", "?"),  # it calls for another question
@@ -101,6 +102,7 @@ def _advance(
                 skill.placed = True
             elif is_tested:
                 _count(skill, events.time_us[n], passed, _RUN + (floors[n] > _GUESSABLE))
+                skill.grade = events.grade[n]
             elif passed:  # it had a share in the answer, which puts its review off by half
                 skill.gap_start_us += (events.time_us[n] - skill.gap_start_us) // 2
             if skill.answers and events.kind[n] == Kind.REVIEW:

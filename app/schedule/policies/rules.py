@@ -94,6 +94,11 @@ class SharedPolicies:
         tags = None, *self.tags_setting("deadline", learner)
         return tuple(tag for tag in tags if self.policy(learner, tag).deadline_after(now_us))
 
+    def needed_by_deadlines(self, learner: Learner, now_us: int) -> frozenset[str | None]:
+        """The same, with the tags that those require."""
+        ahead = self.deadlines_ahead(learner, now_us)
+        return frozenset(ahead).union(self.with_required(filter(None, ahead)))
+
     def has_usual_cap(self, learner: Learner, tag: str | None) -> bool:
         """Whether `new_per_day` is left at its default."""
         layers = self.by_tag.get(tag or "", {}), learner.settings_on(tag)

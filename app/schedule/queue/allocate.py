@@ -15,10 +15,10 @@ class Tier(IntEnum):
     """Kinds of work, most pressing first."""
 
     RETRY = 0  # missed today
-    NEEDED = 1  # a new item that a deadline calls for today
-    UNFINISHED = 2  # missed in a sitting that ended before its retry
-    REVIEW = 3
-    FIRST_TEST = 4  # of an item that was met today by studying it
+    FIRST_TEST = 1  # of an item that was met today by studying it, when its time was set aside
+    NEEDED = 2  # a new item that a deadline calls for today
+    UNFINISHED = 3  # missed in a sitting that ended before its retry
+    REVIEW = 4
     NEW = 5
     CAN_WAIT = 6  # a review that is worth less than a new item
     SPARE = 7  # adds next to nothing: early for a deadline, or skipped by a placement test

@@ -20,10 +20,10 @@ from app.schedule.memories.review_stats import (
     scatter,
 )
 from app.schedule.policies.policy import Costs, Policy
-from app.schedule.policies.rules import Rows
+from app.schedule.policies.rules import Rows, Rules
 from app.schedule.queue.allocate import Candidates, Tier
 from app.schedule.queue.budgets import RANKING_US, DailyBudgets
-from app.schedule.queue.run_up import can_wait, new_items_needed
+from app.schedule.queue.run_up import can_wait, new_items_needed, rules_with_prerequisites
 from app.schedule.worth.reading import Reviews, new_item_worth, review_worth
 from app.schedule.worth.tables import tables_of
 
@@ -42,7 +42,8 @@ def by_priority(
     those `waiting` for a sibling or a lock only set the pace.
     """
     now_us, rows = budgets.now_us, candidates["row"]
-    by_policy = _by_nearest_deadline(table, rows, now_us)
+    rules = rules_with_prerequisites(table, budgets)
+    by_policy = _by_nearest_deadline(rules, rows, now_us)
     nearest_us = min((each.deadline_after(now_us) or NEVER_US for each, _ in by_policy), default=0)
     is_new, deadline_us = candidates["is_new"], candidates["deadline_us"]
     is_skill = table.stats["is_skill"][rows]
@@ -63,7 +64,8 @@ def by_priority(
                 _weigh_reviews(table, policy, own_costs, candidates, of_kind, now_us)
         _place_reviews(candidates, old, table.stats, new_worth, spaced, budgets.bounds_us[0])
         if policy.deadline_after(now_us) and len(new := new[candidates["tier"][new] == Tier.NEW]):
-            needed = new[new_items_needed(table, budgets, policy, rows[new], waiting)]
+            cover = rules.covers[rules.policies.index(policy)]
+            needed = new[new_items_needed(table, budgets, policy, cover, rows[new], waiting)]
             candidates["tier"][needed] = Tier.NEEDED
             if not can_wait(budgets, policy, len(new), nearest_us):
                 deadline_us[needed] = nearest_us
@@ -73,9 +75,9 @@ def by_priority(
     return candidates.take(np.lexsort(keys))
 
 
-def _by_nearest_deadline(table: MemoryTable, rows: Rows, now_us: int) -> list[tuple[Policy, Rows]]:
+def _by_nearest_deadline(rules: Rules, rows: Rows, now_us: int) -> list[tuple[Policy, Rows]]:
     """Each policy, with the positions in `rows` for which none has a nearer deadline."""
-    policies, covers = table.rules
+    policies, covers = rules
     if len(policies) == 1:
         return [(policies[0], np.arange(len(rows)))]
     order = np.argsort(
@@ -101,7 +103,8 @@ def _weigh_reviews(
         memories = PolicyCurves(table.model, policy, curves, stats)
         lead_days = (deadline_us - now_us) / MICROSECONDS_PER_DAY
         gain = last_review_gain(memories, memories.days_to(deadline_us), lead_days)
-        candidates["tier"][own[(gain < LEAST_GAIN) & (stats["due_us"] > at_us)]] = Tier.SPARE
+        is_early = (stats["due_us"] > at_us) & (candidates["tier"][own] == Tier.REVIEW)
+        candidates["tier"][own[is_early & (gain < LEAST_GAIN)]] = Tier.SPARE
         worth = gain / seconds if is_eve(deadline_us, now_us) else worth
     candidates["worth"][own], candidates["seconds"][own] = worth, seconds
 

@@ -35,7 +35,7 @@ class Allocation(NamedTuple):
         return self.candidates.compress(self.day == 0)
 
     def now(self) -> Candidates:
-        """The queue. First tests have their room before new items, but are listed after them."""
+        """The queue. First tests have their room before the rest, but are listed last."""
         is_offered = self.candidates["offered_us"] <= self.budgets.now_us
         queue = self.candidates.compress((self.day == 0) & is_offered)
         order: Rows = (queue["tier"] == Tier.FIRST_TEST).argsort(kind="stable")
@@ -95,7 +95,7 @@ def allocate_days(
     new, waiting = study.new[~waits[study.new]], study.new[waits[study.new]]
     candidates = _candidates(stats, table.items.group, rows, new, offered_us, now_us)
     candidates["tier"][: len(rows)][untested[rows]] = Tier.FIRST_TEST
-    if len(study.checks) == len(study.new):  # likely to be known, so no deadline calls for them
+    if study.is_spare:
         candidates["tier"][len(rows) :] = Tier.SPARE
     candidates = by_priority(table, budgets, candidates, np.append(waiting, study.locked))
     if until_us is not None:

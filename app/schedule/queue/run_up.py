@@ -7,21 +7,38 @@ from numpy.typing import NDArray
 
 from app.model.log import MICROSECONDS_PER_DAY
 from app.schedule.course.syllabus import one_of_each_group
-from app.schedule.intervals.deadline import EVE_BEGINS_DAYS, is_eve
+from app.schedule.intervals.deadline import EVE_BEGINS_DAYS, LAST_WEEK_DAYS, is_eve
 from app.schedule.memories.memory_table import NO_GROUP, MemoryTable
 from app.schedule.memories.review_stats import NEVER_US
 from app.schedule.policies.days_off import study_days
 from app.schedule.policies.policy import Policy
-from app.schedule.policies.rules import Rows
+from app.schedule.policies.rules import Mask, Rows, Rules
 from app.schedule.queue.budgets import DailyBudgets, met_since
 
 _SHARE_FOR_NEW_ITEMS = 2 / 3  # of the days left; the rest let the last ones be reviewed
-_LAST_WEEK_DAYS = 7.0
 _SLACK = 1.7  # room in the final stretch for misses and for second looks
 
 
+def rules_with_prerequisites(table: MemoryTable, budgets: DailyBudgets) -> Rules:
+    """A tag's deadline also sets the pace of new items in the tags that it requires."""
+    rules, shared, learner = table.rules, table.policies, table.learners[0]
+    for tag in filter(shared.requires.get, shared.tags_setting("deadline", learner)):
+        policy = shared.policy(learner, tag)
+        if policy.deadline_after(budgets.now_us) and policy in rules.policies:
+            is_new = ~table.stats["seen"] | met_since(table, budgets.bounds_us[0])
+            rules = rules._replace(covers=rules.covers.copy())
+            required = table.items.having(shared.with_required([tag]))
+            rules.covers[rules.policies.index(policy)] |= is_new & required
+    return rules
+
+
 def new_items_needed(
-    table: MemoryTable, budgets: DailyBudgets, policy: Policy, offered: Rows, waiting: Rows
+    table: MemoryTable,
+    budgets: DailyBudgets,
+    policy: Policy,
+    cover: Mask,
+    offered: Rows,
+    waiting: Rows,
 ) -> Rows:
     """The positions in `offered` that must be met today, for all unseen items to be met in time.
 
@@ -29,7 +46,6 @@ def new_items_needed(
     """
     if (deadline_us := policy.deadline_after(budgets.now_us)) is None:
         return offered[:0]
-    cover = table.rules.covers[table.rules.policies.index(policy)]
     met_today = int(np.count_nonzero(cover & met_since(table, budgets.bounds_us[0])))
     count = len(offered) + int(np.count_nonzero(cover[waiting])) + met_today
     left_days = float(study_days(policy.off, int(budgets.bounds_us[0]), deadline_us))
@@ -72,8 +88,8 @@ def early_window(
             from_us, until_us = np.full(len(table), NEVER_US), np.zeros(len(table), np.int64)
         waiting = cover & (stats["due_us"] < deadline_us)
         seconds = waiting.sum() * budgets.pace.costs(policy.costs).pass_seconds
-        stretch_days = max(_SLACK * seconds / (60 * policy.daily_minutes), _LAST_WEEK_DAYS)
-        lead_days = np.where(waiting, stretch_days, _LAST_WEEK_DAYS)
+        stretch_days = max(_SLACK * seconds / (60 * policy.daily_minutes), LAST_WEEK_DAYS)
+        lead_days = np.where(waiting, stretch_days, LAST_WEEK_DAYS)
         start_us = np.maximum(
             deadline_us - (lead_days * MICROSECONDS_PER_DAY).astype(np.int64),
             stats["last_event_us"] + int(policy.min_interval_days * MICROSECONDS_PER_DAY),

@@ -11,6 +11,7 @@ from app.errors import UnavailableError
 from app.events.times import now_us
 from app.model.kernels.compiled import Floats
 from app.model.log import MICROSECONDS_PER_DAY
+from app.model.summaries import MUST_LAST_US
 from app.schedule.course.skills import skill_table
 from app.schedule.memories.memory_table import ItemColumns, MemoryTable
 from app.schedule.memories.review_stats import SITTING_US
@@ -23,7 +24,6 @@ from app.store.users import accounts, assignments
 from app.store.users.assignments import Assignment, Completion
 
 _LATELY_US = 7 * MICROSECONDS_PER_DAY
-_MUST_LAST_US = MICROSECONDS_PER_DAY  # anyone knows an answer that they have just been shown
 
 
 def current(among: Iterable[Assignment]) -> list[Assignment]:
@@ -31,17 +31,11 @@ def current(among: Iterable[Assignment]) -> list[Assignment]:
     return [work for work in among if work.due_us > now_us() - _LATELY_US]
 
 
-def memories_of(context: Context, items: ItemColumns) -> MemoryTable:
-    """A row for each, seen or not. A skill's has its counts, and a fresh question's curve.
-
-    What a placement test lets them skip is as good as asked in it.
-    """
-    table = (own := context.learner.table).of_items(items)
+def memories_of(learner: LoadedLearner, items: ItemColumns) -> MemoryTable:
+    """A row for each, seen or not. A skill's has its counts, and a fresh question's curve."""
+    table = (own := learner.table).of_items(items)
     if len(skills := np.flatnonzero(items.id < 0)):
         table.stats.put(skills, skill_table(own, items.take(skills)).stats)
-    if own.stats["placed"].any():
-        skipped = context.syllabus().units.id[context.to_study().skipped]
-        table.stats["placed"] |= np.isin(items.id, skipped)
     return table
 
 
@@ -84,7 +78,7 @@ def _judged(context: Context, work: Assignment, kept: Completion | None) -> Comp
         if is_old or kept.time_us in np.append(answers["time_us"], placed_us):  # so not undone
             return kept
     items, met = context.units(work.tags), learner.table.items
-    table = memories_of(context, items)
+    table = memories_of(learner, items)
     if not len(stats := table.stats) or not is_covered(stats).all():
         return None
     times_us = answers["time_us"][np.isin(answers["item_id"], met.id[met.having(work.tags)])]
@@ -95,12 +89,12 @@ def _judged(context: Context, work: Assignment, kept: Completion | None) -> Comp
     if kept and kept.answers == times_us.searchsorted(kept.time_us, "right"):  # none came late
         first = max(first, ends_us.searchsorted(kept.time_us, "right"))
     for end_us, then in _states_at(context, ends_us[first:].tolist()):
-        own = memories_of(context._replace(learner=then, at_us=end_us), items)
-        score = recall_when_due(own, work, end_us + _MUST_LAST_US).mean()
+        own = memories_of(then, items)
+        score = recall_when_due(own, work, end_us + MUST_LAST_US).mean()
         if is_covered(own.stats).all() and score >= work.goal:
             return Completion(True, end_us, 0)
     # A new model, a new date or other answers may have raised the score since.
-    score = recall_when_due(table, work, max(context.at_us, times_us[-1] + _MUST_LAST_US)).mean()
+    score = recall_when_due(table, work, max(context.at_us, times_us[-1] + MUST_LAST_US)).mean()
     return Completion(bool(score >= work.goal), int(times_us[-1]), len(times_us))
 
 

@@ -48,10 +48,10 @@ class AssignmentReport(AssignmentView):
 
 def standing(context: Context, work: Assignment, completed_us: int | None) -> AssignedMember:
     learner, at_us = context.learner, context.at_us
-    table = memories_of(context, context.units(work.tags))
+    table = memories_of(learner, context.units(work.tags))
     recall, stats, size = recall_when_due(table, work, at_us), table.stats, max(len(table), 1)
     last_us = max(stats["last_event_us"][stats["seen"]].tolist(), default=None)
-    is_begun = last_us is not None or stats["placed"].any()
+    is_begun = last_us is not None or (len(table) and stats["placed"].all())
     status: Status = "done" if completed_us else "behind" if is_begun else "not_started"
     projected = None
     if status == "behind" and at_us < work.due_us:

@@ -57,7 +57,7 @@ class CohortQuery(MemberPage):
 @dataclass
 class Member:
     user: str
-    last_event_at: Annotated[TimeOut | None, about("Their last review or study.")]
+    last_event_at: Annotated[TimeOut | None, about("Their last answer or study.")]
     items_seen: int
     items_known: Annotated[float, about("The sum of recall now over the items seen.")]
     mean_recall: Annotated[float | None, about("Over the items seen; null if there are none.")]
@@ -150,7 +150,9 @@ def _progress(
     learner, at_us = context.learner, context.at_us
     table, items, stats = learner.table, learner.table.items, learner.table.stats
     wanted = items.having(tags) if tags else np.ones(len(stats), bool)
-    times_us = stats["last_event_us"][wanted & stats["seen"]]
+    was_studied = stats["first_event_us"] != 0  # if only before a reset
+    times_us = np.where(was_studied, stats["last_event_us"], stats["created_us"])
+    times_us = times_us[wanted & (was_studied | stats["placed"])]
     wanted &= still_studied(items, learner.profile)
     seen, timed = np.flatnonzero(wanted & stats["seen"]), context.with_skills()
     due_us = timed.stats["due_us"][context.syllabus(tags).wants(timed.items)]

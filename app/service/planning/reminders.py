@@ -139,7 +139,8 @@ def _offered_and_due(context: Context, count_new: bool) -> tuple[int, int, int]:
     """Without what is offered only because the learner is there anyway."""
     study = context.to_study()._replace(in_the_way=np.empty(0, np.intp))
     allocation = allocate_days(study, context.budgets(study.table, days=1), tests=False)
-    offered, ahead = allocation.now(), context.deadlines_ahead()
-    new = study.table.items.take(offered["row"][offered["is_new"]])
-    is_counted = new.having([*filter(None, ahead)]) | count_new | (None in ahead)
+    offered, table = allocation.now(), study.table
+    needed = table.policies.needed_by_deadlines(table.learners[0], context.at_us)
+    new = table.items.take(offered["row"][offered["is_new"]])
+    is_counted = new.having(needed) | count_new | (None in needed)
     return len(offered) - len(new.id), int(is_counted.sum()), allocation.due_count

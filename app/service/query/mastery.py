@@ -9,7 +9,7 @@ import numpy as np
 from app.model.doubt import Doubt, Groups
 from app.model.items import Items
 from app.model.kernels.compiled import Floats
-from app.model.summaries import is_mastered, mean_recalls
+from app.model.summaries import MUST_LAST_US, is_mastered, mean_recalls
 from app.schedule.memories.memory_table import ItemColumns
 from app.service.schemas import Estimate, about
 from app.service.state.context import Context
@@ -17,7 +17,9 @@ from app.service.state.context import Context
 
 @dataclass
 class TagMastery(Estimate):
-    mastered: Annotated[bool, about("The chance is 85% or more, and its interval is above 65%.")]
+    mastered: Annotated[
+        bool, about("85% or more, with the interval above 65%; for cards, also 80% a day later.")
+    ]
 
 
 class TagQuestions(NamedTuple):
@@ -47,8 +49,12 @@ class TagQuestions(NamedTuple):
         if not self.tags:
             return {}, np.empty(0)
         asked, at_us = context.learner.table.of_items(self.items), context.at_us
-        recall = asked.recall(asked.present_curves(self.effects), at_us)
+        recall = asked.recall(curves := asked.present_curves(self.effects), at_us)
+        later = np.where(self.items.id < 0, 1, asked.recall(curves, at_us + MUST_LAST_US))
+        lasting = (self.groups.sums(later) / np.diff(self.groups.start)).tolist()
         state = context.learner.state
         doubt = Doubt.of_items(asked.model, state, self.effects, asked.states, at_us)
-        found = sorted(zip(self.tags, mean_recalls(doubt, recall, self.groups), strict=True))
-        return {tag: TagMastery(*own, is_mastered(own)) for tag, own in found}, recall
+        found = sorted(
+            zip(self.tags, mean_recalls(doubt, recall, self.groups), lasting, strict=True)
+        )
+        return {tag: TagMastery(*own, is_mastered(own, kept)) for tag, own, kept in found}, recall

@@ -4,6 +4,7 @@ import { chart, dot, evenly, legend, line, recallAxis } from "./chart.js";
 import { empty, svg } from "./dom.js";
 import { DAY, date, moment, percent } from "./format.js";
 
+const LABEL_WIDTH = 26;
 const DOTS = { passed: "", missed: "warm", studied: "hollow", reset: "plain" };
 
 const outcome = ({ action, result }) => (action ? "reset" : result == null ? "studied" : result >= 0.5 ? "passed" : "missed");
@@ -23,17 +24,22 @@ export function curveChart(curve, before = null) {
 
   const marks = (x, y) => {
     const placed = (part) => part.map(({ time, recall }) => [x(time), y(recall)]);
-    const upright = (time, kind, text, height) => time >= low && time <= high && [
-      svg("line", { class: kind, x1: x(time), x2: x(time), y1: y(1), y2: y(up.low) }),
-      svg("text", { x: Math.min(x(time) + 4, x(high) - 26), y: y(up.low) - height }, text),
-    ];
+    const due = Date.parse(curve.due_at);
+    const upright = (time, kind, text, height, other) => {
+      const room = x(other) - x(time);
+      const shift = room > 0 && room < LABEL_WIDTH + 4 ? -LABEL_WIDTH - 2 : 4; // clear of the other line
+      return time >= low && time <= high && [
+        svg("line", { class: kind, x1: x(time), x2: x(time), y1: y(1), y2: y(up.low) }),
+        svg("text", { x: Math.min(x(time) + shift, x(high) - LABEL_WIDTH), y: y(up.low) - height }, text),
+      ];
+    };
     const past = points.filter(({ time }) => time <= now);
     const mark = (event) =>
       dot(DOTS[outcome(event)], x(event.time), y(event.recall), `${moment(event.time)}: ${outcome(event)} at ${percent(event.recall)}`, 4);
     return [
       svg("polygon", { class: "band", points: [[x(low), y(up.low)], ...placed(points), [x(high), y(up.low)]].join(" ") }),
-      upright(now, "guide", "now", 20),
-      curve.due_at && upright(Date.parse(curve.due_at), "due", "due", 6),
+      upright(now, "guide", "now", 20, due),
+      upright(due, "due", "due", 6, now),
       line("line before", placed(older)),
       line("line", placed(past)),
       line("line future", placed(points.slice(Math.max(past.length - 1, 0)))),
