@@ -35,11 +35,12 @@ class Allocation(NamedTuple):
         return self.candidates.compress(self.day == 0)
 
     def now(self) -> Candidates:
-        """The queue. First tests have their room before the rest, but are listed last."""
+        """The queue. First tests have their room before the rest, but follow new items."""
         is_offered = self.candidates["offered_us"] <= self.budgets.now_us
         queue = self.candidates.compress((self.day == 0) & is_offered)
-        order: Rows = (queue["tier"] == Tier.FIRST_TEST).argsort(kind="stable")
-        return queue.take(order)
+        places, is_test = np.arange(len(queue)), queue["tier"] == Tier.FIRST_TEST
+        places[is_test] = places[is_test | queue["is_new"]].max(initial=0) + 1
+        return queue.take((2 * places - is_test).argsort(kind="stable"))
 
     def why_empty(self) -> tuple[EmptyReason, int | None]:
         """Why nothing is offered now, and when something will be if the learner only waits."""
