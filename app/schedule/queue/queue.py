@@ -40,7 +40,8 @@ class Allocation(NamedTuple):
         queue = self.candidates.compress((self.day == 0) & is_offered)
         places, is_test = np.arange(len(queue)), queue["tier"] == Tier.FIRST_TEST
         places[is_test] = places[is_test | queue["is_new"]].max(initial=0) + 1
-        return queue.take((2 * places - is_test).argsort(kind="stable"))
+        order: Rows = (2 * places - is_test).argsort(kind="stable")
+        return queue.take(order)
 
     def why_empty(self) -> tuple[EmptyReason, int | None]:
         """Why nothing is offered now, and when something will be if the learner only waits."""
