@@ -50,6 +50,8 @@ def export(
         raise InvalidInputError("--since is for events: every memory's recall changes with time")
     if users and (memories or since is not None):
         raise InvalidInputError("--users goes with neither --memories nor --since")
+    if removed and (user or memories or users):
+        raise InvalidInputError("--removed goes only with an export of all users' events")
     if removed and (since or 0) < now_us() - KEPT_DAYS * MICROSECONDS_PER_DAY:
         raise InvalidInputError(
             f"--removed needs a --since in the last {KEPT_DAYS} days; or else export all afresh"

@@ -85,4 +85,4 @@ def mark_active(tallies: Tallies) -> None:
     latest = np.quantile(last[came], 0.9, weights=weights, method="inverted_cdf")
     days = np.minimum(full_stay, latest - first)  # a latecomer has not had time for a full stay
     # In a short course, a whole week's grace would hide everyone who left.
-    tallies["active"] = last - first > days - np.clip(days / 2, 0.5, ACTIVE_DAYS)
+    tallies["active"] = last - first > days - np.clip(days / 4, 0.5, ACTIVE_DAYS)

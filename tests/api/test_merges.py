@@ -316,13 +316,21 @@ def test_a_name_that_is_freed_and_merged_again_has_new_ids(fresh_api):
     assert [item for item, _ in history(api, "ada")] == ["own", "old"]
 
 
-def test_a_renamed_user_whose_ids_clashed_can_be_merged(fresh_api):
-    api = fresh_api
+@pytest.mark.parametrize("then", ["merged", "freed"])
+def test_ids_that_clashed_after_a_rename_stay_apart(fresh_api, then):
+    api, own = fresh_api, review("y", 1, 1, "ada", id="1")
     api.record_all([review("x", 0, 1, "sam", id="1"), review("z", 2, 1, "bob", id="1")])
     merge(api, user="sam", into="ada")
-    api.record_all([review("y", 1, 1, "ada", id="1")])
-    merge(api, user="ada", into="bob")
-    assert [item for item, _ in history(api, "bob")] == ["z", "x", "y"]
+    api.record_all([own])
+    if then == "merged":
+        merge(api, user="ada", into="bob")
+    else:
+        api.delete("/v1/merges", params={"user": "sam"})
+    others = ["z", "x"] if then == "merged" else ["x"]
+    assert api.post("/v1/events", json=own).status_code == 200
+    assert [item for item, _ in history(api, "ada")] == [*others, "y"]
+    api.undo("ada", "1")
+    assert [item for item, _ in history(api, "ada")] == others
 
 
 def test_merging_a_retired_copy_leaves_the_item_live(fresh_api):

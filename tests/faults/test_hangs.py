@@ -7,7 +7,7 @@ import pytest
 
 from app.api.routes import health
 from app.errors import UnavailableError
-from app.store.engine.database import Waits
+from app.store.engine.database import Waits, driver
 from app.store.users.accounts import lock_users
 from tests.conftest import open_service
 from tests.support.events import at, review
@@ -50,6 +50,19 @@ def test_a_write_that_stalls_holds_up_only_its_user_and_only_for_a_while(cluster
         assert api.read("/v1/recall", user="held", item="c")["seen"]
         wait_until(lambda: api.post("/v1/events", json=review("a", 1, user="held")).is_success)
         with pytest.raises(UnavailableError):  # the server has ended it
+            stalled.__exit__(None, None, None)
+
+
+def test_a_write_that_stalls_within_a_copy_is_ended_by_those_it_holds_up(cluster, tmp_path):
+    with open_service(cluster.url, tmp_path) as service, serving(service) as api:
+        api.record(**review(user="held"))
+        service.database.waits = service.database.waits._replace(lock=0.2, idle=2)
+        stalled = service.database.write()
+        lock_users(connection := stalled.__enter__(), ["held"])
+        driver(connection).pgconn.exec_(b"COPY events FROM STDIN")
+        assert api.post("/v1/events", json=review("a", 1, user="held")).status_code == 503
+        wait_until(lambda: api.post("/v1/events", json=review("a", 1, user="held")).is_success)
+        with pytest.raises(UnavailableError):
             stalled.__exit__(None, None, None)
 
 

@@ -56,9 +56,9 @@ class Deduped(NamedTuple):
 class _Places(NamedTuple):
     """The ids that an event which has met a merge may be stored under."""
 
-    own: str  # whatever has this id is the event, or in conflict with it
+    own: list[str]  # whatever has one of these ids is the event, or in conflict with it
     usual: str  # where it goes
-    is_shared: bool  # whether an earlier name's event may be there, so that it goes to `own`
+    is_shared: bool  # whether another name's event may be there, so that it goes to its own
     others: list[str]  # where it is if it was also sent under another name
 
 
@@ -78,9 +78,9 @@ def dedupe(
     With `sampling`, if the first and last id of each user are new, so are all taken to be.
     """
     corrects = on_conflict is OnConflict.REPLACE
-    merged = (user.name for user in users if user.merged_us is not None)
+    merged = [user.name for user in users if user.merged_us is not None]
     aliases = {alias.name: alias for alias in aliases_of(connection, merged)}
-    places = _places(connection, events, aliases)
+    places = _places(connection, events, merged, aliases)
     if aliases:
         events = [e._replace(user=aliases[e.user].user) if e.user in aliases else e for e in events]
     with_history = {user.name for user in users if user.event_count}
@@ -89,7 +89,7 @@ def dedupe(
         firsts, lasts = dict(reversed(keys)), dict(keys)
         if not find_events(connection, list(firsts.items() | lasts.items())):
             keys = []
-    keys += [(events[n].user, i) for n, p in places.items() for i in (p.own, p.usual, *p.others)]
+    keys += [(events[n].user, i) for n, p in places.items() for i in (*p.own, p.usual, *p.others)]
     stored = find_events(connection, keys)
     known, new, outcomes = {key: row.event for key, row in stored.items()}, [], list[Outcome]()
 
@@ -102,13 +102,13 @@ def dedupe(
                 differences.remove("item")
         return differences
 
-    def placed(event: Event, own: str, usual: str, is_shared: bool, others: list[str]) -> str:
-        if (event.user, own) in known:
-            return own
+    def placed(event: Event, own: list[str], usual: str, is_shared: bool, others: list[str]) -> str:
+        if taken := [each for each in own if (event.user, each) in known]:
+            return taken[0]
         if other := known.get((event.user, usual)):
             may_be_another = is_shared and not corrects
             if may_be_another and {"item", "timestamp"} & {*differences_of(event, other)}:
-                return own
+                return own[0]
             return usual
         for other_id in others if event.time_us is not None else ():
             twin = stored.get((event.user, other_id))
@@ -141,20 +141,22 @@ def dedupe(
 
 
 def _places(
-    connection: Connection, events: Sequence[Event], aliases: Mapping[str, Alias]
+    connection: Connection, events: Sequence[Event], merged: list[str], aliases: Mapping[str, Alias]
 ) -> dict[int, _Places]:
-    """By position, for the events of users and items that have aliases."""
-    names = name_groups(aliases.values())
+    """By position, for the events of users and items that have been merged."""
+    names = {name: [name] for name in merged} | name_groups(aliases.values())
     derived = ids_under_other_names(connection, events, names)
     places = {
-        n: _Places(events[n].id, events[n].id, False, others) for n, others in derived.items()
+        n: _Places([events[n].id], events[n].id, False, others) for n, others in derived.items()
     }
     for n, event in enumerate(events) if names else ():
         if event.user in names:
             id_names = {name: aliases[name].id_name for name in names[event.user][1:]}
             id_name = id_names.get(event.user)
-            own, usual = id_under(id_name or event.user, event.id), stored_id(id_name, event.id)
+            usual = stored_id(id_name, event.id)
+            own = [id_under(name, event.id) for name in (event.user, id_name) if name]
             others = [id_under(id_names.get(name) or name, event.id) for name in names[event.user]]
-            is_shared = len(event.id) < LONG_ID and None in id_names.values()
+            is_shared = len(event.id) < LONG_ID and [None, *id_names.values()].count(id_name) > 1
+            own = [each for each in own if each != usual]
             places[n] = _Places(own, usual, is_shared, [event.id, *others, *derived.get(n, [])])
     return places

@@ -29,6 +29,14 @@ _SHARED_STATE_LOCK = int.from_bytes(b"recall")
 _NEW_USERS_LOCK = _SHARED_STATE_LOCK + 1
 _ERASURE_LOCK = _SHARED_STATE_LOCK + 2
 _READ_ONLY = "SHOW transaction_read_only"
+# No timeout of PostgreSQL's covers a client that stops in the middle of a statement, as of a COPY.
+# Recall's own writes are told from other programs' by the lock that they take as they begin.
+_END_FROZEN_WRITES = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity JOIN pg_locks USING (pid)
+    WHERE locktype = 'advisory' AND classid::bigint << 32 | objid::bigint = {_ERASURE_LOCK}
+    AND datname = current_database() AND state = 'active' AND wait_event_type = 'Client'
+    AND query_start < clock_timestamp() - make_interval(secs => %s)
+"""
 DUPLICATE_KEY = errors.UniqueViolation, sqlite3.IntegrityError
 
 
@@ -118,9 +126,12 @@ class Database:
                     connection.info["beside_erasure"] = begun.fetchone()[0] is False
                 yield connection
                 session.commit()
-            except BaseException:
+            except BaseException as error:
                 with suppress(psycopg.Error, sqlite3.Error):  # the first error is the one to tell
                     session.rollback()
+                    is_held_up = isinstance(getattr(error, "orig", error), errors.LockNotAvailable)
+                    if is_held_up and waits is None:
+                        session.execute(_END_FROZEN_WRITES, [self.waits.idle])
                 raise
 
     @contextmanager
