@@ -87,6 +87,7 @@ def _with_parsed(rows: pl.DataFrame, name: str, reading: Reading) -> pl.DataFram
     distinct = rows.select(text=pl.col(name).drop_nulls().unique(maintain_order=True))
     spelt = pl.col("text") if name in _NAMES else unless_missing(pl.col("text").str.strip_chars())
     spelt = as_mark(spelt) if name == "result" else spelt
+    blanks = distinct.filter(spelt.is_null())["text"]
     distinct = distinct.with_columns(spelt=spelt).drop_nulls()
     many: Any = list
     validate = TypeAdapter(many[COLUMNS[name].rule]).validate_python
@@ -95,7 +96,8 @@ def _with_parsed(rows: pl.DataFrame, name: str, reading: Reading) -> pl.DataFram
     except ValidationError as error:
         texts = distinct["text"].to_list()
         causes = {texts[int(e["loc"][0])]: _cause(name, e) for e in error.errors(include_url=False)}
-        reading.unknown_words |= {text: None for text in causes if causes[text] == _NOT_A_WORD}
+        if unknown := [text for text in causes if causes[text] == _NOT_A_WORD]:
+            reading.unknown_words |= dict.fromkeys([*unknown, *blanks])  # `none` may be a miss
         faults = {text: f"{name} {text[:40]!r}: {cause}" for text, cause in causes.items()}
         rows = with_fault(rows, pl.lit(True), pl.col(name).replace_strict(faults, default=None))
         distinct = distinct.filter(~pl.col("text").is_in(list(causes)))

@@ -40,7 +40,7 @@ _ALIASES: dict[str, tuple[str, ...]] = {
 }
 _LIKE_A_TYPO = 0.8
 _NEAR_OTHER_WORDS = ("is_study", "probe", "placement", "item_label")  # `problem` is no slip
-_TIME = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}(\D|$)|\d{10,}([.,]\d+)?$)"
+_TIME = r"^((\d{1,4}[-/. ]\w{1,9}|\w{3,9}\.? \d\d?,)[-/. ]\d{2,4}(\D|$)|\d{10,}([.,]\d+)?$)"
 
 
 def plain(name: str) -> str:
@@ -79,7 +79,10 @@ def header_rank(cells: Sequence[str], reading: Reading) -> tuple[int, int]:
 
 def has_no_header(table: Table, reading: Reading) -> bool:
     """Whether a name is like the cells below it. Questions may be numbered, or dated."""
-    may_have_numbers = header_rank(table.names, reading)[0] or {"1", "2"} <= set(table.names)
+    known, words = header_rank(table.names, reading)[0], filter(str.isalpha, table.names)
+    if known < 2 and sum(name in table.sample[name] for name in words) > 1:
+        return True
+    may_have_numbers = known or {"1", "2"} <= set(table.names)
     shape = _TIME if may_have_numbers else rf"{_TIME}|^-?\d+([.,]\d+)?$"
     alike = (table.sample[name] for name in table.names if re.match(shape, as_written(name)))
     return any(len(cells) == 0 or cells.str.contains(shape).mean() == 1 for cells in alike)

@@ -17,6 +17,15 @@ SKIP = "skip"
 def with_words(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     told = {word.lower(): value.lower() for word, value in reading.options.results.items()}
     words, result = reading.words | told, pl.col("result")
+    if "grade" in rows.columns:  # a word that is no rating, and stands for none, gives the result
+        grade = pl.col("grade").str.to_lowercase()
+        is_word = grade.is_in(list(told)) | ~grade.str.contains(r"\d")
+        if rows.select((is_result := is_word & ~grade.replace(words).is_in(GRADES)).any()).item():
+            own = result if "result" in rows.columns else None
+            rows = rows.with_columns(
+                grade=pl.when(~is_result).then("grade"),
+                result=pl.coalesce(own, pl.when(is_result).then("grade")),
+            )
     for name in {"result", "grade"} & set(rows.columns) if words else ():
         meant = rows[name].str.to_lowercase().replace_strict(words, default=None)
         skipped = meant.eq_missing(SKIP)

@@ -158,3 +158,43 @@ def test_duolingos_traces(path):
     assert read(path, content) == [
         {"user": "u:a", "item": "x", "time_us": 1362100000_000000, "result": 0.5}
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("grade", ["pass", "fail"]), ("passed", ["true", "false"]), ("was_correct", ["1", "0"])],
+)
+def test_points_are_never_taken_over_another_kind_of_outcome(path, name, cells):
+    message = refusal(path, log(f"points,{name}", f"250,{cells[0]}", f"900,{cells[1]}"))
+    assert f"--column result={name}" in message
+    assert "--out-of" not in message
+    assert f"'points' and '{name}' disagree" in refusal(path, out_of=1000)
+    assert outcomes(path, columns={"result": name}) == [1, 0]
+
+
+@pytest.mark.parametrize(("meant", "result"), [("1", 1), ("0.5", 0.5), ("hard", "grade 2")])
+def test_a_word_among_ratings_can_be_given_a_result(path, meant, result):
+    content = log("grade,points", "good,900", "shaky,10", "failed,0")
+    assert outcomes(path, content, results={"shaky": meant}) == ["grade 3", result, 0]
+
+
+def test_a_word_for_nothing_is_listed_among_unknown_ones(path):
+    assert "'full', 'none'" in refusal(path, log("outcome", "full", "none"))
+
+
+def test_option_rows_that_differ_in_a_column_that_is_used_are_asked_about(path):
+    def options(columns, *rows):
+        lines = (f"u,i,{TIME},option-{n},{row}\n" for n, row in enumerate(rows))
+        return f"user,item,timestamp,option,{columns}\n" + "".join(lines)
+
+    assert "--repeats one" in refusal(path, options("id,score", "1,1", "2,1", "3,1"))
+    assert outcomes(path, repeats="one") == [1]
+    assert "keep only the chosen" in refusal(path, options("correct", 0, 1, 0), repeats="one")
+    assert outcomes(path, repeats="each") == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "rows", ['u,a,"March 14, 2025 9:00 AM",correct\nv,b,"May 1, 2025 9:00 AM",wrong', "u,a\nu,a"]
+)
+def test_a_first_row_of_names_and_words_is_no_header(path, rows):
+    assert "seems to have no header" in refusal(path, rows)

@@ -178,3 +178,22 @@ def test_two_gradebooks_share_numbered_questions_only_when_told(load):
         load("b.csv", sheet(2, 0))
     assert load("b.csv", sheet(2, 0), same_quiz=True) == (1, 0, ["Q1"])
     assert load("c.csv", sheet(3, 0), quiz="C") == (1, 0, ["C/Q1", "Q1"])
+
+
+def test_brightspace_keeps_apart_the_users_of_a_column_that_is_named(tmp_path):
+    content = "Pupil,Attempt #,Attempt End,Q #,Q Text,Answer,Score,Out Of\n" + "".join(
+        f"{name},1,3/14/2025 9:12,1,Red?,{option},{score},1\n"
+        for name, score in (("kim", 1), ("lee", 0))
+        for option in "ab"
+    )
+    events = read(tmp_path / "Cells.csv", content, columns={"user": "Pupil"})
+    assert answers(events) == [("kim", "Cells/Red?", 1), ("lee", "Cells/Red?", 0)]
+
+
+def test_the_question_that_names_the_user_is_no_item(tmp_path):
+    content = (
+        "ID,Start time,Completion time,Email,Who?,Points - Who?,Red?,Points - Red?\n"
+        "1,3/14/25 9:00:05,3/14/25 9:06:10,anonymous,kim,0,yes,1\n"
+    )
+    events = read(tmp_path / "Cells.csv", content, columns={"user": "Who?"})
+    assert answers(events) == [("kim", "Cells/Red?", 1)]

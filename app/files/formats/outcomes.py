@@ -1,5 +1,7 @@
 """Which of a table's columns says how each answer went, where several could."""
 
+import re
+
 import polars as pl
 
 from app.events.fields import GRADES
@@ -11,7 +13,9 @@ from app.model.log import PASS_MARK
 
 _MOSTLY = 0.9
 _MISS = r"(?i)^(again|incorrect|wrong|miss(ed)?|forgot(ten)?|fail(ed)?)$"
-_PASS = r"(?i)^(hard|good|easy|correct|right|remembered|recalled|pass(ed)?)$"
+# Any column may hold true and false, or small numbers, so those need a telling name.
+_NAMED_OUTCOME = r"\w*(?<!in)(correct(ly)?|pass(ed)?|success(ful)?|solved|recalled)|ease|button"
+_MOST_OUTCOMES = 6
 
 
 def settle_outcome(table: Table, matched: dict[str, str], reading: Reading) -> None:
@@ -22,6 +26,10 @@ def settle_outcome(table: Table, matched: dict[str, str], reading: Reading) -> N
         in_words = len(cells) and not cells.str.contains(r"\d").any()
         if in_words or options.pass_from is not None:
             matched["result"] = matched.pop("grade")
+    if "grade" in matched and "grade" not in options.columns:
+        cells = table.sample[matched["grade"]]
+        if _holds_outcomes(cells) and not cells.str.to_lowercase().is_in(GRADES).any():
+            del matched["grade"]
     others = [n for n in not_ignored(table.names, reading) if n not in matched.values()]
     worded = [name for name in others if _holds_outcomes(table.sample[name])]
     rivals = [name for name in others if meaning(name) == "result" or name in worded]
@@ -67,11 +75,15 @@ def settle_outcome(table: Table, matched: dict[str, str], reading: Reading) -> N
                 clash = f"{result!r} and {other!r} disagree about passing, first at {place}"
                 if are_points and other == matched.get("grade"):
                     reading.ask("result", f"{clash}; leave the wrong one out with --ignore")
+                elif names_marks(result) and other in worded and "result" not in told:
+                    reading.ask("result", f"{clash}; choose with --column result=NAME")
                 reading.note(f"{clash}. {result!r} was used; --ignore it to use the other.")
 
 
 def _holds_outcomes(cells: pl.Series) -> bool:
-    return cells.str.contains(_MISS).any() and cells.str.contains(f"{_MISS}|{_PASS}").all()
+    is_named = re.fullmatch(_NAMED_OUTCOME, plain(cells.name))
+    is_worded = cells.str.contains(_MISS).any() and not cells.str.contains(r"\d").any()
+    return bool(is_named or is_worded) and 0 < cells.drop_nulls().n_unique() <= _MOST_OUTCOMES
 
 
 def _is_a_rating(

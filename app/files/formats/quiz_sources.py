@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -127,7 +128,7 @@ def _microsoft_forms(table: Table) -> Quiz | None:
     return quiz._replace(assumed=assumed) if questions and submitted else None
 
 
-def _brightspace(table: Table) -> Quiz | None:
+def _brightspace(table: Table, told_user: str | None) -> Quiz | None:
     """Each option has a row, with the whole question's score. A number is only a place."""
     number, ended, score, most = (first_of(table.names, name) for name in _BRIGHTSPACE)
     if not (number and ended and score and most):
@@ -138,7 +139,8 @@ def _brightspace(table: Table) -> Quiz | None:
         cells = (table.column(own) for name in names if (own := first_of(filled, name)))
         return pl.concat_str(*cells, None, separator=separator, ignore_nulls=True)
 
-    user, start = first_of(filled, "Username", "Org Defined ID"), first_of(filled, "Attempt Start")
+    user = first_of(filled, told_user or "Username", "Org Defined ID")
+    start = first_of(filled, "Attempt Start")
     attempt = joined("|", user or "", "FirstName", "LastName", "Attempt #", ended)
     place = joined(".", "Section #", number)
     answer = attempt + "|" + place
@@ -164,18 +166,16 @@ def _email_column(table: Table, names: list[str]) -> str | None:
     return first_of(names, *EMAIL_COLUMNS) or next(with_addresses, None)
 
 
-_RECOGNISERS: dict[Format | None, Callable[[Table], Quiz | None]] = {
-    "canvas": _canvas,
-    "moodle": _moodle,
-    "google-forms": _google_forms,
-    "microsoft-forms": _microsoft_forms,
-    "brightspace": _brightspace,
-}
-
-
 def recognise(table: Table, reading: Reading) -> Quiz | None:
-    if (told := reading.options.format) not in _RECOGNISERS:
-        return next(filter(None, (recogniser(table) for recogniser in _RECOGNISERS.values())), None)
-    if quiz := _RECOGNISERS[told](table):
+    recognisers: dict[Format | None, Callable[[Table], Quiz | None]] = {
+        "canvas": _canvas,
+        "moodle": _moodle,
+        "google-forms": _google_forms,
+        "microsoft-forms": _microsoft_forms,
+        "brightspace": partial(_brightspace, told_user=reading.options.columns.get("user")),
+    }
+    if (told := reading.options.format) not in recognisers:
+        return next(filter(None, (recogniser(table) for recogniser in recognisers.values())), None)
+    if quiz := recognisers[told](table):
         return quiz
     raise reading.refusal(f"does not have the columns of marks that a {told} export has")

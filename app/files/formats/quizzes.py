@@ -48,7 +48,8 @@ def read_quiz(quiz: Quiz, table: Table, reading: Reading) -> Chunks:
     attempts = _attempts(quiz, table, shared, reading)
 
     kept = not_ignored(table.names, reading)
-    questions = [question for question in quiz.questions if question.column in kept]
+    who = str(matched.get("user"))  # which may be a question of the form's own
+    questions = [q for q in quiz.questions if q.column in kept and str(q.name) != who]
     if not questions:
         raise reading.refusal("has no questions left once --ignore is applied")
     rows = pl.concat(

@@ -21,17 +21,30 @@ def further_rows(
     """
     time = columns.get("timestamp", pl.lit(""))
     count = time.cast(pl.Float64, strict=False)
-    own = [column.alias(name) for name, column in columns.items() if name != "tags"]
+    is_told = reading.options.repeats == "one"
+    may_differ = ("tags", "id", "duration_ms", "duration_s") if is_told else ("tags",)
+    own = {name: column.alias(name) for name, column in columns.items() if name not in may_differ}
     rows = pl.concat(
         chunk.filter(pl.col(FAULT).is_null()).select(
             LINE,
-            answer=pl.struct(own).hash(),
+            moment=pl.struct([own[n] for n in own.keys() & {"user", "item"}], at=time).hash(),
+            answer=pl.struct(list(own.values())).hash(),
             rest=pl.struct(*map(table.column, unused)).hash(),
             tags=columns.get("tags", pl.lit(None)).cast(pl.Categorical),
             is_exact=time.str.contains(_SECONDS) | ((count > 1e8) & (count % 60 > 0)),
         )
         for chunk in table.chunks()
-    ).filter(pl.col("answer").is_duplicated())
+    )
+    total, rows = len(rows), rows.filter(pl.col("moment").is_duplicated())
+    varies = (pl.col(name).n_unique().over("moment") > 1 for name in ("answer", "rest"))
+    if 2 * len(unlike := rows.filter(*varies, pl.col("is_exact") | is_told)) > total:
+        first, second, *_ = unlike.filter(moment=unlike["moment"][0])[LINE]
+        reading.ask(
+            "repeats",
+            f"{reading.row_word}s {first} and {second}, like most, share a user, item and time. If"
+            " each is a try of its own, give --repeats each. If they are one answer's options,"
+            " give --repeats one if each has the answer's result, or else keep only the chosen",
+        )
     rows = rows.filter(pl.col("rest").n_unique().over("answer") > 1)
     # Nobody answers twice in one second, but a date or a minute may hold several tries.
     if len(rows) and not (reading.options.repeats or rows["is_exact"].any()):
