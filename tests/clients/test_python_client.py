@@ -352,8 +352,8 @@ def test_the_times_tables_app_places_a_learner_and_teaches_what_comes_next(api, 
 
     printed = sitting({2, 5, 3, 4})
     statuses = [line.split()[-1] for line in printed.splitlines()[-10:]]
-    assert statuses == ["skipped"] * 4 + ["learning"] + ["locked"] * 5
+    assert statuses == ["skipped"] * 3 + ["learnt", "learning"] + ["locked"] * 5
     events = api.read("/v1/events", user=user)["events"]
-    assert {event["item"].split()[-1] for event in events if not event["placement"]} == {"6"}
+    assert {event["item"].split()[-1] for event in events if not event["placement"]} == {*"64"}
     assert "a short test" in printed
     assert "a short test" not in sitting(())

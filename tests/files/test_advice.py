@@ -194,7 +194,8 @@ def test_option_rows_that_differ_in_a_column_that_is_used_are_asked_about(path):
 
 
 @pytest.mark.parametrize(
-    "rows", ['u,a,"March 14, 2025 9:00 AM",correct\nv,b,"May 1, 2025 9:00 AM",wrong', "u,a\nu,a"]
+    "rows",
+    ['u,a,"March 14, 2025 9:00 AM",correct\nv,b,"May 1, 2025 9:00 AM",wrong', "u,a\nv,a\nu,b"],
 )
 def test_a_first_row_of_names_and_words_is_no_header(path, rows):
     assert "seems to have no header" in refusal(path, rows)

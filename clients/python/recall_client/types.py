@@ -367,7 +367,7 @@ class TagMastery(TypedDict):
     low: float
     high: float
     mastered: bool
-    """The chance is 85% or more, and its interval is above 65%."""
+    """85% or more, with the interval above 65%; for cards, also 80% a day later."""
 
 
 class Skill(TypedDict):
@@ -402,7 +402,7 @@ class Activity(TypedDict):
     days: list[ActiveDay]
     """Oldest first, and today last."""
     streak: int
-    """Days running with a review or study, up to today or yesterday."""
+    """Days running with a review or study. Days off do not break it."""
     longest_streak: int
     timezone: str
     rollover_hour: int
@@ -851,7 +851,7 @@ class Concern(TypedDict):
 class Member(TypedDict):
     user: str
     last_event_at: str | None
-    """Their last review or study."""
+    """Their last answer or study."""
     items_seen: int
     items_known: float
     """The sum of recall now over the items seen."""
