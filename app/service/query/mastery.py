@@ -50,11 +50,11 @@ class TagQuestions(NamedTuple):
             return {}, np.empty(0)
         asked, at_us = context.learner.table.of_items(self.items), context.at_us
         recall = asked.recall(curves := asked.present_curves(self.effects), at_us)
-        later = np.where(self.items.id < 0, 1, asked.recall(curves, at_us + MUST_LAST_US))
-        lasting = (self.groups.sums(later) / np.diff(self.groups.start)).tolist()
         state = context.learner.state
         doubt = Doubt.of_items(asked.model, state, self.effects, asked.states, at_us)
-        found = sorted(
-            zip(self.tags, mean_recalls(doubt, recall, self.groups), lasting, strict=True)
-        )
+        means, later = mean_recalls(doubt, recall, self.groups), recall
+        if any(map(is_mastered, means)):
+            later = np.where(self.items.id < 0, 1, asked.recall(curves, at_us + MUST_LAST_US))
+        lasting = (self.groups.sums(later) / np.diff(self.groups.start)).tolist()
+        found = sorted(zip(self.tags, means, lasting, strict=True))
         return {tag: TagMastery(*own, is_mastered(own, kept)) for tag, own, kept in found}, recall
