@@ -30,6 +30,7 @@ def test_mistakes_get_one_line(local_recall):
     for arguments, cause in {
         ("evaluate", "a.csv", "--model", "irt,pfa", "--predictions", "b.csv"): "a single --model",
         ("evaluate", "a.csv", "--predictions", "b.xlsx"): "end its name with .csv",
+        ("export", "a.csv", "--user", "u", "--removed", "b.csv"): "all users' events",
         ("audit", "a.csv", "--report", "a.csv"): "would overwrite",
         ("audit", "a.csv", "--report", "missing/a.html"): "no folder missing",
         ("audit", "a.csv", "--report", "."): "is a folder",

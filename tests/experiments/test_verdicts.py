@@ -3,7 +3,7 @@ import pytest
 
 from app.experiments.compare import compare
 from app.experiments.sequences import standard_errors
-from app.experiments.tallies import TALLY
+from app.experiments.tallies import TALLY, mark_active
 from app.experiments.verdict import is_different, verdict
 from tests.support.probed_classes import Design, daily_differences, daily_tallies, true_gaps
 
@@ -129,3 +129,10 @@ def test_a_few_learners_prove_nothing_however_many_probes_they_answer(learners):
     tallies["arm"], tallies["probes"] = np.arange(learners) % 2, 1000
     tallies["passed"] = np.where(tallies["arm"], 900, 600)
     assert judged(tallies).state == "waiting"
+
+
+def test_leaving_just_past_the_middle_of_a_short_course_is_leaving():
+    tallies = np.zeros(6, TALLY)
+    tallies["last_day"] = [13, 13, 13, 13, 11, 7]
+    mark_active(tallies)
+    assert tallies["active"].tolist() == [1, 1, 1, 1, 1, 0]
