@@ -87,8 +87,8 @@ def _with_parsed(rows: pl.DataFrame, name: str, reading: Reading) -> pl.DataFram
     distinct = rows.select(text=pl.col(name).drop_nulls().unique(maintain_order=True))
     spelt = pl.col("text") if name in _NAMES else unless_missing(pl.col("text").str.strip_chars())
     spelt = as_mark(spelt) if name == "result" else spelt
-    blanks = distinct.filter(spelt.is_null())["text"]
-    distinct = distinct.with_columns(spelt=spelt).drop_nulls()
+    spellings = distinct.with_columns(spelt=spelt)
+    distinct = spellings.drop_nulls()
     many: Any = list
     validate = TypeAdapter(many[COLUMNS[name].rule]).validate_python
     try:
@@ -97,7 +97,8 @@ def _with_parsed(rows: pl.DataFrame, name: str, reading: Reading) -> pl.DataFram
         texts = distinct["text"].to_list()
         causes = {texts[int(e["loc"][0])]: _cause(name, e) for e in error.errors(include_url=False)}
         if unknown := [text for text in causes if causes[text] == _NOT_A_WORD]:
-            reading.unknown_words |= dict.fromkeys([*unknown, *blanks])  # `none` may be a miss
+            blanks = spellings.filter(pl.col("spelt").is_null())["text"]  # `none` may be a miss
+            reading.unknown_words |= dict.fromkeys([*unknown, *blanks])
         faults = {text: f"{name} {text[:40]!r}: {cause}" for text, cause in causes.items()}
         rows = with_fault(rows, pl.lit(True), pl.col(name).replace_strict(faults, default=None))
         distinct = distinct.filter(~pl.col("text").is_in(list(causes)))

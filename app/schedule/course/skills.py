@@ -77,12 +77,8 @@ def _fill(
         if at == len(skills) or skills[at].id != ids[row]:
             continue
         skill = skills[at]
-        stats.known_before, stats.placed, stats.grade = (
-            skill.known_before,
-            skill.placed,
-            skill.grade,
-        )
-        stats.seen, stats.reviews = skill.answers > 0, skill.answers
+        stats.known_before, stats.placed = skill.known_before, skill.placed
+        stats.seen, stats.reviews, stats.grade = skill.answers > 0, skill.answers, skill.grade
         stats.streak = min(skill.streak, 1)  # a run earns a card its wait, but not a skill
         stats.first_event_us, stats.last_event_us = skill.first_us, skill.last_us
         stats.missed, stats.fuzz = skill.is_open, scatter(ids[row], skill.answers)

@@ -142,8 +142,9 @@ def _covers(table: MemoryTable, setting: str) -> Iterator[tuple[str | None, Poli
     """A tag that has this setting has it for its items alone. The general one is for the rest."""
     learner, rest = table.learners[0], np.ones(len(table), bool)
     for tag in table.items.tags_in_use(table.policies.tags_setting(setting, learner)):
-        is_in_the_way = setting == "new_per_day" and tag in learner.assigned  # or it could stop it
-        cover = table.items.having(table.policies.with_required([tag]) if is_in_the_way else [tag])
+        # An assignment's cap holds for its prerequisites too, or the learner's own could block it.
+        is_assigned = setting == "new_per_day" and tag in learner.assigned
+        cover = table.items.having(table.policies.with_required([tag]) if is_assigned else [tag])
         rest &= ~cover
         yield tag, table.policies.policy(learner, tag), cover
     yield None, table.policies.policy(learner), rest

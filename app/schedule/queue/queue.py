@@ -38,9 +38,10 @@ class Allocation(NamedTuple):
         """The queue. First tests have their room before the rest, but follow new items."""
         is_offered = self.candidates["offered_us"] <= self.budgets.now_us
         queue = self.candidates.compress((self.day == 0) & is_offered)
-        places, is_test = np.arange(len(queue)), queue["tier"] == Tier.FIRST_TEST
-        places[is_test] = places[is_test | queue["is_new"]].max(initial=0) + 1
-        order: Rows = (2 * places - is_test).argsort(kind="stable")
+        is_test = queue["tier"] == Tier.FIRST_TEST
+        end = np.flatnonzero(is_test | queue["is_new"]).max(initial=-1) + 1
+        order: Rows = np.arange(len(queue))
+        order[:end] = is_test[:end].argsort(kind="stable")
         return queue.take(order)
 
     def why_empty(self) -> tuple[EmptyReason, int | None]:

@@ -22,14 +22,16 @@ _SLACK = 1.7  # room in the final stretch for misses and for second looks
 def rules_with_prerequisites(table: MemoryTable, budgets: DailyBudgets) -> Rules:
     """A tag's deadline also sets the pace of new items in the tags that it requires."""
     rules, shared, learner = table.rules, table.policies, table.learners[0]
-    for tag in filter(shared.requires.get, shared.tags_setting("deadline", learner)):
-        policy = shared.policy(learner, tag)
-        if policy.deadline_after(budgets.now_us) and policy in rules.policies:
-            is_new = ~table.stats["seen"] | met_since(table, budgets.bounds_us[0])
-            rules = rules._replace(covers=rules.covers.copy())
+    ahead = shared.deadlines_ahead(learner, budgets.now_us) if shared.requires else ()
+    if not (tags := [tag for tag in ahead if tag and shared.requires.get(tag)]):
+        return rules
+    covers = rules.covers.copy()
+    is_new = ~table.stats["seen"] | met_since(table, budgets.bounds_us[0])
+    for tag in tags:
+        if (policy := shared.policy(learner, tag)) in rules.policies:
             required = table.items.having(shared.with_required([tag]))
-            rules.covers[rules.policies.index(policy)] |= is_new & required
-    return rules
+            covers[rules.policies.index(policy)] |= is_new & required
+    return Rules(rules.policies, covers)
 
 
 def new_items_needed(

@@ -33,9 +33,9 @@ def current(among: Iterable[Assignment]) -> list[Assignment]:
 
 def memories_of(learner: LoadedLearner, items: ItemColumns) -> MemoryTable:
     """A row for each, seen or not. A skill's has its counts, and a fresh question's curve."""
-    table = (own := learner.table).of_items(items)
+    table = learner.table.of_items(items)
     if len(skills := np.flatnonzero(items.id < 0)):
-        table.stats.put(skills, skill_table(own, items.take(skills)).stats)
+        table.stats.put(skills, skill_table(learner.table, items.take(skills)).stats)
     return table
 
 

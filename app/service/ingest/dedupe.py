@@ -154,9 +154,9 @@ def _places(
             id_names = {name: aliases[name].id_name for name in names[event.user][1:]}
             id_name = id_names.get(event.user)
             usual = stored_id(id_name, event.id)
-            own = [id_under(name, event.id) for name in (event.user, id_name) if name]
+            suffixed = (id_under(name, event.id) for name in (event.user, id_name) if name)
+            own = [each for each in suffixed if each != usual]
             others = [id_under(id_names.get(name) or name, event.id) for name in names[event.user]]
             is_shared = len(event.id) < LONG_ID and [None, *id_names.values()].count(id_name) > 1
-            own = [each for each in own if each != usual]
             places[n] = _Places(own, usual, is_shared, [event.id, *others, *derived.get(n, [])])
     return places
